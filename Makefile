@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+NEEDS := pyproject.toml requirements.txt
+
+.PHONY: run install test lint bench screenshots
+
+run: install
+	$(BIN)/cf-lab
+
+install: .venv/installed
+
+test: .venv/test-tools
+	$(BIN)/pytest
+
+lint: .venv/test-tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# The peers pin old versions and bring PyTorch, so they get an environment of their own.
+bench: .venv-bench/installed
+	.venv-bench/bin/python -m benchmarks $(ARGS)
+
+screenshots: .venv/test-tools
+	$(BIN)/python -m docs.screenshots
+
+.venv/installed: $(NEEDS)
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/test-tools: .venv/installed tests/requirements.txt
+	$(BIN)/pip install --quiet --requirement tests/requirements.txt
+	touch $@
+
+.venv-bench/installed: $(NEEDS) benchmarks/requirements.txt
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/pip install --quiet --editable ".[bench]"
+	touch $@

@@ -1,0 +1,45 @@
+"""Ids are text: how other values become ids, how ids sort, and how they are looked up."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cf_core.arrays import Ints
+
+
+def as_id(value: object) -> str:
+    """`1`, `1.0` and `" 1"` name the same user; `"01"` and `"1.0"` name others."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value).strip()
+
+
+def encode(values: Any) -> tuple[Ints, pd.Index]:
+    """A code for each value, and the id that each code stands for. Ids may repeat."""
+    if not pd.api.types.is_list_like(values):
+        values = [values]
+    if not isinstance(values, np.ndarray | pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
+        values = np.array(list(values), dtype=object)
+    codes, distinct = pd.factorize(values, use_na_sentinel=False)
+    return codes, pd.Index([as_id(value) for value in distinct.tolist()], dtype=object)
+
+
+def locate(values: Any, known: pd.Index) -> Ints:
+    """The position of each value among the `known` ids, or -1."""
+    codes, ids = encode(values)
+    return known.get_indexer(ids)[codes]
+
+
+def in_id_order(codes: Ints, ids: pd.Index) -> tuple[Ints, pd.Index]:
+    """Renumbers codes so that they follow the sorted ids, each id in use appearing once.
+
+    Ids sort as numbers when all are whole numbers, else as text.
+    """
+    used = np.zeros(len(ids), dtype=bool)
+    used[codes] = True
+    ordered = sorted(set(ids[used].tolist()))
+    if all(name.removeprefix("-").isdecimal() and len(name) < 100 for name in ordered):
+        ordered.sort(key=int)
+    index = pd.Index(ordered, dtype=object)
+    return index.get_indexer(ids).astype(np.int32)[codes], index

@@ -1,0 +1,1 @@
+"""Models: yardsticks, the neighborhood formula and learned weights."""

@@ -1,0 +1,357 @@
+"""Kernels that stream one row's similarities at a time and pick the best of them.
+
+For a target row, walking its ratings and each of their columns adds up its sums with every other
+row in a scratch vector. No similarity matrix is stored. These kernels call each other, so they
+share a module: Numba's cache does not notice changes in other files.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cf_core.arrays import Floats, Ints, Sparse
+from cf_core.models.compiling import kernel
+
+# Formulas. Those from SHARED_COSINE on need sums over the shared ratings.
+COSINE, JACCARD, LEARNED, SHARED_COSINE, PEARSON, MSD = range(6)
+
+SMALLEST = 1e-9  # A similarity or score must exceed this to count as evidence.
+TIE = 1e-12  # Scores this close differ by rounding alone.
+ID_RANGE = 2.0**28  # A tie-breaker is overlap·ID_RANGE − id, so one comparison settles both.
+
+
+class Space(NamedTuple):
+    """What it takes to compare target rows with the training rows.
+
+    The norms hold, for each row, 1/‖row‖ and a count term next to each other.
+    """
+
+    formula: int
+    shrinkage: float
+    min_overlap: int
+    targets: Sparse
+    target_norms: Floats
+    columns: Sparse
+    row_norms: Floats
+    targets_are_rows: bool
+
+
+class Scratch(NamedTuple):
+    """One thread's working memory, sized by the number of rows."""
+
+    sums: Floats  # Σxy and the overlap, next to each other
+    shared: Floats  # Σx², Σy², Σx and Σy over the shared ratings
+    scores: Floats
+    ties: Floats
+    kept: Ints
+    work: Floats
+
+
+def scratch_for(rows: int, formula: int = COSINE) -> Scratch:
+    shared = np.zeros(4 * rows if formula >= SHARED_COSINE else 0)
+    kept = np.empty(rows + 1, dtype=np.uint32)
+    return Scratch(
+        np.zeros(2 * rows), shared, np.empty(rows), np.empty(rows), kept, np.empty(2 * rows + 2)
+    )
+
+
+@kernel
+def _add_up(space: Space, target: int, scratch: Scratch) -> int:
+    """Fills the sums of `target` with every row. Returns the number of steps taken."""
+    targets, sums, shared = space.targets, scratch.sums, scratch.shared
+    starts, rows, values = space.columns
+    steps = 0
+    for entry in range(targets.starts[target], targets.starts[target + 1]):
+        column, x = targets.others[entry], targets.values[entry]
+        steps += starts[column + 1] - starts[column]
+        if space.formula < SHARED_COSINE:
+            for p in range(starts[column], starts[column + 1]):
+                row = rows[p]
+                sums[2 * row] += x * values[p]
+                sums[2 * row + 1] += 1.0
+        else:
+            for p in range(starts[column], starts[column + 1]):
+                row, y = rows[p], values[p]
+                sums[2 * row] += x * y
+                sums[2 * row + 1] += 1.0
+                shared[4 * row] += x * x
+                shared[4 * row + 1] += y * y
+                shared[4 * row + 2] += x
+                shared[4 * row + 3] += y
+    return steps
+
+
+@kernel
+def _reset(space: Space, target: int, steps: int, scratch: Scratch) -> None:
+    targets, columns, sums, shared = space.targets, space.columns, scratch.sums, scratch.shared
+    if 16 * steps > len(sums):  # Wiping everything is quicker than finding what was touched.
+        sums.fill(0.0)
+        shared.fill(0.0)
+        return
+    for entry in range(targets.starts[target], targets.starts[target + 1]):
+        column = targets.others[entry]
+        for p in range(columns.starts[column], columns.starts[column + 1]):
+            row = columns.others[p]
+            sums[2 * row] = sums[2 * row + 1] = 0.0
+            if len(shared):
+                shared[4 * row] = shared[4 * row + 1] = 0.0
+                shared[4 * row + 2] = shared[4 * row + 3] = 0.0
+
+
+@kernel
+def _over_shared(
+    formula: int, n: float, xy: float, xx: float, yy: float, x: float, y: float
+) -> float:
+    if n == 0:
+        return 0.0
+    if formula == MSD:
+        return 1 / (1 + max(xx + yy - 2 * xy, 0.0) / n)
+    if formula == PEARSON:
+        spread_x, spread_y = n * xx - x * x, n * yy - y * y
+        if spread_x <= TIE * n * xx or spread_y <= TIE * n * yy:
+            return 0.0
+        return (n * xy - x * y) / np.sqrt(spread_x * spread_y)
+    return xy / np.sqrt(xx * yy) if xx * yy > 0 else 0.0
+
+
+@kernel
+def _score(space: Space, target: int, rows: Ints, own: int, scratch: Scratch) -> None:
+    """Turns the sums into the similarity and tie-breaker of each of `rows`; `own` gets 0."""
+    sums, shared, scores, ties = scratch.sums, scratch.shared, scratch.scores, scratch.ties
+    formula, shrinkage, norms = space.formula, space.shrinkage, space.row_norms
+    first, second = space.target_norms[2 * target], space.target_norms[2 * target + 1]
+    for p in range(len(rows)):
+        row = rows[p]
+        xy, n = sums[2 * row], sums[2 * row + 1]
+        if formula == COSINE:
+            s = xy * first * norms[2 * row]
+        elif formula == LEARNED:
+            s = xy * first * norms[2 * row] + n * second * norms[2 * row + 1]
+        elif formula == JACCARD:
+            s = n / (second + norms[2 * row + 1] - n)
+        else:
+            at = 4 * row
+            s = _over_shared(
+                formula, n, xy, shared[at], shared[at + 1], shared[at + 2], shared[at + 3]
+            )
+        if shrinkage > 0:
+            s *= max(n - 1, 0.0) / (max(n - 1, 0.0) + shrinkage)
+        scores[p] = s if (n >= space.min_overlap) & (row != own) else 0.0
+        ties[p] = n * ID_RANGE - row
+
+
+@kernel
+def _kth_largest(work: Floats, count: int, k: int) -> float:
+    """Quickselect on `work[:count]` without branches, which the processor would mispredict."""
+    here, spare = np.uint32(0), np.uint32(count + 1)
+    while True:
+        a, b, c = work[here], work[here + count // 2], work[here + count - 1]
+        pivot = max(min(a, b), min(max(a, b), c))
+        above, below = here, spare
+        for p in range(here, np.uint32(here + count)):
+            value = work[p]
+            work[above] = work[below] = value
+            above = np.uint32(above + (value > pivot))
+            below = np.uint32(below + (value < pivot))
+        larger, smaller = np.int64(above) - here, np.int64(below) - spare
+        if k <= larger:
+            count = int(larger)
+        elif k <= count - smaller:
+            return pivot
+        else:
+            k -= count - int(smaller)
+            count, here, spare = int(smaller), spare, here
+
+
+@kernel
+def _best(scratch: Scratch, count: int, k: int, floor: float) -> int:
+    """Puts the places of the `k` best scores above `floor` in `kept`, and says how many."""
+    scores, ties, kept, work = scratch.scores, scratch.ties, scratch.kept, scratch.work
+    if count >= 8 * k:
+        # At least k scores reach the k-th largest of 2k group maxima; few others do.
+        groups = max(2 * k, min(64, count))
+        work[:groups] = floor
+        for start in range(0, count - groups + 1, groups):
+            part = scores[start : start + groups]
+            for p in range(groups):
+                work[p] = max(work[p], part[p])
+        bar = _kth_largest(work, groups, k)
+        floor = max(floor, bar - 2 * TIE * (1 + abs(bar)))
+    found = np.uint32(0)
+    for p in range(count):
+        kept[found] = p
+        found = np.uint32(found + (scores[p] > floor))
+    if found <= k:
+        return int(found)
+    for p in range(found):
+        work[p] = scores[kept[p]]
+    edge = _kth_largest(work, np.int64(found), k)
+    clear = level = 0
+    for p in range(found):
+        score = scores[kept[p]]
+        clear += score > edge + TIE
+        work[level] = ties[kept[p]]
+        level += (score >= edge - TIE) & (score <= edge + TIE)
+    tie_edge = _kth_largest(work, level, k - clear)
+    count = 0
+    for p in range(found):
+        place = kept[count] = kept[p]
+        score = scores[place]
+        count += (score > edge + TIE) | ((score >= edge - TIE) & (ties[place] >= tie_edge))
+    return count
+
+
+@kernel
+def weigh_neighbors(
+    space: Space, targets: Ints, pools: Sparse, asked: Ints, ks: Ints, scratch: Scratch
+) -> Floats:
+    """For each query and each k (falling): Σ s·value, Σ s and the number of neighbors.
+
+    Query q looks for neighbors of `targets[q]` in the pool `asked[q]`. Queries come sorted by
+    target, so that each target's sums are added up once.
+    """
+    out = np.zeros((3, len(ks), len(targets)))
+    scores, ties, kept = scratch.scores, scratch.ties, scratch.kept
+    values = np.empty(len(scores))
+    steps = 0
+    for q in range(len(targets)):
+        target = np.int64(targets[q])
+        if q == 0 or target != targets[q - 1]:
+            steps = _add_up(space, target, scratch)
+        start, stop = pools.starts[asked[q]], pools.starts[asked[q] + 1]
+        own = target if space.targets_are_rows else -1
+        _score(space, target, pools.others[start:stop], own, scratch)
+        source, count = pools.values[start:stop], np.int64(stop - start)
+        for step in range(len(ks)):
+            count = _best(scratch, count, ks[step], SMALLEST)
+            weighted = total = 0.0
+            for p in range(count):
+                place = kept[p]
+                scores[p], ties[p], values[p] = scores[place], ties[place], source[place]
+                weighted += scores[p] * values[p]
+                total += scores[p]
+            source = values
+            out[0, step, q], out[1, step, q], out[2, step, q] = weighted, total, count
+        if q + 1 == len(targets) or target != targets[q + 1]:
+            _reset(space, target, steps, scratch)
+    return out
+
+
+@kernel
+def _touched(space: Space, target: int, scratch: Scratch, rows: Ints) -> int:
+    """Lists in `rows` those that share a rating with `target`."""
+    targets, columns, sums = space.targets, space.columns, scratch.sums
+    count = 0
+    for entry in range(targets.starts[target], targets.starts[target + 1]):
+        column = targets.others[entry]
+        for p in range(columns.starts[column], columns.starts[column + 1]):
+            row = rows[count] = columns.others[p]
+            overlap = sums[2 * row + 1]
+            count += overlap > 0
+            sums[2 * row + 1] = -abs(overlap)  # The sign marks a row as listed.
+    for p in range(count):
+        sums[2 * rows[p] + 1] *= -1
+    return count
+
+
+@kernel
+def nearest(
+    space: Space, targets: Ints, pools: Sparse, asked: Ints, k: int, scratch: Scratch
+) -> tuple[Ints, Ints, Floats]:
+    """For each query: how many neighbors it has (up to `k`), then their rows and similarities.
+
+    As `weigh_neighbors`; but if `asked` is empty, every row is a candidate.
+    """
+    counts = np.zeros(len(targets), dtype=np.int64)
+    found, similarities = np.empty(len(targets) * k, np.uint32), np.empty(len(targets) * k)
+    every_row = np.empty(len(scratch.scores), np.uint32)
+    for row in range(len(every_row)):
+        every_row[row] = row
+    touched = np.empty(len(every_row) + 1, np.uint32)
+    steps = filled = 0
+    for q in range(len(targets)):
+        target = np.int64(targets[q])
+        if q == 0 or target != targets[q - 1]:
+            steps = _add_up(space, target, scratch)
+        if len(asked):
+            rows = pools.others[pools.starts[asked[q]] : pools.starts[asked[q] + 1]]
+        elif 2 * steps < len(every_row):
+            rows = touched[: _touched(space, target, scratch, touched)]
+        else:
+            rows = every_row
+        _score(space, target, rows, target if space.targets_are_rows else -1, scratch)
+        counts[q] = _best(scratch, len(rows), k, SMALLEST)
+        for place in scratch.kept[: counts[q]]:
+            found[filled], similarities[filled] = rows[place], scratch.scores[place]
+            filled += 1
+        if q + 1 == len(targets) or target != targets[q + 1]:
+            _reset(space, target, steps, scratch)
+    return counts, found[:filled], similarities[:filled]
+
+
+@kernel
+def compare_rows(space: Space, targets: Ints, rows: Ints, scratch: Scratch) -> Floats:
+    """The similarities, then the overlaps, of each target with each of `rows`."""
+    out = np.empty((2, len(targets), len(rows)))
+    for q in range(len(targets)):
+        target = np.int64(targets[q])
+        steps = _add_up(space, target, scratch)
+        _score(space, target, rows, np.int64(-1), scratch)
+        for p in range(len(rows)):
+            out[0, q, p], out[1, q, p] = scratch.scores[p], scratch.sums[2 * rows[p] + 1]
+        _reset(space, target, steps, scratch)
+    return out
+
+
+@kernel
+def fill_triangle(space: Space, first: int, last: int, table: Floats, scratch: Scratch) -> None:
+    """Copies Σxy and the overlap of rows `first` to `last` into a packed lower triangle."""
+    for target in range(first, last):
+        steps = _add_up(space, target, scratch)
+        line = table[target * (target + 1) :]
+        for p in range(2 * target + 2):
+            line[p] = scratch.sums[p]
+        _reset(space, target, steps, scratch)
+
+
+@kernel
+def sparse_product(left: Sparse, right: Sparse, out: Floats) -> None:
+    """Adds left·right to the dense `out`."""
+    for line in range(len(left.starts) - 1):
+        sums = out[line]
+        for entry in range(left.starts[line], left.starts[line + 1]):
+            middle, weight = left.others[entry], left.values[entry]
+            for p in range(right.starts[middle], right.starts[middle + 1]):
+                sums[right.others[p]] += weight * right.values[p]
+
+
+@kernel
+def top_items(
+    scores: Floats, floor: float, seen: Sparse, popular: Ints, n: int, scratch: Scratch
+) -> tuple[Ints, Floats]:
+    """Each line's `n` best unseen items, unsorted, with their scores. Overwrites `scores`.
+
+    Where too few score above `floor`, the rest follow from `popular` with the score -inf; where
+    that runs out too, the item is -1.
+    """
+    items = np.full((len(scores), n), -1, dtype=np.int64)
+    listed = np.full((len(scores), n), -np.inf)
+    for item in range(len(scratch.ties)):
+        scratch.ties[item] = -item
+    for user in range(len(scores)):
+        line = scores[user]
+        for entry in range(seen.starts[user], seen.starts[user + 1]):
+            line[seen.others[entry]] = -np.inf
+        on_line = Scratch(
+            scratch.sums, scratch.shared, line, scratch.ties, scratch.kept, scratch.work
+        )
+        count = _best(on_line, len(line), n, floor)
+        for p in range(count):
+            items[user, p], listed[user, p] = scratch.kept[p], line[scratch.kept[p]]
+        for item in popular:
+            if count == n:
+                break
+            if -np.inf < line[item] <= floor:
+                items[user, count] = item
+                count += 1
+    return items, listed

@@ -1,0 +1,57 @@
+"""Runs work in chunks on a thread pool, with progress and a place to stop."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+from joblib import cpu_count
+
+T = TypeVar("T")
+Listener = Callable[[str, float], None]
+
+THREADS: int = cpu_count()
+# Costs count inner-loop steps, each about a nanosecond.
+WORTH_A_THREAD = 300_000
+LONGEST_CHUNK = 100_000_000
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+@contextmanager
+def progress(listener: Listener | None) -> Iterator[None]:
+    """Calls `listener(task, share done)` as work goes on. An exception from it stops the work."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def report(task: str, done: float) -> None:
+    if listener := _listener.get():
+        listener(task, done)
+
+
+def in_chunks(
+    task: str, work: Callable[[slice], T], costs: Any, longest: int = LONGEST_CHUNK
+) -> list[T]:
+    """`work` on consecutive slices of about equal cost, which together cover `costs`."""
+    spent = np.cumsum(costs, dtype=np.float64)
+    if len(spent) == 0 or spent[-1] < WORTH_A_THREAD:
+        return [work(slice(0, len(spent)))]
+    count = max(3 * THREADS, int(spent[-1] // longest) + 1)
+    inner = np.searchsorted(spent, spent[-1] * np.arange(1, count) / count)
+    edges = np.unique([0, *inner, len(spent)]).tolist()
+    results = []
+    pool = ThreadPoolExecutor(THREADS)
+    try:
+        for result in pool.map(work, [slice(*pair) for pair in pairwise(edges)]):
+            results.append(result)
+            report(task, len(results) / (len(edges) - 1))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    return results

@@ -1,0 +1,252 @@
+"""A set of ratings: who gave what to which item."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from cf_core.arrays import Floats, Ints, Mask, Sparse, Texts, starts_of
+from cf_core.errors import InputError, require_choice
+from cf_core.ids import as_id, encode, in_id_order
+from cf_core.memo import Memo
+from cf_core.profiles import Profiles, as_matrix
+
+if TYPE_CHECKING:
+    from cf_core.reading.account import Account
+
+SIDES = ("item", "user")
+
+
+def other_side(side: str) -> str:
+    return "user" if side == "item" else "item"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ratings:
+    """One rating for each pair, sorted by user and then item.
+
+    `users` and `items` are positions in `user_ids` and `item_ids`, which hold only ids that have a
+    rating. In implicit data, `values` are counts. `times` are NaN where unknown. `catalog` has the
+    columns `title` and `genres`, indexed by item id. `account` says how a file was read.
+    """
+
+    user_ids: pd.Index
+    item_ids: pd.Index
+    users: Ints
+    items: Ints
+    values: Floats
+    scale: tuple[float, float]
+    kind: str = "explicit"
+    times: Floats | None = None
+    catalog: pd.DataFrame | None = None
+    account: Account | None = None
+    memo: Memo = field(init=False, default_factory=lambda: Memo(12))
+    # Square arrays are large, so few are kept.
+    dense_memo: Memo = field(init=False, default_factory=lambda: Memo(3))
+
+    @classmethod
+    def from_columns(
+        cls, users: Any, items: Any, values: Any, times: Any = None, kind: str = "explicit"
+    ) -> Ratings:
+        """From clean columns of equal length. `read_ratings` handles anything less tidy."""
+        times = None if times is None else np.asarray(times, dtype=float)
+        return assemble(encode(users), encode(items), np.asarray(values, float), times, kind)[0]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} {self.kind} ratings: {self.shape_text}>"
+
+    @property
+    def n_users(self) -> int:
+        return len(self.user_ids)
+
+    @property
+    def n_items(self) -> int:
+        return len(self.item_ids)
+
+    @property
+    def shape_text(self) -> str:
+        return f"{self.n_users:,} users × {self.n_items:,} items"
+
+    @property
+    def implicit(self) -> bool:
+        return self.kind == "implicit"
+
+    @property
+    def density(self) -> float:
+        return len(self) / (self.n_users * self.n_items)
+
+    @property
+    def matrix(self) -> csr_array:
+        """Users in the rows, items in the columns."""
+        return as_matrix(self.by_user.lines, self.n_items)
+
+    @cached_property
+    def mean(self) -> float:
+        return float(self.values.mean())
+
+    @cached_property
+    def sigma(self) -> float:
+        return float(self.values.std())
+
+    @cached_property
+    def by_user(self) -> Profiles:
+        starts = np.searchsorted(self.users, np.arange(self.n_users + 1, dtype=np.int32))
+        lines = Sparse(starts_of(np.diff(starts)), self.items.view(np.uint32), self.values)
+        return Profiles(lines, self.n_items)
+
+    @cached_property
+    def by_item(self) -> Profiles:
+        return self.by_user.transposed()
+
+    @cached_property
+    def titles(self) -> Texts:
+        """For each item, its title, or its id where it has none."""
+        titles = self._from_catalog("title")
+        return np.where(titles == "", self.item_ids.to_numpy(), titles)
+
+    @cached_property
+    def genres(self) -> Texts:
+        """For each item, its genres with `|` between them."""
+        return self._from_catalog("genres")
+
+    def _from_catalog(self, column: str) -> Texts:
+        if self.catalog is None:
+            return np.full(self.n_items, "", dtype=object)
+        return self.catalog[column].reindex(self.item_ids).fillna("").to_numpy(dtype=object)
+
+    def ids(self, side: str) -> pd.Index:
+        return self.item_ids if side == "item" else self.user_ids
+
+    def profiles(self, side: str) -> Profiles:
+        return self.by_item if side == "item" else self.by_user
+
+    def labels(self, side: str) -> Texts:
+        """A readable and unique name for each item or user."""
+
+        def compute() -> Texts:
+            if side == "user":
+                names = [f"User {name}" if name.isdecimal() else name for name in self.user_ids]
+            else:
+                names = self.titles.tolist()
+            labels = np.array(names, dtype=object)
+            while (repeats := pd.Index(labels).duplicated(keep=False)).any():
+                labels[repeats] += " [" + self.ids(side).to_numpy()[repeats] + "]"
+            return labels
+
+        return self.memo.get(("labels", side), compute)
+
+    def code(self, side: str, name: object) -> int:
+        """The position of an id that must be known."""
+        if as_id(name) not in self.ids(side):
+            examples = ", ".join(map(repr, self.ids(side)[:3]))
+            raise InputError(
+                f"Unknown {side} {as_id(name)!r}: there are no ratings with that id. "
+                f"Ids here look like {examples}."
+            )
+        return int(self.ids(side).get_loc(as_id(name)))
+
+    def subset(self, keep: Mask) -> Ratings:
+        """The marked ratings, on the same scale."""
+        if not keep.any():
+            raise InputError("No ratings are left.")
+        users, user_ids = _without_unused(self.users[keep], self.user_ids)
+        items, item_ids = _without_unused(self.items[keep], self.item_ids)
+        return replace(
+            self,
+            user_ids=user_ids,
+            item_ids=item_ids,
+            users=users,
+            items=items,
+            values=self.values[keep],
+            times=None if self.times is None else self.times[keep],
+        )
+
+    def at_least(self, per_user: int = 1, per_item: int = 1) -> Ratings:
+        """The largest part in which every user and every item has that many ratings."""
+        keep = np.ones(len(self), dtype=bool)
+        while True:
+            active = np.bincount(self.users[keep], minlength=self.n_users) >= per_user
+            known = np.bincount(self.items[keep], minlength=self.n_items) >= per_item
+            still = keep & active[self.users] & known[self.items]
+            if not still.any():
+                raise InputError(
+                    f"No ratings are left with at least {per_user} per user and {per_item} per "
+                    "item. Lower one of the two."
+                )
+            if np.array_equal(still, keep):
+                return self.subset(keep)
+            keep = still
+
+    def to_frame(self, rows: slice | Ints | Mask = slice(None)) -> pd.DataFrame:
+        """The columns `user`, `item`, `rating` (or `count`) and, if known, `time`."""
+        frame = pd.DataFrame(
+            {
+                "user": self.user_ids[self.users[rows]],
+                "item": self.item_ids[self.items[rows]],
+                "count" if self.implicit else "rating": self.values[rows],
+            }
+        )
+        return frame if self.times is None else frame.assign(time=self.times[rows])
+
+
+def assemble(
+    users: tuple[Ints, pd.Index],
+    items: tuple[Ints, pd.Index],
+    values: Floats,
+    times: Floats | None,
+    kind: str,
+) -> tuple[Ratings, Ints]:
+    """Ratings from coded rows in any order, and the rows that a repeat of their pair replaced.
+
+    Of a repeated pair the latest wins, by time and then by position; implicit counts are summed.
+    """
+    require_choice("kind", kind, ("explicit", "implicit"))
+    if not len(users[0]) == len(items[0]) == len(values) > 0 or not np.isfinite(values).all():
+        raise InputError("Give as many users and items as ratings, all of them finite numbers.")
+    (user_codes, user_ids), (item_codes, item_ids) = in_id_order(*users), in_id_order(*items)
+    order, last = _pair_order(user_codes.astype(np.int64) * len(item_ids) + item_codes, times)
+    winners = order[last]
+    if kind == "implicit":
+        values = np.add.reduceat(values[order], np.flatnonzero(np.r_[True, last[:-1]]))
+    else:
+        values = values[winners]
+    ratings = Ratings(
+        user_ids,
+        item_ids,
+        user_codes[winners],
+        item_codes[winners],
+        values,
+        scale=(float(values.min()), float(values.max())),
+        kind=kind,
+        times=None if times is None else times[winners],
+    )
+    return ratings, np.sort(order[~last])
+
+
+def _pair_order(pairs: Ints, times: Floats | None) -> tuple[Ints, Mask]:
+    """Rows sorted by pair, then time, then position; and which is the last of its pair."""
+    if (pairs[1:] > pairs[:-1]).all():
+        return np.arange(len(pairs)), np.ones(len(pairs), dtype=bool)
+    order = np.argsort(pairs)
+    ordered = pairs[order]
+    last = np.r_[ordered[1:] != ordered[:-1], True]
+    # The quick sort is not stable, so the few repeats are put in order apart.
+    repeats = np.flatnonzero(~last | np.r_[False, ~last[:-1]])
+    rows = order[repeats]
+    when = np.zeros(len(rows)) if times is None else np.nan_to_num(times[rows], nan=-np.inf)
+    order[repeats] = rows[np.lexsort((rows, when, ordered[repeats]))]
+    return order, last
+
+
+def _without_unused(codes: Ints, ids: pd.Index) -> tuple[Ints, pd.Index]:
+    used = np.zeros(len(ids), dtype=bool)
+    used[codes] = True
+    return (np.cumsum(used, dtype=np.int32) - 1)[codes], ids[used]
