@@ -1,0 +1,123 @@
+"""Columns of cells as ids, numbers and times. Each distinct cell is looked at once."""
+
+import re
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cf_core.arrays import Floats, Ints
+from cf_core.reading.table import cell_text
+
+NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' ])\d{3}(\1\d{3})*")
+NOT_RATED = {"", "-", "–", "—", "?", ".", "na", "n/a", "#n/a", "nan", "null", "none", "x"}
+DAY_OR_MONTH = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2\d{2,4}\b")
+DATE = re.compile(
+    r"\d{1,4}([./-])\d{1,2}\1\d{1,4}\b|(\d{1,2}[ -])?[A-Z][a-z]{2,8}\.?[ -](\d{1,2},? )?\d{2,4}$"
+)
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+
+
+def as_texts(column: Any) -> tuple[Ints, pd.Index]:
+    """A code for each cell and the text of each code. A missing cell is empty text."""
+    if not pa.types.is_dictionary(column.type):
+        column = pc.dictionary_encode(
+            column.cast(pa.string()) if column.type == pa.null() else column
+        )
+    if isinstance(column, pa.ChunkedArray):
+        column = column.combine_chunks()
+    texts = [*map(cell_text, column.dictionary.to_pylist()), ""]
+    codes = column.indices.cast(pa.int32()).fill_null(len(texts) - 1)
+    return codes.to_numpy(), pd.Index(texts, dtype=object)
+
+
+def number(text: str) -> float:
+    """One cell as a number, with a decimal point or comma; NaN if it is none."""
+    text = text.replace("−", "-").removeprefix("'").removesuffix("%").strip()
+    return float(text.replace(",", ".")) if NUMBER.fullmatch(text) else np.nan
+
+
+def numbers(texts: list[str]) -> Floats:
+    """As `number`, but where 14,205 stands beside 658 and no 1,5 does, it is a whole number."""
+    values = np.array([number(text) for text in texts], dtype=float)
+    texts = [re.sub(r"\s", " ", text) for text in texts] if np.isnan(values).sum() > 1 else texts
+    marked = [n for n, text in enumerate(texts) if not text.isdecimal() and text[-1:].isdigit()]
+    if all(GROUPED.fullmatch(texts[n]) or texts[n][1:].isdecimal() for n in marked):
+        unmarked = np.delete(values, marked)
+        if (unmarked >= 100).any() and (unmarked != 100).any():
+            for n in marked:
+                values[n] = number(re.sub(r"[.,' ]", "", texts[n]))
+    return values
+
+
+def as_numbers(column: Any) -> Floats:
+    """NaN where a cell is blank or no number."""
+    if pa.types.is_floating(column.type) and column.type != pa.float64():
+        column = column.cast(pa.string())  # 3.7 in single precision stays 3.7.
+    if _is_numeric(column):
+        return _floats(column)
+    codes, texts = as_texts(column)
+    return numbers(texts.tolist())[codes]
+
+
+def looks_like_date(text: str) -> bool:
+    has_month = any(month in text.lower() for month in MONTHS)
+    return bool(DATE.match(text)) and (has_month or not re.search("[a-z]", text))
+
+
+def as_times(column: Any, dates: str | None) -> list[Floats]:
+    """The times, NaN where unknown: one reading, or day first and month first if both fit."""
+    if pa.types.is_temporal(column.type) and not pa.types.is_time(column.type):
+        return [_seconds(pd.to_datetime(column.to_pandas(), utc=True))]
+    try:
+        return [_floats(column)]
+    except pa.ArrowException:
+        codes, distinct = as_texts(column)
+    texts = pd.Series(distinct, dtype="str")
+    counted = pd.to_numeric(texts.str.replace(",", "."), errors="coerce").to_numpy(dtype=float)
+    if 2 * np.isfinite(counted).sum() >= (texts != "").sum():
+        return [counted[codes]]
+    iso = _seconds(pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True))
+    rest = texts[np.isnan(iso) & (texts != "")]
+    readings = []
+    for day_first in [dates == "day-first"] if dates else _orders(rest):
+        times = iso.copy()
+        times[rest.index] = _written_dates(rest, day_first)
+        readings.append(times[codes])
+    return readings
+
+
+def _orders(texts: pd.Series) -> list[bool]:
+    """The values of `day_first` that these dates allow."""
+    found = [match for text in texts if (match := DAY_OR_MONTH.match(text))]
+    if any(int(match[3]) > 12 for match in found) or not found:
+        return [False]
+    if any(int(match[1]) > 12 or match[2] == "." for match in found):
+        return [True]
+    return [True, False]
+
+
+def _written_dates(texts: pd.Series, day_first: bool) -> Floats:
+    options: dict[str, Any] = {"dayfirst": day_first, "errors": "coerce", "utc": True}
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        times = _seconds(pd.to_datetime(texts, **options))  # Quick: all in the first one's format.
+        odd = np.isnan(times)
+        times[odd] = _seconds(pd.to_datetime(texts[odd], format="mixed", **options))
+    return times
+
+
+def _seconds(moments: pd.Series) -> Floats:
+    return np.array((moments - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds(), dtype=float)
+
+
+def _is_numeric(column: Any) -> bool:
+    kinds = pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal
+    return any(is_kind(column.type) for is_kind in kinds)
+
+
+def _floats(column: Any) -> Floats:
+    return np.asarray(pc.cast(column, pa.float64(), safe=False).to_numpy(zero_copy_only=False))

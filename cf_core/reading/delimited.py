@@ -1,0 +1,177 @@
+"""Delimited text to a table of strings."""
+
+import codecs
+import csv
+import io
+import re
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+import chardet
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from clevercsv import Detector
+from pyarrow import csv as arrow_csv
+
+from cf_core.errors import InputError
+from cf_core.reading.sources import File
+from cf_core.reading.table import Table
+
+ENCODINGS = (
+    "ascii",
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "cp1252",
+    "cp1251",
+    "cp949",
+    "cp932",
+    "gb18030",
+)
+SEPARATORS = {"comma": ",", "tab": "\t", "semicolon": ";", "pipe": "|", "::": "::", "space": " "}
+SAMPLE_BYTES = 200_000
+SAMPLE_LINES = 60
+UNIT_SEPARATOR = "\x1f"
+
+
+def as_utf8(file: File, encoding: str | None) -> tuple[bytes, str]:
+    """The text as UTF-8, and the encoding that it came in."""
+    data = file.data
+    encoding = (
+        encoding
+        or (chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data))["encoding"])
+    )
+    if encoding is None:
+        raise InputError(
+            f"{file.name} is not a table of ratings. CF Lab reads delimited text, Excel, Parquet "
+            "and JSON, also inside a zip or gzip file."
+        )
+    try:
+        if not (encoding == "ascii" and data.isascii()):
+            data = data.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
+    except (UnicodeError, LookupError) as error:
+        raise InputError(
+            f"{file.name} cannot be read as {encoding} ({error}). Set the encoding (--encoding)."
+        ) from None
+    return data, encoding
+
+
+def read_delimited(name: str, data: bytes, separator: str | None) -> Table:
+    lines = re.split(
+        r"\r\n|\r|\n", data[:SAMPLE_BYTES].decode(errors="ignore"), maxsplit=SAMPLE_LINES
+    )
+    lines = [line for line in lines[: max(len(lines) - 1, 2)] if line.strip()] or [""]
+    separator = SEPARATORS.get(separator or "", separator) or _find_separator(lines)
+    word = next((word for word, mark in SEPARATORS.items() if mark == separator), separator)
+    quoted = separator != "::" and b'"' in data
+    if separator == "::":  # MovieLens's own form, in which quotes are plain text.
+        data, separator = data.replace(b"::", UNIT_SEPARATOR.encode()), UNIT_SEPARATOR
+        lines = [line.replace("::", separator) for line in lines]
+    elif len(separator.encode()) != 1 or separator in '"\r\n':
+        raise InputError(f"The separator must be one character or one of: {', '.join(SEPARATORS)}.")
+    if separator == " " and any("  " in line or "\t" in line or line[0] == " " for line in lines):
+        data = re.sub(rb"(?m)^ ", b"", re.sub(rb"[ \t]{2,}|\t", b" ", data))
+    elif quoted and separator != " ":  # A quote counts only straight after the separator.
+        mark = separator.encode()
+        data = data.replace(mark + b' "', mark + b'"') if _pads_quotes(lines, separator) else data
+    dialect: dict[str, Any] = {
+        "delimiter": separator,
+        "quoting": csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        "skipinitialspace": True,
+    }
+    try:
+        width = Counter(map(len, csv.reader(lines, **dialect))).most_common(1)[0][0]
+        table = _parse(data, max(width, 1), dialect)
+    except (pa.ArrowInvalid, csv.Error) as error:
+        raise InputError(
+            f"{name} cannot be read as a table. Is a quote left open? {error}"[:300]
+        ) from None
+    table = replace(table, description=f"{word}-separated text", multiline=quoted)
+    if quoted:
+        _require_closed_quotes(name, table, separator, width)
+    return table
+
+
+def _require_closed_quotes(name: str, table: Table, separator: str, width: int) -> None:
+    """An unclosed quote swallows whole rows into one cell. A review's lines are not like rows."""
+    for column in table.columns:
+        rows = np.flatnonzero(pc.match_substring(column, "\n").to_numpy())
+        for row, cell in zip(rows, column.take(rows).to_pylist(), strict=True):
+            lines = cell.splitlines()[1:]
+            like_rows = sum(
+                line.count(separator) == width - 1 and re.search(r"\d\s*$", line) is not None
+                for line in lines
+            )
+            if like_rows and 2 * like_rows >= len(lines):
+                raise InputError(
+                    f'Line {table.lines(np.array([row]))[0]} of {name} opens a quote (") that is '
+                    "not closed, so the rows after it run together. Close or remove the quote."
+                )
+
+
+def _find_separator(lines: list[str]) -> str:
+    body = lines[len(lines) // 4 :] if len(lines) > 3 else lines  # Titles stand at the top.
+    if 2 * sum(bool(re.match(r"[^,;\t]*::", line)) for line in body) > len(body):
+        return "::"
+    marks = [mark for mark in SEPARATORS.values() if len(mark) == 1]
+    # A mark that is missing from many rows is part of some values.
+    common = [mark for mark in marks if 3 * sum(mark in line for line in body) >= 2 * len(body)]
+    if {";", "\t"} & set(common):  # Beside these, commas are decimal commas or parts of titles.
+        common = [mark for mark in common if mark in ";\t"]
+    elif len(common) > 1:  # Beside others, spaces are padding, unless the commas are decimal.
+        spaced = all(re.fullmatch(r"\s*([^\s,|]+\s+){2,}-?\d+(,\d+)?(\s[^,]*)?", x) for x in body)
+        common = [mark for mark in common if (mark == " ") == spaced]
+    if len(common) < 2:
+        return common[0] if common else ","
+    sample = "\n".join(line[:1000] for line in body)
+    dialect = Detector().detect(sample, delimiters=common)
+    return dialect.delimiter if dialect and dialect.delimiter else common[0]
+
+
+def _pads_quotes(lines: list[str], separator: str) -> bool:
+    return any(re.search(re.escape(separator) + r' "[^",;\t]', line) for line in lines)
+
+
+def _parse(data: bytes, width: int, dialect: dict[str, Any], threads: bool = True) -> Table:
+    """Arrow reads the rows of the usual width; the odd ones are padded and put back in place."""
+    odd: dict[int, str] = {}
+
+    def set_aside(row: Any) -> str:
+        odd[row.number] = row.text
+        return "error" if threads else "skip"
+
+    names = [str(column) for column in range(width)]
+    quoted = dialect["quoting"] != csv.QUOTE_NONE
+    try:
+        parsed = arrow_csv.read_csv(
+            pa.BufferReader(data),
+            arrow_csv.ReadOptions(column_names=names, use_threads=threads, block_size=2**23),
+            arrow_csv.ParseOptions(
+                delimiter=dialect["delimiter"],
+                quote_char='"' if quoted else False,
+                newlines_in_values=quoted,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
+        )
+    except pa.ArrowInvalid:
+        if threads and odd:  # Only a single thread knows the numbers of the rows.
+            return _parse(data, width, dialect, threads=False)
+        raise
+    if not odd:
+        return Table(parsed.columns)
+    rows = [next(csv.reader(io.StringIO(text, newline=""), **dialect), []) for text in odd.values()]
+    if max(map(len, rows)) * (len(rows) + len(parsed)) > 20 * len(data) + 10**6:
+        raise csv.Error("Its rows differ too much in length.")
+    extra = Table.from_rows([row + [""] * (width - len(row)) for row in rows]).columns
+    is_odd = np.zeros(len(parsed) + len(odd), dtype=bool)
+    is_odd[np.array(list(odd)) - 1] = True
+    order = np.where(is_odd, len(parsed) + np.cumsum(is_odd), np.cumsum(~is_odd)) - 1
+    usual = parsed.columns + [pa.chunked_array([pa.repeat("", len(parsed))])] * (len(extra) - width)
+    joined = zip(usual, extra, strict=True)
+    return Table([pa.chunked_array([*top.chunks, rest]).take(order) for top, rest in joined])

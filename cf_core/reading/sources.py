@@ -1,0 +1,145 @@
+"""From a path, folder, archive or open file to the bytes of its ratings and of its titles."""
+
+import gzip
+import io
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from cf_core.errors import InputError
+from cf_core.reading.account import some
+
+MOST_BYTES = 4 * 10**9
+MOST_RATINGS = 150_000_000
+CHUNK = 2**26
+
+DATA_FILE = re.compile(
+    r"\.(csv|tsv|txt|dat|data|item|inter|json|jsonl|ndjson|parquet|xlsx|xlsm|xls|ods)(\.gz)?$"
+)
+# In a folder or an archive, the first pattern that matches any file name picks the ratings.
+RATINGS_NAMES = (r"ratings?\..*|u\.data", r".*\.inter", r".*(rating|interaction|review).*", r".*")
+ITEMS_NAME = re.compile(r"(.*[-_])?(movie|item|title|book|product|film|artist)s?\..*|.*\.item")
+OTHER_NAME = re.compile(r"(readme|licen[cs]e|tags?|links?|users?)\..*")
+
+Opener = Callable[[], IO[bytes]]
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    data: bytes
+
+
+def name_of(source: Any) -> str:
+    if isinstance(source, str | os.PathLike):
+        return os.fspath(source)
+    return str(getattr(source, "name", None) or "ratings")
+
+
+def open_source(source: Any) -> tuple[File, File | None]:
+    """The file of ratings, and the file of titles that came with it, if any."""
+    name = name_of(source)
+    try:
+        if isinstance(source, File):
+            return _unpack(source)
+        if isinstance(source, str | os.PathLike):
+            path = Path(source).expanduser()
+            if path.is_dir():
+                files = [*path.glob("*"), *path.glob("*/*")]
+                inside = {p.relative_to(path).as_posix(): p for p in files if p.is_file()}
+                return _choose(name, {n: partial(p.open, "rb") for n, p in inside.items()})
+            require_within_limits(name, path.stat().st_size)
+            return _unpack(File(name, _read(name, partial(path.open, "rb"))))
+        if not hasattr(source, "read"):
+            raise InputError(f"Give a path, an open file or a DataFrame, not {type(source)}.")
+        data = source.getvalue() if hasattr(source, "getvalue") else source.read()
+        return _unpack(File(name, data.encode() if isinstance(data, str) else data))
+    except FileNotFoundError:
+        raise InputError(f"There is no file or folder named {name!r}.") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{name} is a damaged or incomplete zip or gzip file ({error}). Get it again."
+        ) from None
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"{name} cannot be read: {error}") from None
+
+
+def require_within_limits(name: str, size: int = 0, rows: int = 0) -> None:
+    if size > MOST_BYTES:
+        raise InputError(f"{name} is past the limit of {MOST_BYTES / 1e9:g} GB once unpacked.")
+    if rows > MOST_RATINGS:
+        raise InputError(f"{name} is past the limit of {MOST_RATINGS / 1e6:g} million ratings.")
+
+
+def is_workbook(archive: zipfile.ZipFile) -> bool:
+    return bool({"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & set(archive.namelist()))
+
+
+def _unpack(file: File, depth: int = 0) -> tuple[File, File | None]:
+    if depth > 2:
+        raise InputError(f"{file.name} holds archives inside archives. Unpack it first.")
+    if file.data.startswith(b"\x1f\x8b"):
+        opener: Any = lambda: gzip.GzipFile(fileobj=io.BytesIO(file.data))  # noqa: E731
+        return _unpack(File(file.name, _read(file.name, opener)), depth + 1)
+    if not file.data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return file, None
+    with zipfile.ZipFile(io.BytesIO(file.data)) as archive:
+        members = archive.infolist()
+        require_within_limits(file.name, sum(member.file_size for member in members))
+        if is_workbook(archive):
+            return file, None
+        try:
+            openers = {member.filename: partial(archive.open, member) for member in members}
+            return _choose(file.name, dict(openers), depth + 1)
+        except (RuntimeError, NotImplementedError):
+            raise InputError(
+                f"The zip {file.name} has a password or an unusual compression. Unpack it first."
+            ) from None
+
+
+def _choose(container: str, files: dict[str, Opener], depth: int = 0) -> tuple[File, File | None]:
+    names = {path: PurePosixPath(path).name.lower() for path in sorted(files)}
+    data = [p for p, name in names.items() if DATA_FILE.search(name) and name[0] not in ".~"]
+    titles = [p for p in data if ITEMS_NAME.fullmatch(names[p]) and "rating" not in names[p]]
+    others = [p for p in data if p not in titles and not OTHER_NAME.fullmatch(names[p])]
+    candidates = others or titles
+    for pattern in RATINGS_NAMES:
+        if matches := [path for path in candidates if re.fullmatch(pattern, names[path])]:
+            break
+    else:
+        raise InputError(f"{container} holds no file of ratings, such as ratings.csv.")
+    if len(matches) > 1:
+        raise InputError(
+            f"{container} holds several files that could be the ratings ({some(list(matches))}). "
+            "Open the one that you want."
+        )
+    folder = PurePosixPath(matches[0]).parent
+    beside = [
+        path for path in titles if path != matches[0] and PurePosixPath(path).parent == folder
+    ]
+
+    def load(path: str) -> File:
+        return _unpack(File(path, _read(path, files[path])), depth)[0]
+
+    return load(matches[0]), load(beside[0]) if beside else None
+
+
+def _read(name: str, opener: Opener) -> bytes:
+    """A large stream is measured before it is kept, so that a refusal costs no memory."""
+    with opener() as stream:
+        chunk = stream.read(5 * CHUNK)
+        if len(chunk) < 5 * CHUNK:
+            return chunk
+        size = lines = 0
+        while chunk:
+            size, lines = size + len(chunk), lines + chunk.count(b"\n")
+            require_within_limits(name, size, lines - 1)
+            chunk = stream.read(CHUNK)
+    with opener() as stream:
+        return stream.read(size)
