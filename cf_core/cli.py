@@ -1,0 +1,311 @@
+"""The `cf-lab` command. Results go to standard output; notes and progress to standard error."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+from tqdm import tqdm
+
+import cf_core as cf
+from cf_core import serving
+from cf_core.datasets import open_data
+from cf_core.exploring.summary import summary
+from cf_core.ratings import Ratings
+from cf_core.reading import options_for_test_file, read_pairs
+from cf_core.reading.options import CHOICES
+from cf_core.text import to_csv
+
+COLUMN = "a name, or a number from 1"
+READING_OPTIONS: dict[str, dict[str, Any]] = {
+    "user-column": {"help": f"The users' column: {COLUMN}."},
+    "item-column": {"help": f"The items' column: {COLUMN}."},
+    "rating-column": {"help": f"The ratings' column: {COLUMN}, or none."},
+    "time-column": {"help": f"The times' column: {COLUMN}, or none."},
+    "items": {"help": "A file of item ids with their titles and genres.", "metavar": "FILE"},
+    "layout": {"help": "One rating a row, or a matrix."},
+    "header": {"help": "Whether the first full row holds names."},
+    "scale": {
+        "help": "The lowest and highest rating.",
+        "type": (float, float),
+        "metavar": "MIN MAX",
+    },
+    "zeros": {"help": "Whether 0 is a score or means not rated."},
+    "missing": {"help": "A value that means not rated, or none.", "metavar": "VALUE"},
+    "kind": {"help": "Ratings, or clicks, purchases and plays."},
+    "dates": {"help": "How to read 01/02/2024."},
+    "encoding": {"help": "The text's encoding, such as cp1252."},
+    "separator": {"help": "One character, or comma, tab, semicolon, pipe, :: or space."},
+    "sheet": {"help": "The sheet of a workbook."},
+    "min-per-user": {"help": "Leave out users with fewer ratings.", "type": click.IntRange(1)},
+    "min-per-item": {"help": "Leave out items with fewer ratings.", "type": click.IntRange(1)},
+}
+MODEL_HELP = "side:method[,setting=value...], such as item:knn,k=20."
+model_option = click.option("--model", default="item:learned", show_default=True, help=MODEL_HELP)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+tune_option = click.option(
+    "--tune", is_flag=True, help="Pick settings on a part of the training ratings."
+)
+
+
+spreadsheet_option = click.option(
+    "--spreadsheet",
+    is_flag=True,
+    help="Protect ids that look like formulas too. Without it, ids are exactly as written.",
+)
+ID_COLUMNS = ("user", "item", "neighbor")
+
+
+def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    for name, details in reversed(READING_OPTIONS.items()):
+        choices: dict[str, Any] = {"type": click.Choice(CHOICES[name])} if name in CHOICES else {}
+        command = click.option(f"--{name}", **details, **choices)(command)
+    return command
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except cf.InputError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(2)
+
+
+@click.group(cls=Commands, invoke_without_command=True)
+@click.version_option(cf.__version__)
+@click.pass_context
+def main(context: click.Context) -> None:
+    """Item- and user-based collaborative filtering. With no command, starts the dashboard.
+
+    DATA is a file, a folder, an archive, or a built-in set such as movies or lectures.
+    """
+    if context.invoked_subcommand is None:
+        serving.serve(None, None)
+
+
+@main.command()
+@click.argument("data", required=False)
+@click.option("--port", type=click.IntRange(1, 65535), help="Default: 8501, or the next free one.")
+@reading_options
+def serve(data: str | None, port: int | None, **reading: Any) -> None:
+    """Start the dashboard, on DATA if given."""
+    serving.serve(_read(data, reading) if data else None, port)
+
+
+@main.command()
+@click.argument("data")
+@json_option
+@reading_options
+def inspect(data: str, as_json: bool, **reading: Any) -> None:
+    """Say how DATA was read."""
+    ratings = _read(data, reading, notes=False)
+    facts = summary(ratings)
+    if as_json:
+        _print(json.dumps(facts, indent=2, ensure_ascii=False))
+        return
+    headline = (
+        f"{len(ratings):,} {ratings.kind} ratings of {ratings.shape_text}, mean {ratings.mean:.4g}."
+    )
+    _print("\n".join([headline, *facts["notes"], *facts["health"]]))
+
+
+@main.command()
+@click.argument("data")
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    help=f"{MODEL_HELP} Repeat for more. Default: both sides of learned.",
+)
+@click.option(
+    "--between", nargs=2, metavar="M M", help="The two models to judge. Default: the two best."
+)
+@click.option("--test", metavar="FILE", help="Test on this file, and train on all of DATA.")
+@click.option("--split", default="random", help="random (default), kfold, time or latest.")
+@click.option("--folds", type=int, help="Cross-validate in this many folds.")
+@click.option("--seed", type=int, default=1234, show_default=True)
+@tune_option
+@click.option(
+    "--all-users", is_flag=True, help="On large data, score every test user, not a sample."
+)
+@click.option(
+    "--report", type=click.Path(dir_okay=False, path_type=Path), help="Also write an HTML report."
+)
+@click.option("--csv", "as_csv", is_flag=True, help="Print the table as CSV.")
+@json_option
+@reading_options
+def compare(
+    data: str,
+    models: tuple[str, ...],
+    between: tuple[str, str] | None,
+    test: str | None,
+    tune: bool,
+    report: Path | None,
+    as_csv: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Score models on held-out ratings, and say which is better."""
+    how = {name: options.pop(name) for name in ("split", "folds", "seed", "all_users")}
+    for name in models:
+        cf.model(name)
+    if report and report.suffix.lower() not in (".html", ".htm"):  # Never over a file of ratings.
+        raise cf.InputError(f"The report's name must end in .html, not {report.name!r}.")
+    if report and not report.parent.is_dir():
+        raise cf.InputError(f"There is no folder {str(report.parent)!r} for the report.")
+    ratings = _read(data, options)
+    held_out = _read(test, options_for_test_file(ratings)) if test else None
+    with _progress_bar():
+        result = cf.compare(models or None, ratings, held_out, tune=tune, between=between, **how)
+    _note(*result.notes)
+    if as_json:
+        _print(json.dumps(result.to_dict(), indent=2, ensure_ascii=False))
+    else:
+        _print(to_csv(result.table().reset_index()) if as_csv else repr(result))
+    if report:
+        try:
+            report.write_text(cf.html_report(result), encoding="utf-8")
+        except OSError as error:
+            raise cf.InputError(
+                f"The report cannot be written to {report}: {error.strerror}."
+            ) from None
+        _note(f"Wrote {report}.")
+
+
+@main.command()
+@click.argument("data")
+@click.option("--pairs", required=True, metavar="FILE", help="A user and an item in each row.")
+@model_option
+@spreadsheet_option
+@tune_option
+@reading_options
+def predict(
+    data: str, pairs: str, model: str, spreadsheet: bool, tune: bool, **reading: Any
+) -> None:
+    """Train on all of DATA and predict each pair, as CSV."""
+    fitted = _fit(model, data, reading, tune)
+    ratings = fitted.train_
+    asked = read_pairs(pairs, ratings.account.options)
+    with _progress_bar():
+        estimates = fitted.estimate(asked["user"], asked["item"])
+    if ratings.implicit:
+        _note("Implicit data has no ratings to predict, so these are list scores.")
+    for side in ("user", "item"):
+        unknown = asked[side][~asked[side].isin(ratings.ids(side))]
+        if len(unknown):
+            _note(
+                f"Fell back on {len(unknown):,} pairs with an unknown {side}, such as {unknown.iloc[0]!r}."
+            )
+    _print_csv(
+        asked.assign(prediction=estimates.ratings, neighbors=estimates.neighbors), spreadsheet
+    )
+
+
+@main.command()
+@click.argument("data")
+@model_option
+@spreadsheet_option
+@click.option("--user", help="One user's id. Default: every user.")
+@click.option(
+    "-n", "length", type=click.IntRange(1), default=10, show_default=True, help="Items in a list."
+)
+@click.option(
+    "--no-predictions", is_flag=True, help="Leave the predicted ratings blank, which is quicker."
+)
+@tune_option
+@reading_options
+def recommend(
+    data: str,
+    model: str,
+    spreadsheet: bool,
+    user: str | None,
+    length: int,
+    no_predictions: bool,
+    tune: bool,
+    **reading: Any,
+) -> None:
+    """Train on all of DATA and list the best unrated items, as CSV."""
+    fitted = _fit(model, data, reading, tune)
+    with _progress_bar():
+        if user is None:
+            lists = fitted.recommend_all(length, predictions=not no_predictions)
+        else:
+            lists = fitted.recommend(user, length).assign(user=user.strip())
+    if filled := int((lists["source"] == "popular").sum()):
+        _note(f"{filled:,} places were filled with popular items, for lack of evidence.")
+    _note(*fitted.limits())
+    _print_csv(lists[["user", "rank", "item", "title", "score", "prediction"]], spreadsheet)
+
+
+@main.command()
+@click.argument("data")
+@click.option("--user", required=True, help="The user's id.")
+@click.option("--item", required=True, help="The item's id.")
+@model_option
+@spreadsheet_option
+@reading_options
+def explain(data: str, user: str, item: str, model: str, spreadsheet: bool, **reading: Any) -> None:
+    """List the terms that add up to one prediction and to its list score, as CSV."""
+    fitted = _fit(model, data, reading, tune=False)
+    if not hasattr(fitted, "explain"):
+        raise cf.InputError(f"{model} has no neighbors to explain. Try item:learned.")
+    receipt = fitted.explain(user, item)
+    _note(receipt.sentence, receipt.score_sentence)
+    _print_csv(receipt.table(), spreadsheet)
+
+
+def _read(data: str, options: dict[str, Any], notes: bool = True) -> Ratings:
+    with _progress_bar():
+        ratings = open_data(data, **{k: v for k, v in options.items() if v is not None})
+    if notes and ratings.account and not ratings.account.built_in:
+        _note(*ratings.account.notes)
+    return ratings
+
+
+def _fit(model: str, data: str, reading: dict[str, Any], tune: bool) -> Any:
+    cf.model(model)  # A slip in the name should not cost the wait for the data.
+    ratings = _read(data, reading)
+    if tune:
+        with _progress_bar():
+            model = cf.tune(model, ratings)
+        _note(f"Tuned: {model}")
+    return cf.model(model).fit(ratings)
+
+
+def _print(text: str) -> None:
+    """As UTF-8, whatever the console's own encoding."""
+    click.echo((text.removesuffix("\n") + "\n").encode(), nl=False)
+
+
+def _print_csv(table: Any, spreadsheet: bool) -> None:
+    _print(to_csv(table, verbatim=() if spreadsheet else ID_COLUMNS))
+
+
+def _note(*lines: str) -> None:
+    for line in filter(None, lines):
+        click.echo(line, err=True)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[None]:
+    layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}"
+    with tqdm(
+        total=1.0,
+        delay=0.5,
+        leave=False,
+        disable=None,
+        file=sys.stderr,
+        bar_format=layout,
+        miniters=0,
+    ) as bar:
+
+        def show(task: str, done: float) -> None:
+            bar.set_description_str(task, refresh=False)
+            bar.update(done - bar.n)
+
+        with cf.progress(show):
+            yield

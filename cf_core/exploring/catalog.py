@@ -1,0 +1,92 @@
+"""Finding items and users: by text, by genre, or because they make a good start."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from cf_core.arrays import Ints, Mask
+from cf_core.models.neighborhood import Neighborhood
+from cf_core.ratings import Ratings
+
+NO_GENRE = "(no genres listed)"
+
+
+def search(ratings: Ratings, side: str, text: str = "", limit: int = 50) -> Ints:
+    """The codes whose label has every word of `text`: an exact id first, then the most rated."""
+
+    def prepare() -> tuple[Ints, pd.Series]:
+        order = ratings.profiles(side).most_rated()
+        return order, _folded(pd.Series(ratings.labels(side)[order], dtype="str"))
+
+    order, labels = ratings.memo.get(("search", side), prepare)
+    matches = np.ones(len(order), dtype=bool)
+    for word in _folded(pd.Series([text], dtype="str"))[0].split():
+        matches &= labels.str.contains(word, regex=False).to_numpy()
+    exact = ratings.ids(side).get_indexer([text.strip()])
+    return pd.unique(np.r_[exact[exact >= 0], order[matches]])[:limit]
+
+
+def _folded(texts: pd.Series) -> pd.Series:
+    """Without case or accents, so that "amelie" finds "Amélie"."""
+    return texts.str.lower().str.normalize("NFKD").str.replace("[\u0300-\u036f]", "", regex=True)
+
+
+def genres(ratings: Ratings) -> list[str]:
+    """Every genre, the commonest first."""
+    return list(_genre_table(ratings)["genre"].value_counts().index)
+
+
+def in_genre(ratings: Ratings, genre: str) -> Mask:
+    table = _genre_table(ratings)
+    return np.isin(np.arange(ratings.n_items), table.index[table["genre"] == genre])
+
+
+def items_in_genre(ratings: Ratings, genre: str) -> list[str]:
+    return list(ratings.item_ids[in_genre(ratings, genre)])
+
+
+def most_rated_in(ratings: Ratings, side: str, count: int, genre: str | None = None) -> list[str]:
+    order = ratings.profiles(side).most_rated()
+    order = order if genre is None else order[in_genre(ratings, genre)[order]]
+    return list(ratings.ids(side)[order[:count]])
+
+
+def main_genres(ratings: Ratings, items: Ints, most: int = 7) -> list[str]:
+    """One genre for each item: its rarest among the few commonest, which says most about it."""
+    table = _genre_table(ratings)
+    table = table[table.index.isin(items)]
+    ranks = {genre: rank for rank, genre in enumerate(table["genre"].value_counts().index[:most])}
+    chosen = table.assign(rank=table["genre"].map(ranks)).dropna().sort_values("rank")["genre"]
+    return list(chosen[~chosen.index.duplicated(keep="last")].reindex(items).fillna("Other"))
+
+
+def _genre_table(ratings: Ratings) -> pd.DataFrame:
+    def compute() -> pd.DataFrame:
+        split = pd.Series(ratings.genres).map(re.compile(r"\s*[|,;]\s*").split).explode()
+        return split[~split.isin(["", NO_GENRE])].to_frame("genre")
+
+    return ratings.memo.get("genres", compute)
+
+
+def starter_items(model: Neighborhood, count: int = 8) -> list[str]:
+    """Well-known items, each as unlike the earlier ones as can be. `model` is item-based."""
+    known = model.train_.by_item.most_rated()[: 8 * count]
+    similarity = model.similarity_().between(known, known)[0]
+    chosen = [0]
+    while len(chosen) < min(count, len(known)):
+        closest = similarity[chosen].max(axis=0)
+        closest[chosen] = np.inf
+        chosen.append(int(closest.argmin()))
+    return list(model.train_.item_ids[known[chosen]])
+
+
+def rating_steps(ratings: Ratings) -> list[float]:
+    """The ratings that a newcomer can choose from: those in use if they are few, else a grid."""
+    used = pd.unique(ratings.values[:: max(len(ratings) // 100_000, 1)])
+    lowest, highest = ratings.scale
+    if len(used) <= 11:
+        return sorted({*used.tolist(), lowest, highest})
+    digits = 2 - int(np.ceil(np.log10(highest - lowest))) + (highest - lowest <= 1)
+    inner = np.linspace(lowest, highest, 11)[1:-1].round(max(digits, 0))
+    return sorted({lowest, *inner.clip(lowest, highest).tolist(), highest})

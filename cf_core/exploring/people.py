@@ -1,0 +1,66 @@
+"""One user's ratings and held-out predictions, and which users are worth a look."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cf_core.errors import InputError
+from cf_core.evaluation.experiment import Experiment
+from cf_core.models.spec import Spec
+from cf_core.ratings import Ratings
+
+
+def history(ratings: Ratings, user: Any) -> pd.DataFrame:
+    """What the user rated, best first: `item`, `title`, `rating`, `genres`."""
+    items, values = ratings.by_user.line(ratings.code("user", user))
+    order = np.lexsort((-ratings.by_item.counts[items], -values))
+    items, values = items[order], values[order]
+    columns = {"item": ratings.item_ids[items], "title": ratings.labels("item")[items]}
+    return pd.DataFrame({**columns, "rating": values, "genres": ratings.genres[items]})
+
+
+def held_out(experiment: Experiment, models: dict[str, Spec], user: Any) -> pd.DataFrame:
+    """The user's test ratings in the first fold, with a column for each of the `models`.
+
+    The column holds predictions or, for implicit data, the rank in the top 10 (else NaN).
+    """
+    train, test = experiment.trials[0].train, experiment.trials[0].test
+    if user not in test.user_ids:
+        return pd.DataFrame(columns=["item", "title", "rating", *models])
+    table = history(test, user).drop(columns="genres")
+    for name, spec in models.items():
+        model = experiment.fitted(spec)
+        if not train.implicit:
+            table[name] = model.predict(user, table["item"])
+        elif user in train.user_ids:
+            table[name] = table["item"].map(model.recommend(user).set_index("item")["rank"])
+        else:
+            table[name] = np.nan
+    return table
+
+
+def typical_user(ratings: Ratings) -> str:
+    """One with the median number of ratings."""
+    return str(ratings.user_ids[ratings.by_user.most_rated()[ratings.n_users // 2]])
+
+
+def thinnest_user(ratings: Ratings) -> str:
+    return str(ratings.user_ids[ratings.by_user.counts.argmin()])
+
+
+def most_disputed_user(experiment: Experiment, models: list[str]) -> str:
+    """The user on whose held-out ratings two models differ most."""
+    first, second = (experiment.result(model, lists=False) for model in models)
+    if first.estimates and second.estimates:
+        gaps = np.abs(first.estimates.ratings - second.estimates.ratings)
+    else:
+        gaps = np.abs(first.scores.values - second.scores.values)
+    people = first.scores.users
+    # The 3 keeps a user with one odd rating from winning.
+    disputes = np.bincount(people, gaps, len(experiment.scored))
+    disputes = disputes / (np.bincount(people, minlength=len(disputes)) + 3)
+    disputes[~experiment.scored.isin(experiment.ratings.user_ids)] = 0
+    if not disputes.any():
+        raise InputError("The two sides agree on every held-out rating.")
+    return str(experiment.scored[disputes.argmax()])

@@ -1,0 +1,1 @@
+"""Plotly figures: each is a function of a result, for pages, reports and notebooks alike."""

@@ -1,0 +1,183 @@
+"""Figures of which rows are alike."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from cf_core.exploring.likeness import Evidence, Heatmap
+from cf_core.figures.style import (
+    FAINT,
+    GENRE_COLORS,
+    GRAY,
+    NEGATIVE,
+    SIDE_COLORS,
+    axis,
+    figure,
+    tint,
+)
+from cf_core.text import for_plotly
+
+MOST_COLUMN_LABELS = 30
+
+
+def heatmap(
+    block: Heatmap, overlap: bool = False, marked: tuple[str, str] | None = None
+) -> go.Figure:
+    """The diagonal is blank, so that it does not drown the colors. A point's x and y are positions."""
+    size, color = len(block.ids), SIDE_COLORS[block.side]
+    values = (block.overlap if overlap else block.similarity).astype(np.float32)
+    np.fill_diagonal(values, np.nan)
+    off_diagonal = values[np.isfinite(values)] if size > 1 else np.zeros(1)
+    low, high = float(off_diagonal.min()), float(off_diagonal.max())
+    scale = [[0, FAINT], [0.5, tint(color, 0.42)], [1, color]]
+    if low < 0:
+        high = max(high, -low)
+        low, scale = -high, [[0, NEGATIVE], [0.5, FAINT], [1, color]]
+    cells = {
+        "type": "heatmap",
+        "z": values,
+        "zmin": low if low < high else 0,
+        "zmax": high or 1,
+        "colorscale": scale,
+        "xgap": int(size <= 50),
+        "ygap": int(size <= 50),
+        "hoverinfo": "skip",
+        "colorbar": {
+            "title": {"text": "Shared ratings" if overlap else "Similarity", "side": "top"},
+            **{"orientation": "h", "thickness": 8, "len": 0.9, "y": 1, "yanchor": "bottom"},
+            **{"outlinewidth": 0, "nticks": 5},
+        },
+    }
+    # A heatmap cannot be selected, so invisible points over it take the clicks and the hover.
+    rows, columns = np.nonzero(~np.eye(size, dtype=bool))
+    facts = np.column_stack([block.similarity[rows, columns], block.overlap[rows, columns]])
+    points = {
+        "type": "scatter",
+        "mode": "markers",
+        "x": columns.astype(np.int16),
+        "y": rows.astype(np.int16),
+        "customdata": facts.astype(np.float32),
+        "marker": {"color": "rgba(0,0,0,0)", "size": 4},
+        "hovertemplate": "%{y}<br>%{x}<br>Similarity %{customdata[0]:.3f}, "
+        "from %{customdata[1]:,} shared ratings<extra></extra>",
+    }
+    shapes = []
+    if marked and set(marked) <= set(block.ids):
+        y, x = map(block.ids.index, marked)
+        box = {"x0": x - 0.5, "x1": x + 0.5, "y0": y - 0.5, "y1": y + 0.5}
+        shapes.append({"type": "rect", **box, "line": {"color": "#E03131", "width": 2}})
+    ticks = {
+        "tickvals": list(range(size)),
+        "ticktext": [for_plotly(label, 27) for label in block.labels],
+        "tickfont": {"size": 11 if size <= 50 else 9},
+        "showgrid": False,
+    }
+    labelled = size <= MOST_COLUMN_LABELS
+    best = block.closest_pair
+    alt = f"Heatmap of {size} {block.side}s, with similar ones together."
+    if best:
+        alt += " The most alike are {} and {}.".format(
+            *(block.labels[block.ids.index(n)] for n in best)
+        )
+    return figure(
+        [cells, points],
+        alt,
+        height=max(
+            380, 70 + 140 * labelled + size * (15 if size <= 30 else 13 if size <= 50 else 10)
+        ),
+        xaxis=axis(
+            None if labelled else "In the same order as the rows",
+            **ticks,
+            range=[-0.5, size - 0.5],
+            tickangle=-90,
+            showticklabels=labelled,
+        ),
+        yaxis=axis(**ticks, range=[size - 0.5, -0.5]),
+        shapes=shapes,
+        hovermode="closest",
+        hoverdistance=60,
+        hoverlabel={"bgcolor": "#30343A", "font": {"color": "white"}},
+    )
+
+
+def shared_ratings(pair: Evidence, side: str) -> go.Figure:
+    """Each combination of two ratings, sized by how often it occurs."""
+    counts = pair.shared.groupby(["first", "second"]).size().nlargest(2000).reset_index(name="n")
+    bubbles = {
+        "type": "scatter",
+        "mode": "markers",
+        "x": counts["first"],
+        "y": counts["second"],
+        "customdata": counts["n"],
+        "marker": {
+            "color": tint(SIDE_COLORS[side], 0.7),
+            "size": 6 + 18 * np.sqrt(counts["n"] / max(counts["n"].max(), 4)),
+        },
+        "hovertemplate": "%{x} and %{y}: %{customdata:,} times<extra></extra>",
+    }
+    first, second = (for_plotly(label, 34) for label in pair.labels)
+    alt = f"The shared ratings of {pair.labels[0]} and {pair.labels[1]}. {pair.sentence}"
+    return figure([bubbles], alt, height=270, xaxis=axis(first, showgrid=True), yaxis=axis(second))
+
+
+def similarity_map(points: pd.DataFrame, side: str, marked: str | None = None) -> go.Figure:
+    genres = [genre for genre in points["genre"].value_counts().index if genre != "Other"]
+    colors = dict(zip(genres, GENRE_COLORS, strict=False)) | {
+        "Other": GRAY if genres else SIDE_COLORS[side]
+    }
+    traces: list[dict[str, Any]] = [
+        {
+            "type": "scatter",
+            "mode": "markers",
+            "name": for_plotly(genre, 24),
+            "x": rows["x"],
+            "y": rows["y"],
+            "text": rows["label"].map(for_plotly),
+            "marker": {
+                "color": color,
+                "opacity": 0.8,
+                "size": 6 + 12 * np.sqrt(rows["count"] / points["count"].max()),
+            },
+            "hovertemplate": "%{text}<extra></extra>",
+        }
+        for genre, color in colors.items()
+        if len(rows := points[points["genre"] == genre])
+    ]
+    notes = [
+        {
+            "x": point.x,
+            "y": point.y,
+            "text": for_plotly(point.label, 30),
+            "showarrow": False,
+            "yshift": 14,
+            "font": {"size": 11},
+        }
+        for point in _landmarks(points, marked).itertuples()
+    ]
+    if marked in set(points["id"]):
+        notes[0] |= {
+            "showarrow": True,
+            "yshift": 0,
+            "arrowcolor": "#E03131",
+            "bgcolor": "#E03131",
+            "font": {"color": "white"},
+        }
+    hidden = {"visible": False}
+    alt = f"Map of {len(points)} {side}s, on which similar ones lie together."
+    return figure(
+        traces, alt, 560, xaxis=hidden, yaxis=hidden, annotations=notes, showlegend=bool(genres)
+    )
+
+
+def _landmarks(points: pd.DataFrame, marked: str | None) -> pd.DataFrame:
+    """The marked point, then well-known ones whose labels stay clear of each other."""
+    points = points.sort_values("id", key=lambda ids: ids != marked, kind="stable")
+    places = points[["x", "y"]].to_numpy()
+    places = (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-9)
+    chosen = [0]
+    for index, place in enumerate(places):
+        if len(chosen) < 14 and (np.abs(places[chosen] - place) > [0.55, 0.06]).any(axis=1).all():
+            chosen.append(index)
+    return points.iloc[chosen]

@@ -1,0 +1,42 @@
+"""Keeps users' text as text in charts, in Markdown and in spreadsheets."""
+
+import html
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+
+
+def for_plotly(text: str, longest: int = 80) -> str:
+    """Plotly reads HTML in ticks and hover text. A long label loses its middle."""
+    if len(text) > longest:
+        tail = longest // 3
+        text = f"{text[: longest - tail - 1]}…{text[-tail:]}"
+    return html.escape(text, quote=False)
+
+
+def for_markdown(text: object) -> str:
+    """Escapes the marks, and breaks up what Streamlit would turn into a link, icon or arrow."""
+    flat = " ".join(str(text).split())
+    # A word joiner is invisible, but keeps ":smile:", "www.", "a@b.c" and "->" from being seen.
+    joined = re.sub(r"(:(?=\S)|@|(?<=www)(?=\.)|[-<>~](?=[->=]\s))", "\\1\u2060", flat)
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", joined)
+
+
+def for_spreadsheet(cell: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    runs = isinstance(cell, str) and cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{cell}" if runs and not NUMBER.fullmatch(cell) else cell
+
+
+def to_csv(table: pd.DataFrame, verbatim: tuple[str, ...] = ()) -> str:
+    """CSV that is safe to open in a spreadsheet, apart from any `verbatim` columns."""
+    safe = table.rename(columns=for_spreadsheet)
+    for name, column in safe.items():
+        if name not in verbatim and not pd.api.types.is_numeric_dtype(column):
+            codes, distinct = pd.factorize(column, use_na_sentinel=False)
+            safe[name] = np.array([for_spreadsheet(cell) for cell in distinct], dtype=object)[codes]
+    return str(safe.to_csv(index=False, lineterminator="\n", float_format="%.10g"))
