@@ -1,0 +1,178 @@
+"""Starts the dashboard and drives it in Chromium. Tests, benchmarks and screenshots share this."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from playwright.sync_api import Browser, Locator, Page, sync_playwright
+
+PATIENCE = 240_000  # Milliseconds; the first start ever compiles the kernels.
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
+IDLE = """() => document.querySelector('[data-testid=stApp]')?.dataset.testScriptState == 'notRunning'
+    && !document.querySelector('[data-stale=true], [data-testid=stSkeleton]')
+    && document.querySelector('[data-testid=stMain] h1, [data-testid=stAlert]')
+    && [...document.querySelectorAll('[data-testid=stPlotlyChart]')].every(c => c.querySelector('.main-svg'))"""
+# Counts finished runs of the page's script, so that even a very quick one is not missed.
+COUNT_RUNS = """window.runs = 0;
+new MutationObserver(changes => window.runs += changes.filter(c => c.oldValue == 'running').length)
+    .observe(document, {subtree: true, attributeOldValue: true, attributeFilter: ['data-test-script-state']})"""
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    pid: int
+
+
+@contextmanager
+def dashboard(
+    command: Sequence[str] = (sys.executable, "-m", "cf_core", "serve"),
+    port_option: str = "--port",
+    **options: Any,
+) -> Iterator[Server]:
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    environment = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"} | options.pop("env", {})
+    process = subprocess.Popen(
+        [*command, port_option, str(port)], env=environment, stdout=subprocess.DEVNULL, **options
+    )
+    try:
+        for _ in range(PATIENCE // 50):
+            if process.poll() is not None:
+                raise RuntimeError(f"The dashboard stopped with status {process.returncode}.")
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", port)) == 0:
+                    break
+            time.sleep(0.05)
+        yield Server(f"http://127.0.0.1:{port}", process.pid)
+    finally:
+        process.kill()
+        process.wait()
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    """The one in `CF_LAB_CHROMIUM` or on the PATH, else Playwright's own."""
+    found = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
+    path = os.environ.get("CF_LAB_CHROMIUM") or next(filter(None, found), None)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+class Visitor:
+    """One person's browser tab. Each action returns once the page has settled."""
+
+    def __init__(
+        self, browser: Browser, url: str, width: int = 1440, height: int = 900, dark: bool = False
+    ) -> None:
+        self.url = url
+        self.errors: list[str] = []
+        self.requests: list[str] = []
+        context = browser.new_context(
+            viewport={"width": width, "height": height}, color_scheme="dark" if dark else "light"
+        )
+        self.page: Page = context.new_page()
+        self.page.set_default_timeout(PATIENCE)
+        self.page.add_init_script(COUNT_RUNS)
+        self.page.on("pageerror", lambda error: self.errors.append(str(error)))
+        self.page.on(
+            "console",
+            lambda line: (
+                self.errors.append(f"{line.text} {line.location['url']}")
+                if line.type == "error"
+                else None
+            ),
+        )
+        self.page.on("request", lambda request: self.requests.append(request.url))
+
+    @property
+    def main(self) -> Locator:
+        return self.page.get_by_test_id("stMain")
+
+    @property
+    def text(self) -> str:
+        return self.main.inner_text().replace("\u2060", "")
+
+    @contextmanager
+    def rerun(self) -> Iterator[None]:
+        runs = self.page.evaluate("window.runs")
+        yield
+        self.page.wait_for_function(f"window.runs > {runs}")
+        self.settle()
+
+    def settle(self) -> None:
+        self.page.wait_for_function(IDLE)
+        if self.page.get_by_test_id("stException").count():
+            self.errors.append(f"An exception on {self.page.url}")
+
+    def open(self, path: str = "") -> None:
+        self.page.goto(f"{self.url}/{path}")
+        self.page.wait_for_function("window.runs > 0")
+        self.settle()
+
+    def go(self, title: str) -> None:
+        self.press(self.page.get_by_test_id("stSidebarNav").get_by_text(title, exact=True))
+
+    def press(self, target: Locator) -> None:
+        with self.rerun():
+            target.click()
+
+    def button(self, name: str) -> None:
+        self.press(self.page.get_by_role("button", name=name).first)
+
+    def tab(self, name: str) -> None:
+        self.press(self.page.get_by_role("tab", name=name))
+
+    def side(self, side: str) -> None:
+        self.press(
+            self.page.get_by_test_id("stSidebar").get_by_text(
+                f"{side.capitalize()}-based", exact=True
+            )
+        )
+
+    def choose(self, label: str, option: str, type_it: bool = False) -> None:
+        box = self.page.get_by_role("combobox", name=label, exact=True)
+        box.click()
+        if type_it:
+            box.fill(option)
+        self.press(self.page.get_by_role("option", name=option).first)
+
+    def upload(self, path: Path, nth: int = 0) -> None:
+        with self.rerun():
+            self.page.locator("input[type=file]").nth(nth).set_input_files(path)
+
+    def download(self, name: str) -> bytes:
+        with self.page.expect_download() as download:
+            self.page.get_by_role("button", name=name).first.click()
+        return Path(download.value.path()).read_bytes()
+
+    def metrics(self) -> list[str]:
+        return self.page.get_by_test_id("stMetricValue").all_inner_texts()
+
+    def click_cell(self, row: int, column: int, size: int) -> None:
+        """In the first heatmap."""
+        area = self.main.locator(".nsewdrag").first
+        box = area.bounding_box()
+        assert box is not None
+        with self.rerun():
+            area.click(
+                position={
+                    "x": box["width"] * (column + 0.5) / size,
+                    "y": box["height"] * (row + 0.5) / size,
+                },
+                delay=60,
+            )

@@ -1,0 +1,1 @@
+"""What the pages share: the shell and sidebar, state, and widgets."""

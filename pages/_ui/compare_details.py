@@ -1,0 +1,193 @@
+"""The tabs below Compare's first screen."""
+
+import streamlit as st
+
+from cf_core import recipe
+from cf_core.errors import InputError
+from cf_core.evaluation.breakdowns import findings, lists_sentence
+from cf_core.evaluation.results import Comparison
+from cf_core.figures import comparison as figures
+from cf_core.models.spec import IMPLICIT_METHODS, METHODS, Spec
+from cf_core.report import html_report
+from cf_core.text import for_markdown
+from pages._ui import split_controls
+from pages._ui.lab import Lab
+from pages._ui.widgets import busy, chart, download_csv, notes, number_column, remembered
+
+COLUMNS = {
+    "RMSE": number_column("RMSE", 4, help="The typical error; large misses count extra."),
+    "MAE": number_column("MAE", 4, help="The average error."),
+    "Fallbacks": st.column_config.NumberColumn(
+        format="localized", help="Predictions made without neighbors."
+    ),
+    "Seconds": number_column("Seconds", 3, help="To fit and predict."),
+    "nDCG@10": number_column(
+        "nDCG@10", 4, help="From 0 to 1: how high the top 10 puts what the user went on to like."
+    ),
+    "Precision@10": number_column(
+        "Precision@10", 3, help="The share of the top 10 that the user went on to like."
+    ),
+    "Recall@10": number_column(
+        "Recall@10", 3, help="The share of what they liked that the top 10 found."
+    ),
+    "Coverage": st.column_config.NumberColumn(
+        format="percent", help="The share of the catalog listed for someone."
+    ),
+    "Popularity": st.column_config.NumberColumn(
+        format="percent", help="The share of users who rated the average listed item."
+    ),
+}
+LIST_COLUMNS = ["Model", "nDCG@10", "Precision@10", "Recall@10", "Coverage", "Popularity"]
+# Textbook lists predict every item for every user, which takes minutes past this many ratings.
+MOST_FOR_TEXTBOOK_LISTS = 300_000
+
+
+def draw(lab: Lab, overview: Comparison) -> None:
+    labels = ["All figures", "Who wins where", "Lists", "Test setup", "Report and code"]
+    table, where, lists, setup, report = st.tabs(labels, key="compare tab", on_change="rerun")
+    if table.open:
+        with table:
+            _table(lab, overview)
+    if where.open:
+        with where:
+            _who_wins_where(overview)
+    if lists.open:
+        with lists:
+            _lists(lab, overview)
+    if setup.open:
+        with setup:
+            split_controls.draw(lab)
+            if overview.experiment.sampled or overview.experiment.all_users:
+                remembered(st.toggle, "Score every test user (slow)", "all_users", False)
+            st.caption(f"Every model is tested on {overview.experiment.description}.")
+    if report.open:
+        with report:
+            _report(lab, overview)
+
+
+def _lineup(lab: Lab, overview: Comparison, lists: bool) -> list[str]:
+    """The overview's models and the visitor's additions that are valid."""
+    slow = lists and len(lab.ratings) > MOST_FOR_TEXTBOOK_LISTS
+    models = [
+        r.model
+        for r in overview.results
+        if r.spec.method == lab.method or not (slow and r.spec.method == "textbook")
+    ]
+    for name in st.session_state.get("lineup", []):
+        try:
+            Spec.parse(name).build().check(lab.ratings)
+            models.append(str(Spec.parse(name)))
+        except InputError as error:
+            st.error(for_markdown(f"{name}: {error}"))
+    return list(dict.fromkeys(models))
+
+
+def _table(lab: Lab, overview: Comparison) -> None:
+    slot = st.container()
+    methods = IMPLICIT_METHODS if lab.ratings.implicit else METHODS
+    offered = [f"{side}:{m}" for m in methods if m not in lab.main_methods for side in lab.sides]
+    offered += [f"{lab.side}:knn,k={k}" for k in (10, 100)] + st.session_state.get("lineup", [])
+    added = remembered(
+        st.multiselect,
+        "Add models",
+        "lineup",
+        [],
+        options=list(dict.fromkeys(offered)),
+        accept_new_options=True,
+        max_selections=12,
+        placeholder="Choose one, or type one such as item:knn,k=20",
+    )
+    with slot:
+        with busy("Testing"):
+            result = overview.experiment.compare(
+                _lineup(lab, overview, False), lists=False, between=overview.between
+            )
+        shown = result.display_table()
+        st.dataframe(
+            shown,
+            hide_index=True,
+            column_config=COLUMNS,
+            height="content",
+            placeholder="",
+            alt="Each model's figures",
+        )
+    if added:
+        _judge_any_two(result)
+    download_csv("Download the table", shown, "comparison.csv")
+
+
+def _judge_any_two(result: Comparison) -> None:
+    chart(figures.dot_plot(result), "lineup")
+    labels = {
+        r.model: r.label for r in result.results if r.scores.metric == result.scores[0].metric
+    }
+    models = list(labels)
+    for column, label, default in zip(
+        st.columns(2), ("Judge", "Against"), (models[-1], models[0]), strict=True
+    ):
+        with column:
+            remembered(st.selectbox, label, label, default, options=models, format_func=labels.get)
+    chosen = st.session_state.Judge, st.session_state.Against
+    st.markdown(for_markdown(result.experiment.compare(chosen, lists=False).verdict.text))
+
+
+def _who_wins_where(overview: Comparison) -> None:
+    with busy("Breaking the errors down"):
+        found = findings(overview)
+    if not found:
+        st.info("There are too few test ratings to break down.")
+        return
+    for index, (name, finding) in enumerate(found.items()):
+        if index % 2 == 0:
+            row = st.columns(2)
+        with row[index % 2], st.container(border=True, height="stretch"):
+            st.subheader(finding.title, anchor=False)
+            chart(figures.finding(overview, finding), name, caption=True)
+            download_csv("CSV", finding.table, f"by-{name}.csv")
+
+
+def _lists(lab: Lab, overview: Comparison) -> None:
+    with busy("Making every test user's top 10"):
+        result = overview.experiment.compare(_lineup(lab, overview, True), between=overview.between)
+    st.markdown(for_markdown(lists_sentence(result)))
+    table = result.display_table()
+    if "nDCG@10" not in table:
+        return
+    if not lab.ratings.implicit:
+        chart(figures.error_against_lists(result), "lists")
+    table = table[LIST_COLUMNS].dropna()
+    st.dataframe(
+        table,
+        hide_index=True,
+        column_config=COLUMNS,
+        height="content",
+        alt="Each model's list quality",
+    )
+    notes([note for note in result.notes if note not in overview.notes])
+    download_csv("Download the table", table, "lists.csv")
+
+
+def _report(lab: Lab, overview: Comparison) -> None:
+    models, experiment, between = (
+        _lineup(lab, overview, True),
+        overview.experiment,
+        overview.between,
+    )
+    st.markdown(
+        "One HTML file with the verdict, charts, settings and the command that gives the same "
+        "numbers. It opens offline, prints well, and holds nobody's individual ratings."
+    )
+    st.download_button(
+        "Download the report",
+        lambda: html_report(experiment.compare(models, between=between)),
+        "cf-lab-report.html",
+        "text/html",
+        on_click="ignore",
+        type="primary",
+        icon=":material/description:",
+    )
+    with busy("Testing"):
+        result = experiment.compare(models, lists=False, between=between)
+    st.subheader("Show the code", anchor=False)
+    st.code(recipe.comparison_code(result), wrap_lines=True)
+    st.code(recipe.command(result), "bash", wrap_lines=True)

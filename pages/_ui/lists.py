@@ -1,0 +1,138 @@
+"""Both sides' lists and receipts, for a known user or a newcomer."""
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from cf_core.exploring.catalog import genres, items_in_genre
+from cf_core.figures.receipt import prediction_waterfall, score_waterfall
+from cf_core.text import for_markdown
+from pages._ui.lab import Lab
+from pages._ui.widgets import busy, chart, notes, number_column, picker, remembered, side_heading
+
+EVERY_GENRE = "All genres"
+
+
+def genre_filter(lab: Lab) -> str | None:
+    choices = lab.workspace.view("genres", lambda: genres(lab.ratings)[:500])
+    if not choices:
+        return None
+    genre = remembered(
+        st.selectbox, "Genre", "genre", EVERY_GENRE, options=[EVERY_GENRE, *choices], width=200
+    )
+    return None if genre == EVERY_GENRE else genre
+
+
+def top_lists(lab: Lab, user: Any, genre: str | None) -> dict[str, pd.DataFrame]:
+    """Draws the lists next to each other. Selecting a row sets the item to explain."""
+    ratings = lab.ratings
+
+    def recommend(side: str) -> pd.DataFrame:
+        among = None if genre is None else items_in_genre(ratings, genre)
+        return lab.model(side).recommend(user, among=among)
+
+    with busy("Making the lists"):
+        lists = {
+            side: lab.workspace.view((lab.spec(side), _key(user), genre), partial(recommend, side))
+            for side in lab.sides
+        }
+    if lists[lab.side].empty:
+        st.info("There is nothing left to recommend: every item here is rated already.")
+        return lists
+    agreed = set(lists["item"]["item"]) & set(lists["user"]["item"])
+    for column, (side, table) in zip(st.columns(2), lists.items(), strict=True):
+        marks = [
+            " · ".join(["✓"] * (row.item in agreed) + ["popular"] * (row.source == "popular"))
+            for row in table.itertuples()
+        ]
+        with column:
+            st.subheader(side_heading(side), anchor=False)
+            item_table(
+                table.assign(mark=marks),
+                f"{side} list {hash((_key(user), genre, lab.spec(side)))}",
+                f"The {side}-based top 10",
+                {
+                    "title": st.column_config.TextColumn("Title", width=215),
+                    **(
+                        {}
+                        if ratings.implicit
+                        else {
+                            "prediction": number_column(
+                                "Predicted", help="The rating that they would probably give."
+                            )
+                        }
+                    ),
+                    "score": number_column(
+                        "Score",
+                        3,
+                        help="What orders the list: how well the item goes with what they rated.",
+                    ),
+                    "mark": st.column_config.TextColumn("Both", help="✓ is on both lists."),
+                },
+            )
+    filled = any((table["source"] == "popular").any() for table in lists.values())
+    st.caption(
+        f"The sides agree on {len(agreed)} of {len(lists[lab.side])} (✓). Select a title to see why it is there."
+        + " “Popular” marks a place filled for lack of evidence." * filled
+    )
+    notes(list(dict.fromkeys(note for side in lab.sides for note in lab.model(side).limits())))
+    return lists
+
+
+def item_table(
+    table: pd.DataFrame, key: str, alt: str, columns: dict[str, Any], **options: Any
+) -> None:
+    """A table in which selecting a cell sets the item to explain."""
+
+    def keep() -> None:
+        for row, _ in st.session_state[key].selection.cells:
+            st.session_state.item = table["item"].iloc[row]
+
+    st.dataframe(
+        table[list(columns)],
+        hide_index=True,
+        column_config=columns,
+        key=key,
+        on_select=keep,
+        selection_mode="single-cell",
+        row_height=30,
+        placeholder="",
+        alt=alt,
+        **options,
+    )
+
+
+def receipts(lab: Lab, user: Any, lists: dict[str, pd.DataFrame]) -> str:
+    """Draws each side's receipt for the chosen item, by default the first on the list."""
+    ratings, state, listed = lab.ratings, st.session_state, lists[lab.side]["item"]
+    st.header("Why?", anchor=False)
+    first = listed.iloc[0] if len(listed) else ratings.item_ids[0]
+    if state.get("item") == state.get(
+        "item by default"
+    ):  # An item that nobody chose follows the list.
+        state.item = state["item by default"] = first
+    item = picker("Item to explain", "item", ratings, "item", first, width=480)
+    for column, side in zip(st.columns(2), lab.sides, strict=True):
+        with column, st.container(border=True, height="stretch"):
+            with busy("Adding up the terms"):
+                explain = partial(lab.model(side).explain, user, item)
+                receipt = lab.workspace.view((lab.spec(side), _key(user), "receipt", item), explain)
+            st.subheader(side_heading(side), anchor=False)
+            if not ratings.implicit:
+                st.markdown(for_markdown(receipt.sentence))
+                chart(prediction_waterfall(receipt), f"{side} prediction")
+            ranks = lists[side]["rank"][lists[side]["item"] == item]
+            if len(ranks) or ratings.implicit:
+                place = (
+                    f"Number {ranks.iloc[0]} on this list." if len(ranks) else "Not on this list."
+                )
+                st.markdown(f"**{place}** {for_markdown(receipt.score_sentence)}")
+                if receipt.score_terms is not receipt.terms and receipt.score > 0:
+                    chart(score_waterfall(receipt), f"{side} score")
+    return item
+
+
+def _key(user: Any) -> Any:
+    return tuple(sorted(user.items())) if isinstance(user, dict) else user

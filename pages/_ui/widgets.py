@@ -1,0 +1,163 @@
+"""Small building blocks that every page uses."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import monotonic
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from cf_core.errors import InputError
+from cf_core.exploring.catalog import search
+from cf_core.figures.style import alt_text
+from cf_core.models.spec import SIDE_LABELS
+from cf_core.parallel import progress
+from cf_core.ratings import Ratings
+from cf_core.text import for_markdown, to_csv
+
+MOST_OPTIONS = 12_000  # Past this, a picker searches on the server.
+SIDE_MARKS = {"item": ":blue[●]", "user": ":orange[◆]"}
+
+
+def remembered(
+    widget: Callable[..., Any], label: str, name: str, default: Any, **options: Any
+) -> Any:
+    """A widget whose value is `st.session_state[name]`, which outlives a change of page.
+
+    Code may set that value at any time. One that is not among the `options` gives way to `default`.
+    """
+    state = st.session_state
+    value, allowed = state.get(name, default), options.get("options")
+    if allowed is not None and isinstance(value, list):
+        value = value if options.get("accept_new_options") else [v for v in value if v in allowed]
+    elif allowed is not None and value not in allowed:
+        value = default
+    state[name] = value
+    controlled(widget, label, name, value, lambda new: state.update({name: new}), **options)
+    return value
+
+
+def controlled(
+    widget: Callable[..., Any],
+    label: str,
+    name: str,
+    value: Any,
+    keep: Callable[[Any], object],
+    **options: Any,
+) -> None:
+    """A widget that shows `value` and hands any change to `keep`."""
+    state, key = st.session_state, f"{name} widget"
+    if key not in state or state[key] != value:
+        state[key] = value
+    widget(label, key=key, on_change=lambda: keep(state[key]), **options)
+
+
+def picker(
+    label: str, name: str, ratings: Ratings, side: str, default: str | None, **options: Any
+) -> Any:
+    """Chooses an item or a user by its label. The id is `st.session_state[name]`."""
+    state, ids, labels = st.session_state, ratings.ids(side), ratings.labels(side)
+    chosen = state[name] = state[name] if state.get(name) in ids else default
+    code = None if chosen is None else ids.get_loc(chosen)
+    if len(ids) <= MOST_OPTIONS:
+        codes = ratings.profiles(side).most_rated() if side == "item" else np.arange(len(ids))
+    else:
+        text = st.text_input(f"Search {len(ids):,} {side}s", key=f"{name} search", type="search")
+        codes = search(ratings, side, text)
+        if not len(codes):
+            st.caption(f"No {side} matches that.")
+        codes = codes if code is None or code in codes else np.r_[codes, code]
+    shown = labels[codes].tolist()
+
+    def keep(new: str | None) -> None:
+        state[name] = None if new is None else ids[codes[shown.index(new)]]
+
+    index = None if default is None else 0
+    value = None if code is None else labels[code]
+    controlled(
+        st.selectbox,
+        label,
+        name,
+        value,
+        keep,
+        options=shown,
+        index=index,
+        filter_mode="contains",
+        **options,
+    )
+    return chosen
+
+
+@contextmanager
+def busy(text: str) -> Iterator[None]:
+    """Shows progress after half a second. Each update is also where Streamlit stops stale work."""
+    slot, due = st.empty(), monotonic() + 0.5
+
+    def show(task: str, done: float) -> None:
+        nonlocal due
+        if monotonic() >= due:
+            slot.progress(done, for_markdown(task))
+            due = monotonic() + 0.1
+
+    try:
+        with st.spinner(text), progress(show):
+            yield
+    finally:
+        slot.empty()
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Says why a panel has nothing to show, and lets the rest of the page go on."""
+    try:
+        yield
+    except InputError as error:
+        st.info(for_markdown(error.plain), icon=":material/info:")
+
+
+def chart(figure: go.Figure, key: str, caption: bool = False, **options: Any) -> Any:
+    """With `caption`, the chart's finding stands above it."""
+    if caption:
+        st.caption(for_markdown(alt_text(figure)))
+    config = {"displayModeBar": False}
+    return st.plotly_chart(figure, key=key, alt=alt_text(figure), config=config, **options)
+
+
+def side_heading(side: str) -> str:
+    return f"{SIDE_MARKS[side]} {SIDE_LABELS[side]}"
+
+
+def notes(lines: list[str]) -> None:
+    for line in lines:
+        st.caption(for_markdown(line))
+
+
+def download_csv(
+    label: str, table: pd.DataFrame | Callable[[], pd.DataFrame], file_name: str
+) -> None:
+    """The file is made on the click, away from the session, so a function must not read state."""
+
+    def content() -> bytes:  # Without the byte order mark, Excel garbles accents.
+        return to_csv(table() if callable(table) else table).encode("utf-8-sig")
+
+    st.download_button(
+        label,
+        content,
+        file_name,
+        "text/csv",
+        file_name,
+        on_click="ignore",
+        icon=":material/download:",
+    )
+
+
+def show_code(code: str) -> None:
+    with st.expander("Show the code", icon=":material/code:"):
+        st.code(code, wrap_lines=True)
+
+
+def number_column(label: str, digits: int = 2, **options: Any) -> Any:
+    return st.column_config.NumberColumn(label, format=f"%.{digits}f", **options)

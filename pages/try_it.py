@@ -1,0 +1,111 @@
+"""What would I get?"""
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from cf_core import recipe
+from cf_core.exploring.catalog import rating_steps, starter_items
+from cf_core.models.spec import Spec
+from cf_core.text import for_markdown
+from pages._ui import shell
+from pages._ui.lists import genre_filter, receipts, top_lists
+from pages._ui.widgets import busy, controlled, download_csv, picker, show_code
+
+lab = shell.enter()
+ratings, state, workspace = lab.ratings, st.session_state, lab.workspace
+kept, added = lab.own("my ratings"), lab.own("added items")
+lowest, highest = ratings.scale
+in_stars = not ratings.implicit and 0 <= lowest <= 1 and highest == 5
+
+
+def rate(item: str, value: Any) -> None:
+    if value is None or value is False:
+        kept.pop(item, None)
+    else:
+        kept[item] = float(value + 1 if in_stars else value)
+
+
+def stars(_label: str, **options: Any) -> None:
+    st.feedback("stars", **options)
+
+
+def clear() -> None:
+    kept.clear()
+    added.clear()
+
+
+st.title("What would you get?", anchor=False)
+st.markdown(
+    "Tick a few that you would choose."
+    if ratings.implicit
+    else "Rate a few that you know. Both sides answer at once."
+)
+
+with busy("Choosing well-known items"):
+    starters = workspace.view(
+        "starters", lambda: starter_items(workspace.model(Spec("item", "knn")), 6)
+    )
+    steps = workspace.view("steps", lambda: rating_steps(ratings))
+if (found := state.pop("item to rate", None)) is not None:
+    added[found] = True
+mine = {
+    i: r
+    for i, r in kept.items()
+    if i in ratings.item_ids and (ratings.implicit or lowest <= r <= highest)
+}
+cards = [item for item in dict.fromkeys([*starters, *added, *mine]) if item in ratings.item_ids]
+for index, item in enumerate(cards):
+    if index % 3 == 0:
+        row = st.columns(3)
+    label, value = for_markdown(ratings.labels("item")[ratings.code("item", item)]), mine.get(item)
+    control = partial(
+        controlled, label=label, name=f"rate {workspace.key} {item}", keep=partial(rate, item)
+    )
+    with row[index % 3], st.container(border=True, height="stretch", gap="xxsmall"):
+        if ratings.implicit:
+            control(st.checkbox, value=value is not None)
+        elif in_stars:
+            st.markdown(label)
+            control(stars, value=None if value is None else max(round(value), 1) - 1)
+        else:
+            options = sorted({*steps, value} - {None}, reverse=True)
+            control(
+                st.selectbox,
+                value=value,
+                options=options,
+                index=None,
+                format_func="{:g}".format,
+                placeholder="Not rated",
+            )
+
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    picker(
+        "Add another",
+        "item to rate",
+        ratings,
+        "item",
+        None,
+        placeholder="Type to search",
+        width=380,
+    )
+    genre = genre_filter(lab)
+    if mine:
+        st.button("Clear", on_click=clear, icon=":material/delete:")
+        titles = [ratings.titles[ratings.code("item", item)] for item in mine]
+        download_csv(
+            "My ratings",
+            pd.DataFrame(
+                {"user": "me", "item": list(mine), "title": titles, "rating": list(mine.values())}
+            ),
+            "my-ratings.csv",
+        )
+
+if mine:
+    lists = top_lists(lab, mine, genre)
+    item = receipts(lab, mine, lists)
+    show_code(recipe.lists_code(ratings, str(lab.spec()), mine, item, genre))
+else:
+    st.info("Your two lists appear here after the first one.", icon=":material/arrow_upward:")

@@ -1,0 +1,86 @@
+"""Which settings are best, and how much do they matter?"""
+
+import pandas as pd
+import streamlit as st
+
+from cf_core import recipe
+from cf_core.figures import tuning as figures
+from cf_core.models.settings import SETTINGS
+from cf_core.models.spec import METHODS, Spec
+from pages._ui import shell
+from pages._ui.widgets import busy, chart, download_csv, show_code, side_heading
+
+lab = shell.enter()
+implicit = lab.ratings.implicit
+st.title("Which settings are best?", anchor=False)
+with busy("Setting aside validation ratings"):
+    experiment = lab.experiment()
+    tuner = experiment.tuner()
+st.markdown(
+    f"Settings are tried on {len(tuner.trial.actual):,} ratings set aside from the training part. "
+    "**The test ratings play no part**, so the verdict on Compare stays honest."
+)
+summary = st.container()
+
+# Learned weights have no k or similarity to choose, so those panels show nearest neighbors.
+formula = "knn" if lab.method == "learned" else lab.method
+panels = (
+    {"ridge": "learned", "k": formula}
+    if lab.method == "learned"
+    else {"k": formula, "shrinkage": formula}
+)
+tables = []
+for column, (setting, method) in zip(st.columns(2), panels.items(), strict=True):
+    with column, st.container(border=True, height="stretch"):
+        st.subheader(f"{METHODS[method].label}: {SETTINGS[setting].label.lower()}", anchor=False)
+        with busy("Trying each value"):
+            curves = {side: tuner.curve(lab.spec(side, method), setting) for side in lab.sides}
+        chart(figures.curves(curves, tuner.metric), setting, caption=True)
+        tables += [
+            pd.DataFrame(
+                {"model": c.name, "setting": setting, "value": c.index, "score": c.to_numpy()}
+            )
+            for c in curves.values()
+        ]
+
+with summary:
+    with busy("Searching for the best settings"):
+        best = {side: tuner.best(Spec(side, lab.method)) for side in lab.sides}
+        scores = {
+            side: (tuner.score(lab.spec(side)), tuner.score(best[side])) for side in lab.sides
+        }
+    for column, (side, (now, tuned)) in zip(st.columns(2), scores.items(), strict=True):
+        with column, st.container(border=True, height="stretch", gap="xsmall"):
+            st.metric(
+                f"{side_heading(side)}: best validation {tuner.metric}",
+                f"{tuned:.4f}",
+                f"{tuned - now:+.4f}" if abs(tuned - now) >= 5e-5 else None,
+                delta_color="normal" if implicit else "inverse",
+                delta_description="against the settings in use"
+                if abs(tuned - now) >= 5e-5
+                else "the same as now",
+            )
+            st.caption(best[side].settings_in_words or "The defaults are best.")
+    applied = all(lab.spec(side) == spec for side, spec in best.items())
+    st.button(
+        "The best settings are in use" if applied else "Apply the best settings everywhere",
+        on_click=lambda: [lab.keep(spec) for spec in best.values()],  # type: ignore[arg-type, func-returns-value]
+        type="primary",
+        icon=":material/check:",
+        disabled=applied,
+    )
+
+if not implicit:
+    with st.container(border=True):
+        st.subheader(
+            f"{METHODS[formula].label}, {lab.side}-based: similarity × center", anchor=False
+        )
+        with busy("Trying every combination"):
+            grid = tuner.grid(lab.spec(method=formula))
+        chart(figures.grid(grid, lab.side), "grid", caption=True)
+        st.caption("Validation RMSE, each at its best k and damping. Lower is better.")
+
+download_csv("Download the curves", pd.concat(tables), "curves.csv")
+show_code(
+    recipe.tuning_code(experiment, [str(lab.spec(side)) for side in lab.sides], next(iter(panels)))
+)
