@@ -1,6 +1,7 @@
 """Starts the dashboard and drives it in Chromium. Tests, benchmarks and screenshots share this."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -12,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from playwright.sync_api import Browser, Locator, Page, sync_playwright
+from playwright.sync_api import Browser, ConsoleMessage, Locator, Page, sync_playwright
 
 PATIENCE = 240_000  # Milliseconds; the first start ever compiles the kernels.
 QUIET = [
@@ -89,15 +90,14 @@ class Visitor:
         self.page.set_default_timeout(PATIENCE)
         self.page.add_init_script(COUNT_RUNS)
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
-        self.page.on(
-            "console",
-            lambda line: (
-                self.errors.append(f"{line.text} {line.location['url']}")
-                if line.type == "error"
-                else None
-            ),
-        )
+        self.page.on("console", self._note_error)
         self.page.on("request", lambda request: self.requests.append(request.url))
+
+    def _note_error(self, line: ConsoleMessage) -> None:
+        # Opened at a page's own path, Streamlit first tries whether the server is mounted there.
+        probing = re.search(r":\d+/\w+/_stcore/(health|host-config)$", line.location["url"])
+        if line.type == "error" and not probing:
+            self.errors.append(f"{line.text} {line.location['url']}")
 
     @property
     def main(self) -> Locator:

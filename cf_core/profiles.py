@@ -17,7 +17,7 @@ class Profiles:
         self.width = width
         self.counts: Ints = np.diff(lines.starts).astype(np.int64)
         # Holds transformed copies of the ratings, which models on the same data share.
-        self.memo = Memo(3)
+        self.memo = Memo(2)
         self._reach: Floats | None = None
 
     def __len__(self) -> int:

@@ -47,7 +47,7 @@ class Ratings:
     account: Account | None = None
     memo: Memo = field(init=False, default_factory=lambda: Memo(12))
     # Square arrays are large, so few are kept.
-    dense_memo: Memo = field(init=False, default_factory=lambda: Memo(3))
+    dense_memo: Memo = field(init=False, default_factory=lambda: Memo(4))
 
     @classmethod
     def from_columns(

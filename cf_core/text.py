@@ -11,10 +11,12 @@ NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 
 
 def for_plotly(text: str, longest: int = 80) -> str:
-    """Plotly reads HTML in ticks and hover text. A long label loses its middle."""
+    """Plotly reads HTML in ticks and hover text. A long title loses its year, then its end."""
     if len(text) > longest:
-        tail = longest // 3
-        text = f"{text[: longest - tail - 1]}…{text[-tail:]}"
+        text = re.sub(r"(?<=.{4}) \(.*\)$", "", text)
+    if len(text) > longest:
+        tail = 0 if " " in text else longest // 3  # Long ids often differ only at the end.
+        text = f"{text[: longest - tail - 1].rstrip()}…{text[len(text) - tail :]}"
     return html.escape(text, quote=False)
 
 

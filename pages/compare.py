@@ -15,7 +15,6 @@ ratings = lab.ratings
 upload.read_draft()
 pair = (str(lab.spec(lab.sides[0])), str(lab.spec(lab.sides[1])))
 
-st.caption("Which predicts better: similar items, or similar people?")
 try:
     with busy("Testing both sides"):
         experiment = lab.experiment()
@@ -37,10 +36,13 @@ if ratings.account and ratings.account.swap:
         if st.session_state.data == UPLOAD:
             st.button("Swap", on_click=upload.swap, icon=":material/swap_horiz:")
 
-hidden = f"We hid {len(experiment.actual):,} {'choices' if ratings.implicit else 'ratings'} and asked each side to guess them."
+st.markdown(
+    f"We hid {len(experiment.actual):,} {'choices' if ratings.implicit else 'ratings'} and had both "
+    "sides guess them. **Item-based** goes by what you made of similar items, **user-based** by what "
+    "similar people made of this one."
+)
 left, right = st.columns([2, 3], gap="medium")
 with left:
-    st.markdown(hidden)
     with st.container(horizontal=True):
         for side, result in zip(lab.sides, duel.pair, strict=True):
             score = result.scores.overall

@@ -91,7 +91,7 @@ st.markdown(
 )
 for column, side in zip(st.columns(2, border=True), lab.sides, strict=True):
     column.subheader(side_heading(side), anchor=False)
-    column.latex(worked[side].prediction)
+    column.markdown(f"$\\displaystyle {worked[side].prediction}$")
 
 for method, (title, text) in CHANGES.items():
     st.header(title, anchor=False)

@@ -64,7 +64,7 @@ with right:
     try:
         with busy("Predicting the held-out ratings"):
             held_out = people.held_out(
-                lab.experiment(), {side: lab.spec(side) for side in lab.sides}, user
+                lab.experiment(), [lab.spec(side) for side in lab.sides], user
             )
     except InputError as error:
         st.info(for_markdown(error))
@@ -78,7 +78,7 @@ with right:
                 else "Predicted without seeing them, so a little apart from the receipts."
             )
             sides = {
-                side: number_column(SIDE_LABELS[side], 0 if ratings.implicit else 2)
+                str(lab.spec(side)): number_column(SIDE_LABELS[side], 0 if ratings.implicit else 2)
                 for side in lab.sides
             }
             columns = {

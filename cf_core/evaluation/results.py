@@ -109,7 +109,7 @@ class Comparison:
 
     @property
     def standing_text(self) -> str:
-        plain = "the most popular items" if self.experiment.implicit else "biases only"
+        plain = "simply listing the most popular items" if self.experiment.implicit else "a simple guess from the user's and the item's usual ratings (“biases only”)"
         parts = []
         for standing in self.standings:
             name = self.names[standing.first != self.pair[0].model]
@@ -121,7 +121,7 @@ class Comparison:
         if not parts or np.isnan(self.verdict.low):
             return ""
         joined = " and ".join(part[0].lower() + part[1:] for part in parts)
-        return f"Against {plain}, with no neighbors at all, {joined}."
+        return f"Against {plain}, {joined}."
 
     def table(self) -> pd.DataFrame:
         """A row for each model, with the yardsticks, indexed by the model as typed."""

@@ -33,7 +33,7 @@ CANDIDATES: dict[str, list] = {
 IMPLICIT_CANDIDATES: dict[str, list] = {
     "k": [5, 10, 20, 40, 80, 160],
     "shrinkage": [0, 2, 10, 50],
-    "ridge": [3, 10, 30, 100, 300, 1000],
+    "ridge": [3, 10, 30, 100, 300, 1000, 3000],
     "similarity": list(IMPLICIT_MEASURES),
 }
 SURPRISE_MEASURES = ["msd", "shared_cosine", "pearson", "pearson_baseline"]

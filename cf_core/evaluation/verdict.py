@@ -80,10 +80,10 @@ def judge(
     low, high = sorted(np.sign(gap.difference or 1) * np.array([gap.low, gap.high]))
     if scores[0].metric == "rmse":
         figures = f"is typically off by {best:.3f} {unit}, against {rest:.3f} for {behind}"
-        margin, counted = f"its predictions are {_fine(size)} {unit} closer", "test ratings"
+        margin, counted = f"its predictions are about {_fine(size)} {unit} closer", "test ratings"
     else:
         figures = f"scores {best:.3f} for its top 10, against {rest:.3f} for {behind}"
-        margin, counted = f"its top-10 lists score {_fine(size)} higher", "lists to check"
+        margin, counted = f"its top-10 lists score about {_fine(size)} higher", "lists to check"
     interval = f"95% interval of the gap: {_fine(low)} to {_fine(high)}"
     if not gap.has_interval:
         headline = "Too few ratings to name a winner."
@@ -96,7 +96,7 @@ def judge(
         detail = f"{ahead} {figures}. A gap that small could be chance ({interval})."
     else:
         headline = f"{ahead} wins: {margin}."
-        detail = f"It {figures}. That is more than chance ({interval})."
+        detail = f"{ahead} {figures}. That is more than chance ({interval})."
     winner = None if gap.leader is None else models[gap.leader]
     return Verdict(*models, winner, gap.difference, gap.low, gap.high, headline, detail)
 

@@ -16,11 +16,11 @@ def example() -> pd.DataFrame:
     _ = np.nan
     ratings = [
         [5, 4, _, 1, 2, _],
-        [4, 5, 5, _, 1, 2],
-        [5, _, 4, 2, _, 1],
-        [1, 2, _, 5, 4, 5],
-        [_, 1, 2, 4, 5, _],
-        [2, _, 1, _, 5, 4],
+        [5, 5, 5, _, 3, 2],
+        [4, _, 4, 1, _, 1],
+        [2, 3, _, 5, 5, 4],
+        [_, 1, 2, 4, 4, _],
+        [3, _, 2, _, 5, 5],
     ]
     users = pd.Index([f"User {letter}" for letter in "ABCDEF"], name="user")
     return pd.DataFrame(ratings, users, ["Alien", "Heat", "Jaws", "Amélie", "Up", "Babe"])

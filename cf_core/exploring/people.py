@@ -20,17 +20,17 @@ def history(ratings: Ratings, user: Any) -> pd.DataFrame:
     return pd.DataFrame({**columns, "rating": values, "genres": ratings.genres[items]})
 
 
-def held_out(experiment: Experiment, models: dict[str, Spec], user: Any) -> pd.DataFrame:
-    """The user's test ratings in the first fold, with a column for each of the `models`.
+def held_out(experiment: Experiment, models: list[Spec], user: Any) -> pd.DataFrame:
+    """The user's test ratings in the first fold, with a column named after each model.
 
     The column holds predictions or, for implicit data, the rank in the top 10 (else NaN).
     """
     train, test = experiment.trials[0].train, experiment.trials[0].test
     if user not in test.user_ids:
-        return pd.DataFrame(columns=["item", "title", "rating", *models])
+        return pd.DataFrame(columns=["item", "title", "rating", *map(str, models)])
     table = history(test, user).drop(columns="genres")
-    for name, spec in models.items():
-        model = experiment.fitted(spec)
+    for spec in models:
+        name, model = str(spec), experiment.fitted(spec)
         if not train.implicit:
             table[name] = model.predict(user, table["item"])
         elif user in train.user_ids:

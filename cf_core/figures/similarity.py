@@ -84,9 +84,7 @@ def heatmap(
     return figure(
         [cells, points],
         alt,
-        height=max(
-            380, 70 + 140 * labelled + size * (15 if size <= 30 else 13 if size <= 50 else 10)
-        ),
+        height=max(420, 110 + 170 * labelled + size * (17 if labelled else 14 if size <= 50 else 11)),
         xaxis=axis(
             None if labelled else "In the same order as the rows",
             **ticks,

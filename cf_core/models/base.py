@@ -37,6 +37,12 @@ class Estimates:
     fallbacks: Mask
 
 
+def at_least_one(n: Any) -> int:
+    if not isinstance(n, int | np.integer) or n < 1:
+        raise InputError(f"n must be a whole number, 1 or more, not {n!r}.")
+    return int(n)
+
+
 class Model(BaseEstimator, ABC):
     """Wherever a user is asked for, a newcomer's ratings will do: `{item: rating, ...}`."""
 
@@ -179,12 +185,10 @@ class Model(BaseEstimator, ABC):
     def _lists(
         self, axis: Axis, users: Ints, n: int, among: Iterable[Any] | None, predictions: bool = True
     ) -> pd.DataFrame:
-        if not isinstance(n, int | np.integer) or n < 1:
-            raise InputError(f"A list needs a whole number of items, 1 or more, not {n!r}.")
         train, allowed = self.train_, None
         if among is not None:
             allowed = np.isin(np.arange(train.n_items), locate(among, train.item_ids))
-        items, scores = self._top(axis, users, int(n), allowed)
+        items, scores = self._top(axis, users, at_least_one(n), allowed)
         lines, ranks = np.nonzero(items >= 0)
         users, items, scores = users[lines], items[lines, ranks], scores[lines, ranks]
         predicted = np.full(len(items), np.nan)

@@ -16,6 +16,7 @@ from cf_core.models.biases import Biases
 from cf_core.profiles import Profiles
 from cf_core.ratings import Ratings
 
+DENSE_LIMIT = 4000  # The most rows that a dense square array may have.
 CENTERS = {"none": "Nothing", "mean": "Own mean", "bias": "Biases", "zscore": "Z-score"}
 
 
@@ -109,7 +110,7 @@ class Grid:
         if values == "none":
             return lines
         if values == "weights":
-            return weights(profiles, self.train)
+            return profiles.memo.get(values, lambda: weights(lines, self.train))
         key = (self.biases.reg_user, self.biases.reg_item) if values == "bias" else (values, by_row)
         return lines._replace(values=profiles.memo.get(key, deviations))
 
@@ -142,14 +143,9 @@ class Grid:
         return float(mean), max(float(np.sqrt(variance)), 0.5)
 
 
-def weights(profiles: Profiles, train: Ratings) -> Sparse:
+def weights(ratings: Sparse, train: Ratings) -> Sparse:
     """W, on which lists are built: 0.1 + 0.9·(rating − lowest)/(highest − lowest); or 1."""
     lowest, highest = train.scale
-
-    def compute() -> Floats:
-        ratings = profiles.lines.values
-        if train.implicit or lowest == highest:
-            return np.ones(len(ratings))
-        return 0.1 + 0.9 / (highest - lowest) * (ratings - lowest)
-
-    return profiles.lines._replace(values=profiles.memo.get("weights", compute))
+    if train.implicit or lowest == highest:
+        return ratings._replace(values=np.ones(len(ratings.values)))
+    return ratings._replace(values=0.1 + 0.9 / (highest - lowest) * (ratings.values - lowest))

@@ -5,14 +5,14 @@ import numpy as np
 from cf_core.arrays import Ints
 from cf_core.models import neighbor_kernels
 from cf_core.models.base import Estimates
-from cf_core.models.grid import Axis, Grid
+from cf_core.models.ease import RegressionRanker, default_ridge, learned_items
+from cf_core.models.grid import DENSE_LIMIT, Axis, Grid
 from cf_core.models.measures import WEIGHT_COSINE, Measure, Similarity
 from cf_core.models.neighborhood import Neighborhood, Weights
-from cf_core.models.ranking import DENSE_LIMIT, Ranker, RegressionRanker, learned_items
+from cf_core.models.ranking import Ranker
 from cf_core.models.systems import Systems
 
 RIDGE = 3.0
-LIST_RIDGE = 100.0
 # User-based, a popular item's system spans most of the data. Past this Σ count² over users, each
 # prediction is solved among its nearest neighbors only.
 MOST_EXACT_WORK = 6e8
@@ -29,7 +29,7 @@ class Learned(Neighborhood):
     T holds two traits of each row, its bias and its popularity, so that a taste for good or for
     obscure items is learned too. The user's own ratings are left out of K and T. With a number for
     `k`, I is the k neighbors with the largest K. Left at None, `k` is all (see `neighbors_used`)
-    and `ridge` is 3. Lists have their own score, whose ridge is 100; on implicit data there is
+    and `ridge` is 3. Lists have their own score, with its own ridge; on implicit data there is
     nothing else, so `ridge` sets that.
     """
 
@@ -103,5 +103,5 @@ class Learned(Neighborhood):
         return Weights(self._bias_terms(axis, user, item), *systems.weights(self.ridge or RIDGE))
 
     def _ranker(self, axis: Axis, users: Ints) -> Ranker:
-        ridge = self.ridge if self.train_.implicit and self.ridge else LIST_RIDGE
-        return RegressionRanker(self.grid_, axis, ridge)
+        chosen = self.ridge if self.train_.implicit else None
+        return RegressionRanker(self.grid_, axis, chosen or default_ridge(self.train_, self.side))

@@ -315,14 +315,21 @@ def fill_triangle(space: Space, first: int, last: int, table: Floats, scratch: S
 
 
 @kernel
-def sparse_product(left: Sparse, right: Sparse, out: Floats) -> None:
-    """Adds left·right to the dense `out`."""
+def sparse_product(left: Sparse, right: Sparse, out: Floats, diagonal: int) -> None:
+    """Adds left·right to the dense `out`.
+
+    If `diagonal` is not -1, the first line stops at that column, the next one further, and so on.
+    """
+    starts, columns, values = right
     for line in range(len(left.starts) - 1):
         sums = out[line]
+        last = len(sums) if diagonal < 0 else diagonal + line
         for entry in range(left.starts[line], left.starts[line + 1]):
             middle, weight = left.others[entry], left.values[entry]
-            for p in range(right.starts[middle], right.starts[middle + 1]):
-                sums[right.others[p]] += weight * right.values[p]
+            for p in range(starts[middle], starts[middle + 1]):
+                if columns[p] > last:
+                    break
+                sums[columns[p]] += weight * values[p]
 
 
 @kernel

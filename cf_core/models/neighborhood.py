@@ -9,15 +9,16 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from cf_core.arrays import Floats, Ints
-from cf_core.errors import InputError
-from cf_core.models.base import Model
+from cf_core.models.base import Model, at_least_one
 from cf_core.models.explanation import Explanation, ledger, rating_sentence, score_sentence
 from cf_core.models.grid import Axis, Grid
 from cf_core.models.measures import Similarity
 from cf_core.models.neighbor_kernels import SMALLEST
 from cf_core.models.ranking import Ranker, Scorer
+from cf_core.profiles import as_matrix
 from cf_core.ratings import Ratings
 
 
@@ -53,15 +54,13 @@ class Neighborhood(Model):
 
     def neighbors(self, item_or_user: Any, n: int = 10) -> pd.DataFrame:
         """The `n` most similar items or users: `neighbor`, `title`, `similarity`, `overlap`."""
-        if not isinstance(n, int | np.integer) or n < 1:
-            raise InputError(f"Ask for a whole number of neighbors, 1 or more, not {n!r}.")
         if isinstance(item_or_user, Mapping) and self.side == "user":
             newcomer = self._newcomer(item_or_user)
             targets, target = self.grid_.asked_by(newcomer)[0], np.array([0])
         else:
             target, targets = np.array([self._train.code(self.side, item_or_user)]), self.grid_
         similarity = self.similarity_(targets)
-        rows = similarity.nearest(target, int(n)).others
+        rows = similarity.nearest(target, at_least_one(n)).others
         (values,), (overlaps,) = similarity.between(target, rows)
         order = np.lexsort((rows, -overlaps, -values.round(11)))
         found = {
@@ -71,6 +70,11 @@ class Neighborhood(Model):
             "overlap": overlaps,
         }
         return pd.DataFrame(found).iloc[order].reset_index(drop=True)
+
+    def neighbor_matrix(self, n: int = 100) -> csr_array:
+        """Every item's or user's `n` highest similarities, in the order of the training ids."""
+        rows = np.arange(len(self._train.profiles(self.side)))
+        return as_matrix(self.similarity_().nearest(rows, at_least_one(n)), len(rows))
 
     def explain(self, user: Any, item: Any) -> Explanation:
         """The terms that add up to the prediction, and those that add up to the list score."""

@@ -52,7 +52,7 @@ def _spread(groups: Groups, system: int, v: Floats, z: Floats) -> int:
     return steps
 
 
-@kernel
+@summing_kernel
 def _collect(groups: Groups, system: int, z: Floats, out: Floats) -> None:
     """out = F·z."""
     starts, columns, values = groups.residuals

@@ -8,9 +8,8 @@ import numpy as np
 
 from cf_core.arrays import Floats, Ints, starts_of, unsigned
 from cf_core.models import neighbor_kernels, solver_kernels
-from cf_core.models.grid import Axis, Grid
+from cf_core.models.grid import DENSE_LIMIT, Axis, Grid
 from cf_core.models.measures import COUNT_PRIOR, inverse_root
-from cf_core.models.ranking import DENSE_LIMIT
 from cf_core.parallel import in_chunks
 
 if TYPE_CHECKING:

@@ -60,6 +60,7 @@ def draw(lab: Lab, most_rated: str) -> None:
 
     st.caption(
         f"Stronger color means more {'alike' if color == 'Similarity' else 'shared ratings'}, and similar {lab.side}s stand together. Click a cell for its evidence."
+        + " Learned weights add up two cosines, so their similarity runs up to 2." * (lab.method == "learned" and not lab.ratings.implicit)
     )
     left, right = st.columns([5, 3] if beside == NOTHING else 2, gap="medium")
     with left:
@@ -166,7 +167,7 @@ def _evidence(lab: Lab, block: likeness.Heatmap, pair: tuple[str, str]) -> None:
         )
     if len(found.shared) and not lab.ratings.implicit:
         chart(figures.shared_ratings(found, lab.side), "shared ratings")
-    columns = {"measure": "Under each measure", "similarity": number_column("Unshrunk", 3)}
+    columns = {"measure": "Measure", "similarity": number_column("Similarity", 3, help="Before any shrinkage.")}
     st.dataframe(
         found.measures,
         hide_index=True,

@@ -41,6 +41,7 @@ def top_lists(lab: Lab, user: Any, genre: str | None) -> dict[str, pd.DataFrame]
     if lists[lab.side].empty:
         st.info("There is nothing left to recommend: every item here is rated already.")
         return lists
+    filled = any((table["source"] == "popular").any() for table in lists.values())
     agreed = set(lists["item"]["item"]) & set(lists["user"]["item"])
     for column, (side, table) in zip(st.columns(2), lists.items(), strict=True):
         marks = [
@@ -54,25 +55,23 @@ def top_lists(lab: Lab, user: Any, genre: str | None) -> dict[str, pd.DataFrame]
                 f"{side} list {hash((_key(user), genre, lab.spec(side)))}",
                 f"The {side}-based top 10",
                 {
-                    "title": st.column_config.TextColumn("Title", width=215),
+                    "title": st.column_config.TextColumn("Title", width=250),
                     **(
                         {}
                         if ratings.implicit
                         else {
                             "prediction": number_column(
-                                "Predicted", help="The rating that they would probably give."
+                                "Predicted", width=72, help="The rating that they would probably give."
                             )
                         }
                     ),
                     "score": number_column(
-                        "Score",
-                        3,
+                        "Score", 3, width=55,
                         help="What orders the list: how well the item goes with what they rated.",
                     ),
-                    "mark": st.column_config.TextColumn("Both", help="✓ is on both lists."),
+                    "mark": st.column_config.TextColumn("Both", width=None if filled else 45, help="✓ is on both lists."),
                 },
             )
-    filled = any((table["source"] == "popular").any() for table in lists.values())
     st.caption(
         f"The sides agree on {len(agreed)} of {len(lists[lab.side])} (✓). Select a title to see why it is there."
         + " “Popular” marks a place filled for lack of evidence." * filled
