@@ -1,5 +1,7 @@
 """Ids are text: how other values become ids, how ids sort, and how they are looked up."""
 
+import re
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -7,12 +9,21 @@ import pandas as pd
 
 from cf_core.arrays import Ints
 
+WHOLE_NUMBER = re.compile(r"-?\d{1,99}(\.0+)?")
+
 
 def as_id(value: object) -> str:
     """`1`, `1.0` and `" 1"` name the same user; `"01"` and `"1.0"` name others."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    return str(value).strip()
+    return tidy(str(value))
+
+
+def tidy(text: str) -> str:
+    """Without the padding and the differences in encoding that nobody can see."""
+    if text.isascii():
+        return text.strip(" \t\r\n\0")
+    return unicodedata.normalize("NFC", text).strip().strip("\0\u200b\ufeff ")
 
 
 def encode(values: Any) -> tuple[Ints, pd.Index]:
@@ -22,7 +33,8 @@ def encode(values: Any) -> tuple[Ints, pd.Index]:
     if not isinstance(values, np.ndarray | pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         values = np.array(list(values), dtype=object)
     codes, distinct = pd.factorize(values, use_na_sentinel=False)
-    return codes, pd.Index([as_id(value) for value in distinct.tolist()], dtype=object)
+    names = [tidy(v) if type(v) is str else as_id(v) for v in distinct.tolist()]
+    return codes, pd.Index(names, dtype=object)
 
 
 def locate(values: Any, known: pd.Index) -> Ints:
@@ -39,7 +51,7 @@ def in_id_order(codes: Ints, ids: pd.Index) -> tuple[Ints, pd.Index]:
     used = np.zeros(len(ids), dtype=bool)
     used[codes] = True
     ordered = sorted(set(ids[used].tolist()))
-    if all(name.removeprefix("-").isdecimal() and len(name) < 100 for name in ordered):
-        ordered.sort(key=int)
+    if all(map(WHOLE_NUMBER.fullmatch, ordered)):
+        ordered.sort(key=lambda name: int(name.partition(".")[0]))
     index = pd.Index(ordered, dtype=object)
     return index.get_indexer(ids).astype(np.int32)[codes], index

@@ -43,7 +43,7 @@ def in_chunks(
     spent = np.cumsum(costs, dtype=np.float64)
     if len(spent) == 0 or spent[-1] < WORTH_A_THREAD:
         return [work(slice(0, len(spent)))]
-    count = max(3 * THREADS, int(spent[-1] // longest) + 1)
+    count = max(4 * THREADS, int(spent[-1] // longest) + 1)
     inner = np.searchsorted(spent, spent[-1] * np.arange(1, count) / count)
     edges = np.unique([0, *inner, len(spent)]).tolist()
     results = []

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cf_core.arrays import Floats, Ints, Sparse
-from cf_core.models.compiling import kernel
+from cf_core.models.compiling import add_pair, kernel
 
 # Formulas. Those from SHARED_COSINE on need sums over the shared ratings.
 COSINE, JACCARD, LEARNED, SHARED_COSINE, PEARSON, MSD = range(6)
@@ -66,18 +66,13 @@ def _add_up(space: Space, target: int, scratch: Scratch) -> int:
         steps += starts[column + 1] - starts[column]
         if space.formula < SHARED_COSINE:
             for p in range(starts[column], starts[column + 1]):
-                row = rows[p]
-                sums[2 * row] += x * values[p]
-                sums[2 * row + 1] += 1.0
+                add_pair(sums, rows[p], x * values[p], 1.0)
         else:
             for p in range(starts[column], starts[column + 1]):
                 row, y = rows[p], values[p]
-                sums[2 * row] += x * y
-                sums[2 * row + 1] += 1.0
-                shared[4 * row] += x * x
-                shared[4 * row + 1] += y * y
-                shared[4 * row + 2] += x
-                shared[4 * row + 3] += y
+                add_pair(sums, row, x * y, 1.0)
+                add_pair(shared, 2 * row, x * x, y * y)
+                add_pair(shared, 2 * row + 1, x, y)
     return steps
 
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cf_core.arrays import Floats, Ints, Sparse
-from cf_core.models.compiling import kernel, summing_kernel
+from cf_core.models.compiling import add_pair, kernel, summing_kernel
 
-TOLERANCE = 1e-7
+TOLERANCE = 1e-6  # Of the residual, against the right-hand side.
 MOST_STEPS = 2000
 
 
@@ -39,9 +39,7 @@ def _spread(groups: Groups, system: int, v: Floats, z: Floats) -> int:
         row, weight = groups.members[m], v[m - first]
         by_residual, by_presence = weight * factors[m, 0], weight * factors[m, 1]
         for p in range(starts[row], starts[row + 1]):
-            column = columns[p]
-            z[2 * column] += by_residual * values[p]
-            z[2 * column + 1] += by_presence
+            add_pair(z, columns[p], by_residual * values[p], by_presence)
         steps += starts[row + 1] - starts[row]
         quality += weight * factors[m, 2]
         popularity += weight * factors[m, 3]
@@ -52,7 +50,7 @@ def _spread(groups: Groups, system: int, v: Floats, z: Floats) -> int:
     return steps
 
 
-@summing_kernel
+@kernel
 def _collect(groups: Groups, system: int, z: Floats, out: Floats) -> None:
     """out = F·z."""
     starts, columns, values = groups.residuals

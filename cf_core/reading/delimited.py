@@ -33,6 +33,7 @@ ENCODINGS = (
 SEPARATORS = {"comma": ",", "tab": "\t", "semicolon": ";", "pipe": "|", "::": "::", "space": " "}
 SAMPLE_BYTES = 200_000
 SAMPLE_LINES = 60
+QUOTED_FIELD = re.compile(r'(?<![^,;|\s])"(?:[^"]|"")*+"(?![^,;|\s])')
 UNIT_SEPARATOR = "\x1f"
 
 
@@ -59,10 +60,7 @@ def as_utf8(file: File, encoding: str | None) -> tuple[bytes, str]:
 
 
 def read_delimited(name: str, data: bytes, separator: str | None) -> Table:
-    lines = re.split(
-        r"\r\n|\r|\n", data[:SAMPLE_BYTES].decode(errors="ignore"), maxsplit=SAMPLE_LINES
-    )
-    lines = [line for line in lines[: max(len(lines) - 1, 2)] if line.strip()] or [""]
+    lines = _sample_lines(data)
     separator = SEPARATORS.get(separator or "", separator) or _find_separator(lines)
     word = next((word for word, mark in SEPARATORS.items() if mark == separator), separator)
     quoted = separator != "::" and b'"' in data
@@ -73,9 +71,9 @@ def read_delimited(name: str, data: bytes, separator: str | None) -> Table:
         raise InputError(f"The separator must be one character or one of: {', '.join(SEPARATORS)}.")
     if separator == " " and any("  " in line or "\t" in line or line[0] == " " for line in lines):
         data = re.sub(rb"(?m)^ ", b"", re.sub(rb"[ \t]{2,}|\t", b" ", data))
-    elif quoted and separator != " ":  # A quote counts only straight after the separator.
-        mark = separator.encode()
-        data = data.replace(mark + b' "', mark + b'"') if _pads_quotes(lines, separator) else data
+    elif separator != " " and any(f'{separator} "q"' in line for line in lines):
+        # To Arrow, a quote counts only straight after the separator.
+        data = data.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
     dialect: dict[str, Any] = {
         "delimiter": separator,
         "quoting": csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
@@ -111,6 +109,14 @@ def _require_closed_quotes(name: str, table: Table, separator: str, width: int) 
                 )
 
 
+def _sample_lines(data: bytes) -> list[str]:
+    """The first rows, with whatever stands in quotes reduced to one letter."""
+    text = QUOTED_FIELD.sub('"q"', data[:SAMPLE_BYTES].decode(errors="ignore"))
+    lines = re.split(r"\r\n|\r|\n", text, maxsplit=SAMPLE_LINES)
+    cut_short = len(lines) > SAMPLE_LINES or (len(data) > SAMPLE_BYTES and len(lines) > 1)
+    return [line for line in lines[: len(lines) - cut_short] if line.strip()] or [""]
+
+
 def _find_separator(lines: list[str]) -> str:
     body = lines[len(lines) // 4 :] if len(lines) > 3 else lines  # Titles stand at the top.
     if 2 * sum(bool(re.match(r"[^,;\t]*::", line)) for line in body) > len(body):
@@ -128,10 +134,6 @@ def _find_separator(lines: list[str]) -> str:
     sample = "\n".join(line[:1000] for line in body)
     dialect = Detector().detect(sample, delimiters=common)
     return dialect.delimiter if dialect and dialect.delimiter else common[0]
-
-
-def _pads_quotes(lines: list[str], separator: str) -> bool:
-    return any(re.search(re.escape(separator) + r' "[^",;\t]', line) for line in lines)
 
 
 def _parse(data: bytes, width: int, dialect: dict[str, Any], threads: bool = True) -> Table:

@@ -105,8 +105,7 @@ def from_wide(table: Table, samples: list[Sample], options: Options, account: Ac
     skipped = [
         c
         for c, column in enumerate(samples)
-        if c != label_column
-        and (is_summary(names[c]) or (not column.within(np.inf) and c < 3) or column.timelike)
+        if c != label_column and (is_summary(names[c]) or column.worded or column.timelike)
     ]
     columns = [c for c in range(len(samples)) if c != label_column and c not in skipped]
     if not columns:
@@ -150,6 +149,10 @@ def from_wide(table: Table, samples: list[Sample], options: Options, account: Ac
 
 def _label_column(table: Table, samples: list[Sample]) -> int | None:
     """The column that names the rows. A form's export has a timestamp before it."""
+    named = [c for c, name in enumerate(table.names or []) if first_axis(name) and samples[c].unique]
+    named = [c for c in named if c == 0 or not samples[c].within(10)]
+    if named and samples[0].within(10):
+        return named[0]
     column = int(samples[0].timelike and not samples[0].numeric and len(samples) > 2)
     first = samples[column]
     if not first.within(np.inf):

@@ -20,7 +20,8 @@ from cf_core.reading.sources import File, require_within_limits
 from cf_core.reading.table import Table, cell_text
 
 MOST_SHEET_CELLS = 50_000_000
-JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[{\]])')
+REMARKS = r"(?:\s|```.*|#.*|//.*)*+"  # What people leave around JSON that they paste or edit.
+JSON_START = re.compile(rf'{REMARKS}(\{{\s*["}}]|\[\s*[\[{{\]])'.encode())
 
 
 def read_table(file: File, options: Options) -> Table:
@@ -36,7 +37,9 @@ def read_table(file: File, options: Options) -> Table:
         table = _json(file.name, text)
     else:
         table = read_delimited(file.name, text, options.separator)
-    return replace(table, description=f"{table.description} in {encoding}")
+    guessed = not (options.encoding or encoding.lower().startswith(("utf", "ascii")))
+    hint = " (a guess: if names look garbled, set the encoding)" * guessed
+    return replace(table, description=f"{table.description} in {encoding}{hint}")
 
 
 def from_frame(frame: pd.DataFrame, description: str = "a DataFrame") -> Table:
@@ -79,7 +82,7 @@ def _workbook(file: File, sheet: str | None) -> Table:
         book = CalamineWorkbook.from_filelike(io.BytesIO(file.data))
         if sheet is not None:
             require_choice("sheet", sheet, book.sheet_names)
-        sheets = [book.get_sheet_by_name(name) for name in ([sheet] if sheet else book.sheet_names)]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in ([sheet] if sheet else book.sheet_names)]
     except CalamineError as error:
         raise InputError(f"{file.name} cannot be opened as a workbook: {error}") from None
     tables = [s for s in sheets if s.height > 1 and s.width > 1] or sheets[:1]
@@ -119,10 +122,10 @@ def _require_compact_sheets(file: File) -> None:
 
 def _json(name: str, text: bytes) -> Table:
     decoder, source, documents, at = json.JSONDecoder(), text.decode(), [], 0
-    start = re.compile(r"\S")
+    start = re.compile(rf"{REMARKS}(?=\S)")
     try:
-        while found := start.search(source, at):  # JSON Lines is several documents in a row.
-            document, at = decoder.raw_decode(source, found.start())
+        while found := start.match(source, at):  # JSON Lines is several documents in a row.
+            document, at = decoder.raw_decode(source, found.end())
             documents.append(document)
         return _json_table(documents[0] if len(documents) == 1 else documents)
     except (ValueError, TypeError, AttributeError, RecursionError) as error:

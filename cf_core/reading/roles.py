@@ -117,10 +117,11 @@ def _without_row_numbers(
     first = samples[0]
     if not free or free[0] != 0 or not (first.numeric and first.whole and first.unique):
         return free
+    rising = bool((np.diff(first.numbers) > 0).all())
     if table.names:
         unnamed = read_name(table.names[0])[0] == "id" or not table.names[0].strip("#")
-        return free[1:] if (unnamed or not needed) and len(free) > needed else free
-    counts_up = (np.diff(first.numbers[:20]) == 1).all() and first.numbers[0] in (0, 1)
+        return free[1:] if (unnamed or (rising and not needed)) and len(free) > needed else free
+    counts_up = rising and first.numbers[0] in (0, 1)
     has_rating = len(free) > 3 and not samples[free[3]].timelike
     return free[1:] if counts_up and has_rating else free
 
@@ -128,15 +129,16 @@ def _without_row_numbers(
 def _misplaced_rating(table: Table, samples: list[Sample], free: list[int]) -> list[int]:
     """The first or second column, if the content rules out the usual third."""
     third = samples[free[2]]
-    if any(samples[c].numeric and samples[c].within(100) for c in free[2:]):
-        return []
     likely = [c for c in free[1::-1] if samples[c].numeric and samples[c].within(100)]
     if third.timelike or not likely:
         return []
-    if fractional := [c for c in likely if not samples[c].whole]:
+    if (fractional := [c for c in likely if not samples[c].whole]) and third.whole:
         return fractional[:1]
+    if any(samples[c].numeric and samples[c].within(100) for c in free[2:]):
+        return []
     if not third.numeric:
-        return [min(likely, key=lambda c: len(set(samples[c].filled)))]
+        repeating = [c for c in likely if not samples[c].unique]
+        return sorted(repeating, key=lambda c: len(set(samples[c].filled)))[:1]
     if likely[0] == free[1] and samples[free[1]].within(10) and third.whole:
         raise _which_is_the_rating(table, [free[1], free[2]])
     return []

@@ -39,6 +39,11 @@ class Sample:
         return 2 * len(self.numbers) > len(self.filled)
 
     @property
+    def worded(self) -> bool:
+        """Text throughout, as against a stray word among numbers."""
+        return len(self.filled) >= min(len(self.cells), 3) and not len(self.numbers)
+
+    @property
     def whole(self) -> bool:
         return bool((self.numbers % 1 == 0).all())
 
@@ -53,7 +58,9 @@ class Sample:
         return 2 * sum(map(looks_like_date, self.filled)) > len(self.filled)
 
     def within(self, bound: float) -> bool:
-        return (self.numeric or not self.filled) and bool((np.abs(self.numbers) <= bound).all())
+        """Numbers up to `bound` in size, but for the odd slip or total."""
+        strays = np.count_nonzero(np.abs(self.numbers) > bound)
+        return (self.numeric or not self.filled) and 25 * strays <= len(self.numbers)
 
 
 def sample(table: Table, skip: int = 0) -> list[Sample]:
@@ -100,11 +107,17 @@ def is_wide(table: Table, columns: list[Sample]) -> bool:
             return False
     if len(values) >= SURELY_WIDE and len(values) >= len(columns) - 3:
         return True
+    labelled_last = columns[-1].worded and columns[-1].unique and roles[-1:] in (["user"], ["item"], ["name"], ["title"])
+    if labelled_last and all(column.within(10) for column in columns[:-1]):
+        return True
     if len(values) < len(columns) - 1 - labels.timelike or len(values) < 2:
         return False
     if not all(column.within(100) for column in values):
         return False
     gaps = any(len(column.filled) < 0.9 * len(column.cells) for column in columns[:2])
+    tops = [column.numbers.max(initial=0) for column in values]
+    if max(tops) > max(10, 3 * min(tops)) and not gaps and all(len(c.filled) == len(c.cells) for c in values):
+        return False  # Full columns on different scales are ids beside a rating.
     if labels.unique:
         return table.names is not None or gaps or len(columns) > 4 or not labels.numeric
     stars = all(column.within(10) for column in columns)
@@ -144,7 +157,8 @@ def _is_header(row: list[str], below: list[Sample]) -> bool:
         )
         over_numbers = any(c and c in words and (s.numeric or s.timelike) for c, s in pairs)
         return known > 0 or over_numbers
-    if len(row) < 3 or len(set(row[1:])) < len(row) - 1 or not all(row[1:]):
+    ids = [cell for cell in row[1:] if cell]
+    if len(row) < 3 or len(set(ids)) < max(len(ids), 0.85 * (len(row) - 1)):
         return len(row) > SURELY_WIDE and 2 * sum(map(bool, words)) > len(row)
     # What is left are headers with numbers in them: the ids along the top of a matrix.
     if 2 * sum(word.lower() not in NOT_RATED for word in words) > len(row) + 1:
@@ -154,7 +168,7 @@ def _is_header(row: list[str], below: list[Sample]) -> bool:
     if np.array_equal(values, np.arange(len(row))) and (fresh[0] or len(row) > 3):
         return True  # pandas numbers the columns when they have no names.
     cells = np.concatenate([column.numbers for column in below[1:]])
-    off_scale = (values[1:] > cells.max(initial=0)) | np.isnan(values[1:])
+    off_scale = ~(values[1:] <= cells.max(initial=0))
     return bool(off_scale.mean() > 0.5 and all(column.within(100) for column in below[1:]))
 
 

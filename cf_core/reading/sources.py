@@ -1,6 +1,5 @@
 """From a path, folder, archive or open file to the bytes of its ratings and of its titles."""
 
-import gzip
 import io
 import os
 import re
@@ -12,12 +11,16 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+import numpy as np
+from zlib_ng import gzip_ng, zlib_ng
+
 from cf_core.errors import InputError
 from cf_core.reading.account import some
 
 MOST_BYTES = 4 * 10**9
 MOST_RATINGS = 150_000_000
-CHUNK = 2**26
+CHUNK = 2**20
+SURELY_WITHIN_LIMITS = 2 * MOST_RATINGS  # In bytes
 
 DATA_FILE = re.compile(
     r"\.(csv|tsv|txt|dat|data|item|inter|json|jsonl|ndjson|parquet|xlsx|xlsm|xls|ods)(\.gz)?$"
@@ -62,7 +65,7 @@ def open_source(source: Any) -> tuple[File, File | None]:
         return _unpack(File(name, data.encode() if isinstance(data, str) else data))
     except FileNotFoundError:
         raise InputError(f"There is no file or folder named {name!r}.") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error, zipfile.BadZipFile) as error:
+    except (gzip_ng.BadGzipFile, EOFError, zlib.error, zlib_ng.error, zipfile.BadZipFile) as error:
         raise InputError(
             f"{name} is a damaged or incomplete zip or gzip file ({error}). Get it again."
         ) from None
@@ -85,7 +88,7 @@ def _unpack(file: File, depth: int = 0) -> tuple[File, File | None]:
     if depth > 2:
         raise InputError(f"{file.name} holds archives inside archives. Unpack it first.")
     if file.data.startswith(b"\x1f\x8b"):
-        opener: Any = lambda: gzip.GzipFile(fileobj=io.BytesIO(file.data))  # noqa: E731
+        opener: Any = lambda: gzip_ng.open(io.BytesIO(file.data))  # noqa: E731, SIM115
         return _unpack(File(file.name, _read(file.name, opener)), depth + 1)
     if not file.data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return file, None
@@ -133,12 +136,13 @@ def _choose(container: str, files: dict[str, Opener], depth: int = 0) -> tuple[F
 def _read(name: str, opener: Opener) -> bytes:
     """A large stream is measured before it is kept, so that a refusal costs no memory."""
     with opener() as stream:
-        chunk = stream.read(5 * CHUNK)
-        if len(chunk) < 5 * CHUNK:
+        chunk = stream.read(SURELY_WITHIN_LIMITS)
+        if len(chunk) < SURELY_WITHIN_LIMITS:
             return chunk
         size = lines = 0
         while chunk:
-            size, lines = size + len(chunk), lines + chunk.count(b"\n")
+            size += len(chunk)
+            lines += np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n"))
             require_within_limits(name, size, lines - 1)
             chunk = stream.read(CHUNK)
     with opener() as stream:

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cf_core.arrays import Ints
-from cf_core.ids import as_id
+from cf_core.ids import as_id, tidy
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ class Table:
 
 def cell_text(cell: Any) -> str:
     if isinstance(cell, str):
-        return cell.strip()
+        return tidy(cell)
     if cell is None or cell is pd.NA or cell is pd.NaT or cell != cell:
         return ""
     return cell.isoformat() if isinstance(cell, date) else as_id(cell)

@@ -1,0 +1,34 @@
+import pytest
+
+from benchmarks.browsing import Visitor, chromium, dashboard
+
+
+@pytest.fixture(scope="package")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture(scope="package")
+def server():
+    with dashboard() as started:
+        yield started
+
+
+@pytest.fixture
+def visit(browser, request):
+    """Opens pages as new visitors. None may meet an error or reach beyond the server."""
+    visitors = []
+
+    def open_page(path="", url=None, **options):
+        visitors.append(Visitor(browser, url or request.getfixturevalue("server").url, **options))
+        visitors[-1].page.set_default_timeout(90_000)
+        visitors[-1].open(path)
+        return visitors[-1]
+
+    yield open_page
+    for visitor in visitors:
+        visitor.page.context.close()
+    for visitor in visitors:
+        assert visitor.errors == []
+        assert [url for url in visitor.requests if not url.startswith((visitor.url, "blob:", "data:"))] == []

@@ -1,0 +1,24 @@
+"""The built wheel, run from outside the checkout."""
+
+import subprocess
+import sys
+import zipfile
+
+from benchmarks.browsing import dashboard
+from tests.samples import ROOT
+
+
+def test_the_wheel_holds_the_product_alone_and_serves_it(visit, tmp_path):
+    subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT], check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+        names = [name for name in wheel.namelist() if ".dist-info/" not in name]
+    assert all(name.startswith("cf_core/") and name.endswith((".py", ".svg", ".html", ".toml")) for name in names)
+    assert "cf_core/_app/.streamlit/config.toml" in names
+
+    with dashboard(cwd=tmp_path / "site") as installed:
+        you = visit(url=installed.url)
+        assert you.metrics() == ["0.845", "0.872"]
+        you.go("Try it")
+        you.page.close()
+    assert list((tmp_path / "site").glob("cf_core/_app/pages/_ui/__pycache__/shell.*"))

@@ -1,0 +1,132 @@
+"""The formulas of docs/methods.md on a dense users × items matrix, with nothing from cf_core."""
+
+import numpy as np
+
+
+def biases(matrix, reg_user=5, reg_item=5):
+    mean, rated = np.nanmean(matrix), ~np.isnan(matrix)
+    user = np.zeros(len(matrix))
+    for _ in range(10):
+        item = np.nansum(matrix - mean - user[:, None], axis=0) / (rated.sum(0) + reg_item)
+        user = np.nansum(matrix - mean - item, axis=1) / (rated.sum(1) + reg_user)
+    return mean, user, item
+
+
+def oriented(matrix, side):
+    """The rows that are compared, their bias estimates, and their own biases."""
+    mean, user, item = biases(matrix)
+    estimate = mean + user[:, None] + item
+    return (matrix.T, estimate.T, item) if side == "item" else (matrix, estimate, user)
+
+
+def ratio(above, below):
+    return above / below if below > 1e-12 else 0.0
+
+
+def similarities(rows, estimate, measure):
+    residuals, rated = rows - estimate, ~np.isnan(rows)
+    values = {
+        "centered": rows - np.nanmean(rows, axis=1, keepdims=True),
+        "adjusted": rows - np.nanmean(rows, axis=0),
+        "residual": residuals,
+        "pearson_baseline": residuals,
+    }.get(measure, rows)
+
+    def between(a, b):
+        both = rated[a] & rated[b]
+        x, y = values[a, both], values[b, both]
+        if not both.any():
+            return 0.0
+        if measure == "jaccard":
+            return both.sum() / (rated[a] | rated[b]).sum()
+        if measure == "msd":
+            return 1 / (1 + np.mean((x - y) ** 2))
+        if measure in ("cosine", "centered", "residual"):
+            prior = 4 * np.nanvar(residuals) * (measure == "residual")
+            return ratio(x @ y, np.sqrt(np.prod(np.nansum(values[[a, b]] ** 2, axis=1) + prior)))
+        if measure == "pearson":
+            x, y = x - x.mean(), y - y.mean()
+        return ratio(x @ y, np.sqrt((x @ x) * (y @ y)))
+
+    everyone = range(len(rows))
+    return np.array([[between(a, b) for b in everyone] for a in everyone]), 1 * rated @ rated.T
+
+
+def best(candidates, similarity, overlap, k):
+    kept = [n for n in candidates if similarity[n] > 1e-9]
+    return sorted(kept, key=lambda n: (-round(similarity[n], 11), -overlap[n], n))[:k]
+
+
+def knn(matrix, side, similarity, center, k, shrinkage, min_overlap, damping):
+    rows, estimate, _ = oriented(matrix, side)
+    s, overlap = similarities(rows, estimate, similarity)
+    if shrinkage:
+        s = s * (overlap - 1).clip(0) / ((overlap - 1).clip(0) + shrinkage)
+    means = np.nanmean(rows, axis=1, keepdims=True) + np.zeros(rows.shape)
+    centers = {"none": 0 * means, "bias": estimate}.get(center, means)
+    sigma = np.nanstd(rows, axis=1) if center == "zscore" else np.ones(len(rows))
+    sigma[sigma < 1e-9] = np.nanstd(rows)
+    out = np.empty(rows.shape)
+    for t, c in np.ndindex(rows.shape):
+        pool = [n for n in np.flatnonzero(~np.isnan(rows[:, c])) if n != t]
+        near = best([n for n in pool if overlap[t, n] >= min_overlap], s[t], overlap[t], k)
+        terms = s[t, near] @ ((rows[near, c] - centers[near, c]) / sigma[near])
+        out[t, c] = centers[t, c] + sigma[t] * ratio(terms, s[t, near].sum() + damping)
+        if center == "none" and not near:
+            out[t, c] = np.nanmean(rows)
+    return (out.T if side == "item" else out).clip(np.nanmin(rows), np.nanmax(rows))
+
+
+def learned_kernel(residuals, variance, caution):
+    x, rated = np.nan_to_num(residuals), 1.0 * ~np.isnan(residuals)
+    x = x / np.sqrt((x**2).sum(axis=1, keepdims=True) + caution * variance)
+    rated = rated / np.sqrt(rated.sum(axis=1, keepdims=True) + 3)
+    return x @ x.T + rated @ rated.T
+
+
+def learned(matrix, side, ridge, caution, traits, k=None):
+    rows, estimate, bias = oriented(matrix, side)
+    residuals, rated = rows - estimate, ~np.isnan(rows)
+    variance, out = np.nanvar(residuals), estimate.copy()
+    logs = np.repeat(np.log1p(rated.sum(axis=1)), rated.sum(axis=1))
+    overall = learned_kernel(residuals, variance, caution)
+    for c in range(rows.shape[1]):
+        others = np.delete(residuals, c, axis=1)
+        counts = (~np.isnan(others)).sum(axis=1)
+        quality = (bias - np.nan_to_num(residuals[:, c]) / (counts + 5)) * (counts > 0)
+        popularity = (np.log1p(counts) - logs.mean()) / max(logs.std(), 0.5)
+        system = learned_kernel(others, variance, caution) + traits * (
+            0.2 * np.outer(quality, quality) / variance + 0.04 * np.outer(popularity, popularity)
+        )
+        for t in range(len(rows)):
+            near = [n for n in np.flatnonzero(rated[:, c]) if n != t]
+            near = best(near, overall[t], 1 * rated[t] @ rated.T, k) if k else near
+            block = system[np.ix_(near, near)] + ridge * np.eye(len(near))
+            out[t, c] += system[t, near] @ np.linalg.solve(block, residuals[near, c])
+    return (out.T if side == "item" else out).clip(np.nanmin(rows), np.nanmax(rows))
+
+
+def list_weights(matrix):
+    lowest, highest = np.nanmin(matrix), np.nanmax(matrix)
+    return np.nan_to_num(0.1 + 0.9 * (matrix - lowest) / (highest - lowest))
+
+
+def neighbor_scores(w, side, k=40):
+    rows = w.T if side == "item" else w
+    unit = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    s, overlap, links = unit @ unit.T, 1 * (rows > 0) @ (rows > 0).T, np.zeros((len(rows),) * 2)
+    for t in range(len(rows)):
+        near = best([n for n in range(len(rows)) if n != t], s[t], overlap[t], k)
+        links[t, near] = s[t, near]
+    return (links @ rows).T if side == "item" else links @ rows
+
+
+def regression_scores(w, side, ridge=100):
+    """Each row regressed on all the others, one at a time."""
+    rows = w.T if side == "item" else w
+    out = np.empty(rows.shape)
+    for t in range(len(rows)):
+        others = np.delete(rows, t, axis=0)
+        gram = others @ others.T + ridge * np.eye(len(others))
+        out[t] = np.linalg.solve(gram, others @ rows[t]) @ others
+    return out.T if side == "item" else out

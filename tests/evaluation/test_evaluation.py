@@ -1,0 +1,134 @@
+import numpy as np
+import pytest
+from pytest import approx
+from sklearn import metrics
+
+import cf_core as cf
+from cf_core.evaluation import experiment
+from cf_core.evaluation.breakdowns import findings
+from cf_core.evaluation.metrics import Scores, list_metrics
+from cf_core.evaluation.tuning import CANDIDATES
+from cf_core.evaluation.verdict import paired_gap
+from tests.samples import from_matrix, random_matrix, typed
+
+RATINGS = from_matrix(random_matrix(0, 60, 40, 0.4))
+
+
+def test_errors_agree_with_scikit_learn():
+    train, test = cf.split(RATINGS)
+    frame = test.to_frame()
+    predicted = cf.model("user:knn").fit(train).predict(frame["user"], frame["item"])
+    result = cf.compare(["user:knn"], train, test).results[0]
+    assert result.n == len(test)
+    assert result.rmse == approx(metrics.root_mean_squared_error(frame["rating"], predicted))
+    assert result.mae == approx(metrics.mean_absolute_error(frame["rating"], predicted))
+
+
+def test_list_metrics_agree_with_scikit_learn():
+    relevant = np.random.default_rng(0).random((30, 50)) < np.linspace(0.1, 0.6, 30)[:, None]
+    found = list_metrics(relevant[:, :10], relevant.sum(axis=1))
+    assert found["ndcg"].mean() == approx(metrics.ndcg_score(relevant, [-np.arange(50)] * 30, k=10))
+
+
+def test_list_metrics_by_hand():
+    train = typed("a: x5; b: x1 y5; c: x3 y3 z3; d: x3 y3 z3 q3")
+    test = typed("a: z5 q2 n5; b: q4; c: q3; e: x5")
+    result = cf.compare(["popular"], train, test).results[0]
+    # a gets y, z, q and likes z; b gets z, q and likes q. Nobody else has a relevant known item.
+    assert result.ndcg == approx(1 / np.log2(3))
+    assert (result.precision, result.recall, result.coverage) == approx((0.1, 1, 0.75))
+    assert result.popularity == approx(((3 + 2 + 1) / 3 + (2 + 1) / 2) / 2 / 4)
+
+
+@pytest.mark.parametrize("users", [12, 100])
+def test_equal_models_get_a_winner_in_one_run_of_twenty(users):
+    random, wins, runs = np.random.default_rng(users), 0, 600
+    for _ in range(runs):
+        people = np.repeat(np.arange(users), random.integers(3, 25, users))
+        shared = random.normal(0, 0.7, len(people))
+        errors = (shared + random.normal(0, 0.4, users)[people] + random.normal(0, 0.3, len(people)) for _ in "ab")
+        wins += paired_gap(*(Scores("rmse", e**2, people) for e in errors)).leader is not None
+    assert 0.025 < wins / runs < 0.08
+
+
+@pytest.mark.parametrize("how", [{}, {"folds": 5}])
+def test_thirty_ratings_name_no_winner(how):
+    ratings = from_matrix(random_matrix(0, 6, 5, 1))
+    verdict = cf.compare(["item:knn", "user:textbook"], ratings, **how).verdict
+    assert verdict.winner is None
+    assert "Too few ratings" in verdict.text
+
+
+def test_a_model_against_itself_is_too_close_to_call():
+    verdict = cf.compare(["item:knn", "item:knn,k=40"], RATINGS).verdict
+    assert (verdict.winner, verdict.difference) == (None, 0)
+    assert "too close to call" in verdict.text
+
+
+def test_the_verdict_is_on_the_two_best_in_the_order_asked():
+    asked = ["mean", "user:textbook", " Item:KNN, k=20", "popular", "item:learned"]
+    comparison = cf.compare(asked, RATINGS)
+    assert [result.model for result in comparison.results] == asked
+    verdict = comparison.verdict
+    assert (verdict.first, verdict.second) == (asked[2], asked[4])
+    assert verdict.difference == approx(comparison[asked[2]].rmse - comparison[asked[4]].rmse)
+    assert cf.compare(asked, RATINGS, between=(asked[1], "mean")).verdict.winner == "mean"
+    assert cf.compare(["item:knn"], RATINGS).verdict.second == "bias"
+    assert "pulls a prediction toward 0" in comparison.notes[0]
+
+
+def test_implicit_data_is_judged_on_lists(movies):
+    frame = movies.to_frame().query("rating >= 4")[["user", "item"]]
+    comparison = cf.compare(["item:learned", "popular"], cf.read_ratings(frame))
+    learned, popular = comparison.results
+    assert learned.rmse is None
+    assert comparison.verdict.winner == "item:learned"
+    assert comparison.verdict.difference == approx(learned.ndcg - popular.ndcg)
+    with pytest.raises(cf.InputError, match="implicit"):
+        cf.compare(["item:textbook"], cf.read_ratings(frame))
+
+
+def test_large_data_is_scored_on_a_named_sample(movies, monkeypatch):
+    full = cf.compare(["item:knn", "user:knn"], movies, lists=False)
+    monkeypatch.setattr(experiment, "FULL_WORK", 1)
+    first, again = (cf.compare(["item:knn", "user:knn"], movies, lists=False) for _ in "ab")
+    assert first.to_dict()["users"] == {"scored": 500, "total": 669, "sampled": True}
+    assert "sample of 500 of 669" in first.notes[0]
+    assert first.verdict == again.verdict
+    assert first.results[0].n == first.results[1].n < full.results[0].n
+    assert first.verdict.high - first.verdict.low > full.verdict.high - full.verdict.low
+    assert cf.compare(["item:knn", "user:knn"], movies, lists=False, all_users=True).verdict == full.verdict
+
+
+def test_test_pairs_are_taken_out_of_the_training_ratings():
+    train, test = cf.split(RATINGS)
+    leaky, clean = cf.compare(["item:knn"], RATINGS, test), cf.compare(["item:knn"], train, test)
+    assert leaky.results[0].rmse == clean.results[0].rmse
+    assert f"{len(test)} test ratings were also in the training data" in leaky.notes[0]
+
+
+def test_breakdowns_add_up_to_the_whole(movies):
+    comparison = cf.compare(["item:knn", "user:knn"], movies, lists=False)
+    found = findings(comparison)
+    for by in ("activity", "popularity", "rating", "neighbors"):
+        rows = found[by].table.query("model == 'User-based'")
+        assert rows["n"].sum() == 20_001
+        assert np.sqrt(np.average(rows["score"] ** 2, weights=rows["n"])) == approx(comparison["user:knn"].rmse)
+    frame = cf.split(movies).test.to_frame()
+    errors = [(r.estimates.ratings - frame["rating"]).pow(2).groupby(frame["user"]).sum() for r in comparison.results]
+    assert f"Item-based serves {(errors[0] < errors[1] - 1e-9).mean():.0%}" in found["users"].sentence
+
+
+def test_one_pass_gives_the_same_curve_as_a_fit_for_each_k():
+    train = cf.split(RATINGS).train
+    curve = cf.Tuner(train).curve("user:knn,damping=0.3", "k")
+    apart = cf.compare([f"user:knn,damping=0.3,k={k}" for k in CANDIDATES["k"]], *cf.split(train, 0.1), lists=False)
+    assert list(curve) == approx([result.rmse for result in apart.results])
+
+
+def test_tuning_keeps_written_settings_and_never_does_worse_on_validation():
+    tuner = cf.Tuner(RATINGS)
+    for name in ("item:knn,k=7", "user:learned,ridge=4", "item:surprise-baseline,k=7"):
+        best = str(tuner.best(name))
+        assert name.split(",")[1] in best.split(",")
+        assert tuner.score(best) < tuner.score(name)

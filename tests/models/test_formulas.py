@@ -1,0 +1,149 @@
+"""The kernels against plain dense formulas, and against Surprise."""
+
+import numpy as np
+import pytest
+import surprise
+from numpy.testing import assert_allclose
+
+import cf_core as cf
+from cf_core import parallel
+from cf_core.models import ease, learned, systems
+from cf_core.models.grid import CENTERS
+from cf_core.models.measures import MEASURES
+from tests import dense
+from tests.samples import all_pairs, from_matrix, random_matrix
+
+pytestmark = pytest.mark.parametrize("side", ["item", "user"])
+
+
+@pytest.fixture(autouse=True)
+def _always_in_chunks(monkeypatch):
+    monkeypatch.setattr(parallel, "WORTH_A_THREAD", 1)
+
+
+def predictions(model, matrix):
+    return model.fit(from_matrix(matrix)).predict(*all_pairs(matrix)).reshape(matrix.shape)
+
+
+@pytest.mark.parametrize("center", CENTERS)
+@pytest.mark.parametrize("similarity", MEASURES)
+def test_knn_follows_the_formula(side, similarity, center):
+    for seed in range(6):
+        random = np.random.default_rng([seed, len(similarity), len(center)])
+        lowest, highest = [(1, 5), (0, 3), (-10, 10)][seed % 3]
+        shape = random.integers(6, 30, 2)
+        matrix = random_matrix(seed, *shape, random.uniform(0.1, 0.8), 1, lowest, highest)
+        settings = {
+            "k": int(random.choice([1, 2, 5, 40])),
+            "shrinkage": int(random.choice([0, 0, 10])),
+            "min_overlap": int(random.choice([1, 1, 3])),
+            "damping": float(random.choice([0, 0.5])),
+        }
+        model = cf.KNN(side, similarity=similarity, center=center, **settings)
+        expected = dense.knn(matrix, side, similarity, center, **settings)
+        assert_allclose(predictions(model, matrix), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("similarity", ["cosine", "pearson"])
+def test_scratch_is_reset_where_few_rows_are_touched(side, similarity):
+    matrix = random_matrix(0, 130, 130, filled=0.012)
+    settings = {"center": "mean", "k": 2, "shrinkage": 0, "min_overlap": 1, "damping": 0}
+    model = cf.KNN(side, similarity=similarity, **settings)
+    assert_allclose(predictions(model, matrix), dense.knn(matrix, side, similarity, **settings))
+
+
+@pytest.mark.parametrize("table", [True, False])
+@pytest.mark.parametrize(("caution", "traits", "k"), [(4, 0, None), (16, 1, None), (16, 3, 3)])
+def test_learned_follows_the_formula(side, table, caution, traits, k, monkeypatch):
+    monkeypatch.setattr(systems, "PASSES", 10**6 if table else 0)
+    for seed, (size, filled) in enumerate([(12, 0.6), (25, 0.3), (70, 0.02)]):
+        matrix = random_matrix(seed, size, size - 3, filled)
+        model = cf.Learned(side, ridge=2, caution=caution, traits=traits, k=k)
+        expected = dense.learned(matrix, side, 2, caution, traits, k)
+        assert_allclose(predictions(model, matrix), expected, atol=1e-6)
+
+
+def test_only_user_based_learned_is_limited_on_large_data(side, monkeypatch):
+    monkeypatch.setattr(learned, "MOST_EXACT_WORK", 0)
+    monkeypatch.setattr(learned, "DENSE_LIMIT", 5)
+    monkeypatch.setattr(learned, "NEAREST_ON_LARGE_DATA", 3)
+    matrix, model = random_matrix(1), cf.Learned(side)
+    expected = dense.learned(matrix, side, 3, 16, 1, 3 if side == "user" else None)
+    assert_allclose(predictions(model, matrix), expected, atol=1e-6)
+    assert ("3 nearest users" in " ".join(model.limits())) == (side == "user")
+
+
+def test_the_learned_heatmap_is_its_kernel(side):
+    matrix = random_matrix(2)
+    rows, estimate, _ = dense.oriented(matrix, side)
+    block = cf.heatmap(cf.Learned(side).fit(from_matrix(matrix)))
+    order = np.ix_(*[list(map(int, block.ids))] * 2)
+    expected = dense.learned_kernel(rows - estimate, np.nanvar(rows - estimate), 16)
+    assert_allclose(block.similarity, expected[order])
+    assert (block.overlap == (1 * ~np.isnan(rows) @ ~np.isnan(rows).T)[order]).all()
+
+
+@pytest.mark.parametrize("kind", ["explicit", "implicit"])
+@pytest.mark.parametrize("shape", [(60, 48, 0.3), (48, 60, 0.3), (90, 90, 0.02)])
+@pytest.mark.parametrize("method", ["knn", "learned"])
+def test_lists_follow_their_scores(side, method, shape, kind, monkeypatch):
+    monkeypatch.setattr(ease, "BLOCK", 300)
+    matrix = random_matrix(3, *shape)
+    w = dense.list_weights(matrix) if kind == "explicit" else 1.0 * ~np.isnan(matrix)
+    scores = (dense.neighbor_scores if method == "knn" else dense.regression_scores)(w, side)
+    lists = cf.model(f"{side}:{method}").fit(from_matrix(matrix, kind)).recommend_all(5)
+    counts = (w > 0).sum(axis=0)
+    for user, listed in lists.groupby("user"):
+        line, unrated = scores[int(user)], np.flatnonzero(w[int(user)] == 0)
+        by_score = sorted(unrated[line[unrated] > 1e-9], key=lambda i: (-round(line[i], 11), i))
+        fillers = sorted(set(unrated) - set(by_score), key=lambda i: (-counts[i], i))
+        expected = (by_score + fillers)[:5]
+        assert list(listed["item"].astype(int)) == expected
+        assert_allclose(listed["score"], line[expected].clip(0), atol=1e-9)
+        assert list(listed["source"] == "popular") == [i in fillers for i in expected]
+
+
+def test_past_the_dense_limit_lists_are_learned_among_the_most_rated(side, monkeypatch):
+    monkeypatch.setattr(ease, "DENSE_LIMIT", 12)
+    matrix = random_matrix(4, 30, 20, 0.3)
+    w = dense.list_weights(matrix)
+    head = np.sort(np.argsort(-(w > 0).sum(axis=0), kind="stable")[:12])
+    scores = dense.regression_scores(w[:, head], side)
+    model = cf.Learned(side).fit(from_matrix(matrix))
+    for row in model.recommend_all(3).query("source == 'model'").itertuples():
+        assert row.score == pytest.approx(scores[int(row.user), list(head).index(int(row.item))])
+    assert "12 most-rated of 20 items" in model.limits()[0]
+
+
+@pytest.mark.parametrize("measure", ["msd", "shared_cosine", "pearson", "pearson_baseline"])
+@pytest.mark.parametrize(
+    ("method", "algorithm"),
+    [
+        ("basic", surprise.KNNBasic),
+        ("means", surprise.KNNWithMeans),
+        ("zscore", surprise.KNNWithZScore),
+        ("baseline", surprise.KNNBaseline),
+    ],
+)
+def test_predictions_equal_surprise(side, method, algorithm, measure):
+    for seed, (k, step) in enumerate([(40, 1), (40, 0.5), (4, 0.5)]):
+        matrix = random_matrix(seed, 26, 22, 0.5, step)
+        ratings = from_matrix(matrix)
+        data = surprise.Dataset.load_from_df(ratings.to_frame(), surprise.Reader(rating_scale=(1, 5)))
+        options = {"name": measure.removeprefix("shared_"), "user_based": side == "user"}
+        theirs = algorithm(k=k, sim_options=options, verbose=False).fit(data.build_full_trainset())
+        ours = cf.model(f"{side}:surprise-{method},similarity={measure},k={k}").fit(ratings)
+        pairs = [(str(u), str(i)) for u, i in np.argwhere(np.isnan(matrix))]
+        pairs = [pair for pair in pairs if not _tied_at_k(theirs, *pair)]
+        assert len(pairs) > 100
+        pairs += [("new", "3"), ("3", "new"), ("new", "new")]
+        expected = [theirs.predict(*pair).est for pair in pairs]
+        assert_allclose(ours.predict(*zip(*pairs, strict=True)), expected, atol=1e-6, rtol=0)
+
+
+def _tied_at_k(model, user, item):
+    """Surprise breaks such ties by row order."""
+    x, y = model.switch(model.trainset.to_inner_uid(user), model.trainset.to_inner_iid(item))
+    ranked = sorted((model.sim[x, other] for other, _ in model.yr[y]), reverse=True)
+    k = model.k
+    return len(ranked) > k and ranked[k] > 0 and ranked[k - 1] - ranked[k] < 1e-9

@@ -1,0 +1,78 @@
+"""Known figures on real ratings."""
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import cf_core as cf
+
+SETS = ["ml-latest-small", "movies", "lectures", "movietweetings-100k"]
+RMSE = {
+    "mean": ["1.04654", "1.05628", "1.33328", "1.89348"],
+    "bias": ["0.87000", "0.88589", "1.20369", "1.55258"],
+    "item:textbook": ["0.94994", "0.96777", "1.53816", "5.25317"],
+    "user:textbook": ["1.40437", "1.42324", "1.29445", "4.16793"],
+    "item:knn": ["0.8437", "0.8665", "1.2075", "1.5449"],
+    "user:knn": ["0.8545", "0.8729", "1.1972", "1.5504"],
+    "item:learned,caution=4,traits=0": ["0.8294", "0.8513", "1.2069", "1.5454"],
+}
+# The plain kernel, tuned. Each is below every RMSE that Surprise reaches on its set.
+TO_BEAT = [0.8292, 0.8513, 1.1845, 1.5315]
+NDCG = {
+    "popular": [0.1607, 0.1520],
+    "item:knn": [0.2816, 0.2659],
+    "user:knn": [0.2804, 0.2695],
+    "item:learned": [0.3266, 0.3171],
+    "user:learned": [0.3194, 0.3121],
+}
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_rmse(real_set, name):
+    results = cf.compare(RMSE, *cf.split(real_set(name)), lists=False).results
+    for result, expected in zip(results, RMSE.values(), strict=True):
+        figure = expected[SETS.index(name)]
+        assert result.rmse == approx(float(figure), abs=0.6 * 10 ** (2 - len(figure))), result.model
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_tuned_learned_beats_matrix_factorization(real_set, name):
+    results = cf.compare(None, real_set(name), tune=True, lists=False).results
+    assert min(result.rmse for result in results) < TO_BEAT[SETS.index(name)]
+
+
+@pytest.mark.parametrize("name", SETS[:2])
+def test_ndcg(real_set, name):
+    found = [result.ndcg for result in cf.compare(NDCG, real_set(name)).results]
+    assert found == approx([figures[SETS.index(name)] for figures in NDCG.values()], abs=1e-4)
+
+
+def test_the_tutorial_s_figures_are_one_user_s(real_set):
+    train, test = cf.split(real_set("ml-latest-small"))
+    assert (train.n_items, train.n_users) == (8938, 610)
+    known = test.to_frame().loc[lambda frame: frame["item"].isin(train.item_ids)]
+    for side, of_610, of_all in (("item", 0.8145, 0.938859), ("user", 1.6949, 1.413688)):
+        model = cf.model(f"{side}:textbook").fit(train)
+        errors = (model.predict(known["user"], known["item"]) - known["rating"]) ** 2
+        assert np.sqrt(errors[known["user"] == "610"].mean()) == approx(of_610, abs=5e-5)
+        assert np.sqrt(errors.mean()) == approx(of_all, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "winner", "interval"),
+    [("movies", "item:knn", (-0.0090, -0.0038)), ("lectures", "user:knn", (0.0070, 0.0136))],
+)
+def test_verdicts(real_set, name, winner, interval):
+    verdict = cf.compare(["item:knn", "user:knn"], real_set(name), lists=False).verdict
+    assert verdict.winner == winner
+    assert (verdict.low, verdict.high) == approx(interval, abs=4e-4)
+
+
+@pytest.mark.parametrize("side", ["item", "user"])
+def test_star_wars_and_disney_fans_get_different_lists(movies, side):
+    model = cf.model(f"{side}:learned").fit(movies)
+    star_wars = model.recommend({260: 5, 1196: 5, 1210: 5})["title"]
+    disney = model.recommend({364: 5, 588: 5, 595: 5})["title"]
+    assert star_wars.str.contains("Raiders of the Lost Ark").any()
+    assert disney.str.contains("Toy Story|Little Mermaid|Snow White").any()
+    assert len(set(star_wars) & set(disney)) <= 2
