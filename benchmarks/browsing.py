@@ -81,6 +81,7 @@ class Visitor:
         self, browser: Browser, url: str, width: int = 1440, height: int = 900, dark: bool = False
     ) -> None:
         self.url = url
+        self.waited = 0.0  # Seconds, for the last action.
         self.errors: list[str] = []
         self.requests: list[str] = []
         context = browser.new_context(
@@ -111,8 +112,10 @@ class Visitor:
     def rerun(self) -> Iterator[None]:
         runs = self.page.evaluate("window.runs")
         yield
+        started = time.perf_counter()
         self.page.wait_for_function(f"window.runs > {runs}")
         self.settle()
+        self.waited = time.perf_counter() - started
 
     def settle(self) -> None:
         self.page.wait_for_function(IDLE)
@@ -135,7 +138,7 @@ class Visitor:
         self.press(self.page.get_by_role("button", name=name).first)
 
     def tab(self, name: str) -> None:
-        self.press(self.page.get_by_role("tab", name=name))
+        self.press(self.page.get_by_role("tab", name=name, exact=True))
 
     def side(self, side: str) -> None:
         self.press(
@@ -146,10 +149,26 @@ class Visitor:
 
     def choose(self, label: str, option: str, type_it: bool = False) -> None:
         box = self.page.get_by_role("combobox", name=label, exact=True)
-        box.click()
-        if type_it:
-            box.fill(option)
-        self.press(self.page.get_by_role("option", name=option).first)
+        wanted = self.page.get_by_role("option", name=option).first
+        for _ in range(20):  # A list closes again if the page is still scrolling.
+            box.click()
+            if type_it:
+                box.fill(option)
+            self.page.wait_for_timeout(150)
+            if wanted.is_visible():
+                break
+        self.press(wanted)
+
+    def enter(self, label: str, text: str) -> None:
+        box = self.page.get_by_role("spinbutton", name=label)
+        box.fill(text)
+        with self.rerun():
+            box.press("Enter")
+
+    def click_row(self, row: int) -> None:
+        """In the first list."""
+        with self.rerun():
+            self.main.get_by_test_id("stDataFrame").first.click(position={"x": 60, "y": 50 + 30 * row})
 
     def upload(self, path: Path, nth: int = 0) -> None:
         with self.rerun():

@@ -26,13 +26,19 @@ def csv_path(name: str) -> Path:
     if not path.exists():
         path.parent.mkdir(exist_ok=True)
         frame = load(name).to_frame() if name in ("movies", "lectures") else generate(name)
-        csv.write_csv(pa.Table.from_pandas(frame), path.with_suffix(".part"), csv.WriteOptions(quoting_style="none"))
+        csv.write_csv(
+            pa.Table.from_pandas(frame),
+            path.with_suffix(".part"),
+            csv.WriteOptions(quoting_style="none"),
+        )
         path.with_suffix(".part").rename(path)
     return path
 
 
 def generate(name: str, seed: int = 0) -> pd.DataFrame:
     random = np.random.default_rng(seed)
+    if name.endswith("-shuffled"):
+        return generate(name.removesuffix("-shuffled"), seed).sample(frac=1, random_state=seed, ignore_index=True)
     if name in SIZES:
         users, items = _long_tailed(*SIZES[name], random)
     elif name == "two-ratings-each":
@@ -50,14 +56,22 @@ def generate(name: str, seed: int = 0) -> pd.DataFrame:
     for _ in range(TASTES):
         of_users, of_items = (random.normal(0, 0.42, codes.max() + 1) for codes in (users, items))
         ratings += of_users[users] * of_items[items]
-    columns = {"user": users + 1, "item": items + 1, "rating": (2 * ratings).round().clip(1, 10) / 2}
+    columns = {
+        "user": users + 1,
+        "item": items + 1,
+        "rating": (2 * ratings).round().clip(1, 10) / 2,
+    }
     return pd.DataFrame(columns).assign(time=random.integers(10**9, 17 * 10**8, len(users)))
 
 
-def _long_tailed(count: int, users: int, items: int, random: np.random.Generator) -> tuple[Ints, Ints]:
+def _long_tailed(
+    count: int, users: int, items: int, random: np.random.Generator
+) -> tuple[Ints, Ints]:
     activity = (0.25 + random.lognormal(0, 1.15, users)).clip(max=40)
     ranks = np.arange(items)
-    popularity = random.permutation(1 / (ranks + 60) ** 0.6 / (1 + ranks / (2000 + items / 80)) ** 2.2)
+    popularity = random.permutation(
+        1 / (ranks + 60) ** 0.6 / (1 + ranks / (2000 + items / 80)) ** 2.2
+    )
     pairs = random.integers(users, size=items) * items + ranks  # No item goes unrated.
     while (missing := count - len(pairs)) > 0:
         drawn = int(1.1 * missing) + 1000

@@ -33,7 +33,9 @@ def ours(method: str, train: cf.Ratings, test: pd.DataFrame, side: str) -> Job:
 
     warm_up()
     # `replace` drops whatever an earlier run has cached on the ratings.
-    return lambda: cf.model(f"{side}:{method}").fit(replace(train)).predict(test["user"], test["item"])
+    return lambda: (
+        cf.model(f"{side}:{method}").fit(replace(train)).predict(test["user"], test["item"])
+    )
 
 
 def surprise(method: str, train: cf.Ratings, test: pd.DataFrame, side: str) -> Job:
@@ -45,7 +47,11 @@ def surprise(method: str, train: cf.Ratings, test: pd.DataFrame, side: str) -> J
     similarity = {"name": "pearson_baseline", "user_based": side == "user"}
 
     def job() -> list[float]:
-        model = SVD(**TUNED_SVD) if method == "svd" else KNNBaseline(K, sim_options=similarity, verbose=False)
+        model = (
+            SVD(**TUNED_SVD)
+            if method == "svd"
+            else KNNBaseline(K, sim_options=similarity, verbose=False)
+        )
         model.fit(trainset)
         return [model.predict(*pair).est for pair in pairs]
 
@@ -57,7 +63,10 @@ def cornac(train: cf.Ratings, test: pd.DataFrame, side: str) -> Job:
     from cornac.models import ItemKNN, UserKNN
 
     data = Dataset.from_uir(list(train.to_frame().iloc[:, :3].itertuples(index=False)))
-    pairs = [(data.uid_map.get(u), data.iid_map.get(i)) for u, i in zip(test["user"], test["item"], strict=True)]
+    pairs = [
+        (data.uid_map.get(u), data.iid_map.get(i))
+        for u, i in zip(test["user"], test["item"], strict=True)
+    ]
 
     def job() -> list[float]:
         make = ItemKNN if side == "item" else UserKNN
@@ -82,7 +91,9 @@ def lenskit(train: cf.Ratings, test: pd.DataFrame, side: str) -> Job:
     data, pairs = from_interactions_df(numbered(train.to_frame())), numbered(test).iloc[:, :2]
 
     def job() -> Any:
-        pipeline = predict_pipeline((ItemKNNScorer if side == "item" else UserKNNScorer)(max_nbrs=K))
+        pipeline = predict_pipeline(
+            (ItemKNNScorer if side == "item" else UserKNNScorer)(max_nbrs=K)
+        )
         pipeline.train(data)
         scored = batch.predict(pipeline, pairs, n_jobs=1).to_df()
         return pairs.merge(scored, how="left")["score"].clip(*train.scale)
@@ -160,7 +171,9 @@ def knn(sets: list[str]) -> None:
     def rows() -> Iterator[list[object]]:
         for data in sets:
             for side in ("item", "user"):
-                results = [isolated(_rate, contender, data, side) for contender in KNN_CONTENDERS.values()]
+                results = [
+                    isolated(_rate, contender, data, side) for contender in KNN_CONTENDERS.values()
+                ]
                 lead = min(seconds for seconds, *_ in results[1:]) / results[0][0]
                 yield [data, side, *(_cell(*result) for result in results), f"{lead:.0f}×"]
 
@@ -183,8 +196,15 @@ def learned(sets: list[str]) -> None:
 def search(sets: list[str]) -> None:
     def rows() -> Iterator[list[object]]:
         for data in sets:
-            for lists, work in enumerate(("top 100 neighbors of every item", "top 10 for every user")):
-                times = [isolated(_search, contender, data, bool(lists)) for contender in SEARCH_CONTENDERS.values()]
+            for lists, work in enumerate(
+                ("top 100 neighbors of every item", "top 10 for every user")
+            ):
+                times = [
+                    isolated(_search, contender, data, bool(lists))
+                    for contender in SEARCH_CONTENDERS.values()
+                ]
                 yield [data, work, *times, f"{min(times[1:]) / times[0]:.1f}×"]
 
-    print_table("Neighbors and lists, in seconds", ["data", "work", *SEARCH_CONTENDERS, "lead"], rows())
+    print_table(
+        "Neighbors and lists, in seconds", ["data", "work", *SEARCH_CONTENDERS, "lead"], rows()
+    )

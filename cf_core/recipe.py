@@ -63,7 +63,10 @@ def tuning_code(experiment: Experiment, models: list[str], setting: str) -> str:
         if experiment.test
         else _call("cf.Experiment", "ratings", **options) + ".tuner()"
     )
-    lines = (f"print(tuner.curve({m!r}, {setting!r}), tuner.best({m!r}))" for m in models)
+    lines = []
+    for model in models:
+        lines.append(f"print(tuner.curve({model!r}, {setting!r}))")
+        lines.append(f"print(best := tuner.best({model.partition(',')[0]!r}), tuner.score(best))")
     return code(experiment.ratings, f"tuner = {made}", *lines)
 
 

@@ -12,7 +12,7 @@ from plotly.offline import get_plotlyjs
 
 from cf_core import __version__, recipe
 from cf_core.evaluation.breakdowns import findings, lists_sentence
-from cf_core.evaluation.results import Comparison
+from cf_core.evaluation.results import ERROR_FIGURES, LIST_FIGURES, Comparison
 from cf_core.exploring.summary import health
 from cf_core.figures import comparison as charts
 from cf_core.figures.data import distribution
@@ -35,7 +35,8 @@ def html_report(comparison: Comparison) -> str:
         ratings=ratings,
         account=ratings.account,
         main_chart=_embedded(charts.dot_plot(comparison), 680),
-        table=comparison.display_table().astype(object).map(_cell),
+        errors=comparison.display_table(ERROR_FIGURES).astype(object).map(_cell),
+        lists=comparison.display_table(LIST_FIGURES).astype(object).map(_cell),
         findings=[
             (found, _embedded(charts.finding(comparison, found), 335))
             for found in findings(comparison).values()

@@ -33,6 +33,8 @@ with explained(), busy("Looking"):
         )
 with user_slot:
     user = picker("User", "user", ratings, "user", people.typical_user(ratings))
+if state.setdefault("explained for", user) != user:  # The receipts follow the new user's list.
+    state.update({"explained for": user, "item": None})
 with genre_slot:
     genre = genre_filter(lab)
 

@@ -22,6 +22,7 @@ in_stars = not ratings.implicit and 0 <= lowest <= 1 and highest == 5
 
 
 def rate(item: str, value: Any) -> None:
+    state.pop("item", None)  # The receipts follow the new list.
     if value is None or value is False:
         kept.pop(item, None)
     else:
@@ -66,15 +67,15 @@ for index, item in enumerate(cards):
     )
     with row[index % 3], st.container(border=True, height="stretch", gap="xxsmall"):
         if ratings.implicit:
-            control(st.checkbox, value=value is not None)
+            control(st.checkbox, current=value is not None)
         elif in_stars:
             st.markdown(label)
-            control(stars, value=None if value is None else max(round(value), 1) - 1)
+            control(stars, current=None if value is None else max(round(value), 1) - 1)
         else:
             options = sorted({*steps, value} - {None}, reverse=True)
             control(
                 st.selectbox,
-                value=value,
+                current=value,
                 options=options,
                 index=None,
                 format_func="{:g}".format,
@@ -108,4 +109,4 @@ if mine:
     item = receipts(lab, mine, lists)
     show_code(recipe.lists_code(ratings, str(lab.spec()), mine, item, genre))
 else:
-    st.info("Your two lists appear here after the first one.", icon=":material/arrow_upward:")
+    st.info("Your two lists appear here as soon as you begin.", icon=":material/arrow_upward:")

@@ -26,4 +26,6 @@ def data_folder():
 
 @pytest.fixture(scope="session")
 def real_set(data_folder):
-    return lambda name: cf.load(name) if name in ("movies", "lectures") else cf.read_ratings(data_folder(name))
+    return lambda name: (
+        cf.load(name) if name in ("movies", "lectures") else cf.read_ratings(data_folder(name))
+    )

@@ -51,7 +51,9 @@ def all_pairs(matrix):
 
 
 def read_text(text, **options):
-    return cf.read_ratings(io.BytesIO(text if isinstance(text, bytes) else text.encode()), **options)
+    return cf.read_ratings(
+        io.BytesIO(text if isinstance(text, bytes) else text.encode()), **options
+    )
 
 
 def triples(ratings):

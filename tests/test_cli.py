@@ -29,7 +29,10 @@ def test_compare_gives_the_library_s_figures(movies):
     assert found["verdict"]["winner"] == "item:knn"
     assert found["verdict"]["low"] == expected.verdict.low
     for row, result in zip(found["results"], expected.results, strict=True):
-        assert all(row[key] == getattr(result, key) for key in ("model", "rmse", "mae", "n", "fallbacks", "ndcg"))
+        assert all(
+            row[key] == getattr(result, key)
+            for key in ("model", "rmse", "mae", "n", "fallbacks", "ndcg")
+        )
 
 
 def test_too_few_ratings_is_still_strict_json():
@@ -51,12 +54,17 @@ def test_predict_keeps_the_order_of_the_pairs(tmp_path, header):
 
 
 def test_recommend_for_one_and_for_all():
-    everyone, one = table(run("recommend", PLAIN, "-n", 3)), table(run("recommend", PLAIN, "-n", 3, "--user", 101))
+    everyone, one = (
+        table(run("recommend", PLAIN, "-n", 3)),
+        table(run("recommend", PLAIN, "-n", 3, "--user", 101)),
+    )
     assert list(one) == ["user", "rank", "item", "title", "score", "prediction"]
     assert len(everyone) == 36
     pd.testing.assert_frame_equal(everyone[:3], one)
     terms = table(run("explain", PLAIN, "--user", 101, "--item", one["item"][0]))
-    assert list(terms.groupby("part")["value"].sum()) == approx([one["prediction"][0], one["score"][0]])
+    assert list(terms.groupby("part")["value"].sum()) == approx(
+        [one["prediction"][0], one["score"][0]]
+    )
 
 
 @pytest.mark.parametrize(
@@ -104,8 +112,12 @@ def test_the_report_s_command_and_the_code_give_the_same_numbers(tmp_path, monke
     frame.to_csv("it's <b>mine.csv", index=False)
     frame[::5].to_csv("held out.csv", index=False)
     made = []
-    monkeypatch.setattr(cf, "html_report", lambda c, real=cf.html_report: made.append(c) or real(c), raising=False)
-    first = run("compare", "it's <b>mine.csv", *shlex.split(options), "--json", "--report", "r.html")
+    monkeypatch.setattr(
+        cf, "html_report", lambda c, real=cf.html_report: made.append(c) or real(c), raising=False
+    )
+    first = run(
+        "compare", "it's <b>mine.csv", *shlex.split(options), "--json", "--report", "r.html"
+    )
     page = (tmp_path / "r.html").read_text(encoding="utf-8").split("</head>\n<body>")[-1]
     assert "secret" not in page and "<b>mine" not in page
     command = html.unescape(re.search(r'<pre id="command">(.*)</pre>', page)[1])

@@ -33,7 +33,9 @@ def serve(tmp_path, monkeypatch):
     monkeypatch.setattr(datasets, "DOWNLOADS_URL", f"http://127.0.0.1:{server.server_port}/")
     known = replace(datasets.DATA_SETS["ml-1m"], md5=hashlib.md5(ARCHIVE).hexdigest())
     monkeypatch.setitem(datasets.DATA_SETS, "ml-1m", known)
-    yield lambda body, status=200, length=None: answer.update(body=body, status=status, length=length or len(body))
+    yield lambda body, status=200, length=None: answer.update(
+        body=body, status=status, length=length or len(body)
+    )
     server.shutdown()
     server.server_close()
 

@@ -17,7 +17,9 @@ def test_the_heatmap_puts_clusters_together():
 
 
 def test_evidence_by_hand():
-    found = cf.evidence(cf.model("user:textbook").fit(typed("a: x5 y1; b: x5 z4; c: x5 y2")), "a", "c")
+    found = cf.evidence(
+        cf.model("user:textbook").fit(typed("a: x5 y1; b: x5 z4; c: x5 y2")), "a", "c"
+    )
     assert found.shared.to_numpy().tolist() == [["x", 5, 5], ["y", 1, 2]]
     assert found.thin
     measures = dict(found.measures.to_numpy())
@@ -36,7 +38,10 @@ def test_similar_items_lie_together_on_the_map(movies):
 
 
 def test_search_ignores_case_accents_and_word_order(movies):
-    assert movies.titles[catalog.search(movies, "item", "MISERABLES 2012")[0]] == "Misérables, Les (2012)"
+    assert (
+        movies.titles[catalog.search(movies, "item", "MISERABLES 2012")[0]]
+        == "Misérables, Les (2012)"
+    )
     assert catalog.search(movies, "user", "15")[0] == movies.code("user", 15)
 
 
@@ -44,7 +49,11 @@ def test_the_printed_steps_of_a_waterfall_add_up(movies):
     model = cf.model("user:learned").fit(movies)
     for item in (1, 260, 31, 2571):
         *steps, total = prediction_waterfall(model.explain(15, item)).data[0].text
-        assert total == f"<b>{sum(map(float, steps)):.2f}</b>" == f"<b>{model.predict(15, item)[0]:.2f}</b>"
+        assert (
+            total
+            == f"<b>{sum(map(float, steps)):.2f}</b>"
+            == f"<b>{model.predict(15, item)[0]:.2f}</b>"
+        )
 
 
 def test_the_lesson_shows_the_real_numbers():

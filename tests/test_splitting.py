@@ -31,7 +31,9 @@ def test_folds_test_every_rating_once():
 def test_no_time_split_trains_on_the_future(seed):
     train, test = cf.split(timed(seed), by="time")
     assert train.times.max() < test.times.min()
-    train, test = (part.to_frame().groupby("user")["time"] for part in cf.split(timed(seed), by="latest"))
+    train, test = (
+        part.to_frame().groupby("user")["time"] for part in cf.split(timed(seed), by="latest")
+    )
     assert (train.max() <= test.min()).all()
 
 

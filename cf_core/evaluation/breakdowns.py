@@ -18,7 +18,8 @@ GROUPINGS = {
     "neighbors": "Neighbors behind the prediction",
 }
 SMALLEST_GROUP = 5  # Smaller groups are noise, and would come close to showing single ratings.
-COUNT_EDGES = np.array([0, 1, 2, 3, 5, 10, 20, 40, 100, 200, 500, 1000, 2000, 5000, 10000, 20000])
+COUNT_EDGES = (2, 3, 5, 10, 20, 40, 100, 200, 500, 1000, 2000, 5000, 10000, 20000)
+NEIGHBOR_EDGES = (3, 10, 40, 200)
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +140,7 @@ def _groups(comparison: Comparison, result: Result, by: str) -> pd.Categorical:
 def _count_groups(counts: Ints, merge: bool = True) -> pd.Categorical:
     """Round ranges; with `merge`, each holds at least a tenth of the counts (0 stands alone)."""
     edges = [0, 1]
-    for edge in COUNT_EDGES[2:]:
+    for edge in COUNT_EDGES if merge else NEIGHBOR_EDGES:
         inside, beyond = (counts >= edges[-1]) & (counts < edge), counts >= edge
         if not merge or min(inside.sum(), beyond.sum()) >= max(len(counts) / 10, 1):
             edges.append(int(edge))

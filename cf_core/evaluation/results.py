@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +31,8 @@ HEADINGS = {
     "popularity": "Popularity",
     "tuned": "Tuned settings",
 }
+ERROR_FIGURES = ("rmse", "mae", "fallbacks")
+LIST_FIGURES = ("ndcg", "precision", "recall", "coverage", "popularity")
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +112,11 @@ class Comparison:
 
     @property
     def standing_text(self) -> str:
-        plain = "simply listing the most popular items" if self.experiment.implicit else "a simple guess from the user's and the item's usual ratings (“biases only”)"
+        plain = (
+            "simply listing the most popular items"
+            if self.experiment.implicit
+            else "a simple guess from the user's and the item's usual ratings (“biases only”)"
+        )
         parts = []
         for standing in self.standings:
             name = self.names[standing.first != self.pair[0].model]
@@ -130,9 +137,11 @@ class Comparison:
             {"fallbacks": "Int64"} if not self.experiment.implicit else {}
         )
 
-    def display_table(self) -> pd.DataFrame:
+    def display_table(self, columns: Iterable[str] = HEADINGS) -> pd.DataFrame:
+        """With readable headings, and only the models that have one of these figures."""
         table = self.table()
-        return table[[name for name in HEADINGS if name in table]].rename(columns=HEADINGS)
+        figures = [name for name in columns if name in table and name != "label"]
+        return table[["label", *figures]].dropna(subset=figures, how="all").rename(columns=HEADINGS)
 
     def to_dict(self) -> dict[str, Any]:
         """Ready for JSON."""

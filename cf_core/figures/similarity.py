@@ -19,7 +19,7 @@ from cf_core.figures.style import (
 )
 from cf_core.text import for_plotly
 
-MOST_COLUMN_LABELS = 30
+MOST_COLUMN_LABELS = 15
 
 
 def heatmap(
@@ -30,7 +30,8 @@ def heatmap(
     values = (block.overlap if overlap else block.similarity).astype(np.float32)
     np.fill_diagonal(values, np.nan)
     off_diagonal = values[np.isfinite(values)] if size > 1 else np.zeros(1)
-    low, high = float(off_diagonal.min()), float(off_diagonal.max())
+    # A few sequels or twins would otherwise leave every other cell pale.
+    low, high = map(float, np.quantile(off_diagonal, [0.01, 0.99], method="nearest"))
     scale = [[0, FAINT], [0.5, tint(color, 0.42)], [1, color]]
     if low < 0:
         high = max(high, -low)
@@ -45,7 +46,7 @@ def heatmap(
         "ygap": int(size <= 50),
         "hoverinfo": "skip",
         "colorbar": {
-            "title": {"text": "Shared ratings" if overlap else "Similarity", "side": "top"},
+            "title": {"text": "Shared ratings" if overlap else "Similarity", "side": "right"},
             **{"orientation": "h", "thickness": 8, "len": 0.9, "y": 1, "yanchor": "bottom"},
             **{"outlinewidth": 0, "nticks": 5},
         },
@@ -68,13 +69,14 @@ def heatmap(
         y, x = map(block.ids.index, marked)
         box = {"x0": x - 0.5, "x1": x + 0.5, "y0": y - 0.5, "y1": y + 0.5}
         shapes.append({"type": "rect", **box, "line": {"color": "#E03131", "width": 2}})
-    ticks = {
-        "tickvals": list(range(size)),
-        "ticktext": [for_plotly(label, 27) for label in block.labels],
-        "tickfont": {"size": 11 if size <= 50 else 9},
-        "showgrid": False,
-    }
-    labelled = size <= MOST_COLUMN_LABELS
+    names = [for_plotly(label, 27) for label in block.labels]
+    ticks = {"tickvals": list(range(size)), "tickfont": {"size": 11 if size <= 50 else 9}, "showgrid": False}
+    across = axis(**ticks, ticktext=names, range=[-0.5, size - 0.5], tickangle=-90)
+    labelled, numbers = size <= MOST_COLUMN_LABELS, {}
+    if not labelled:  # Names would overlap, so the columns go by the numbers of the rows.
+        names = [f"{name}  <b>{number}</b>" for number, name in enumerate(names, 1)]
+        across["showticklabels"] = False
+        numbers["xaxis2"] = axis("The same, by number", overlaying="x", range=[0.5, size + 0.5], showgrid=False)
     best = block.closest_pair
     alt = f"Heatmap of {size} {block.side}s, with similar ones together."
     if best:
@@ -82,17 +84,12 @@ def heatmap(
             *(block.labels[block.ids.index(n)] for n in best)
         )
     return figure(
-        [cells, points],
+        [cells, points] + [{"type": "scatter", "x": [None], "xaxis": "x2"}] * len(numbers),
         alt,
-        height=max(420, 110 + 170 * labelled + size * (17 if labelled else 14 if size <= 50 else 11)),
-        xaxis=axis(
-            None if labelled else "In the same order as the rows",
-            **ticks,
-            range=[-0.5, size - 0.5],
-            tickangle=-90,
-            showticklabels=labelled,
-        ),
-        yaxis=axis(**ticks, range=[size - 0.5, -0.5]),
+        height=max(420, 130 + 170 * labelled + size * (19 if size <= 30 else 14 if size <= 50 else 11)),
+        xaxis=across,
+        yaxis=axis(**ticks, ticktext=names, range=[size - 0.5, -0.5]),
+        **numbers,
         shapes=shapes,
         hovermode="closest",
         hoverdistance=60,
@@ -150,7 +147,8 @@ def similarity_map(points: pd.DataFrame, side: str, marked: str | None = None) -
             "text": for_plotly(point.label, 30),
             "showarrow": False,
             "yshift": 14,
-            "font": {"size": 11},
+            "font": {"size": 11, "color": "white"},
+"bgcolor": "rgba(60,64,72,0.8)",
         }
         for point in _landmarks(points, marked).itertuples()
     ]
@@ -160,7 +158,6 @@ def similarity_map(points: pd.DataFrame, side: str, marked: str | None = None) -
             "yshift": 0,
             "arrowcolor": "#E03131",
             "bgcolor": "#E03131",
-            "font": {"color": "white"},
         }
     hidden = {"visible": False}
     alt = f"Map of {len(points)} {side}s, on which similar ones lie together."

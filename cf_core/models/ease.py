@@ -39,14 +39,18 @@ class Precision:
         self.ridge, self.items = ridge, learned_items(train)
         self.places = np.full(train.n_items, -1, dtype=np.int32)
         self.places[self.items] = np.arange(len(self.items))
-        self.by_item = weights(train.by_item.lines, train) if train.n_users < len(self.items) else None
+        self.by_item = (
+            weights(train.by_item.lines, train) if train.n_users < len(self.items) else None
+        )
         gram = train.dense_memo.get("gram", lambda: self._gram(train)).copy()
         gram[np.diag_indices(len(gram))] += ridge
         factor = lapack.dpotrf(gram.T, overwrite_a=True)[0]
         self.inverse = lapack.dpotri(factor, overwrite_c=True)[0].T
         for row in range(len(gram)):  # LAPACK fills one triangle.
             self.inverse[:row, row] = self.inverse[row, :row]
-        self.diagonal = self.inverse.diagonal() if self.by_item is None else self._diagonal(self.by_item)
+        self.diagonal = (
+            self.inverse.diagonal() if self.by_item is None else self._diagonal(self.by_item)
+        )
 
     def narrow(self, lines: Sparse) -> Sparse:
         """Lines over all items as lines over the learned ones."""
@@ -135,7 +139,9 @@ class RegressionRanker:
         if self.known:
             raters = raters.where(raters.others != user)
         lines = self._lines(self.train.by_user.lines, raters.others)
-        links = as_matrix(lines, len(precision.items)) @ mixed[0] / (divisor[0, 0] * precision.ridge)
+        links = (
+            as_matrix(lines, len(precision.items)) @ mixed[0] / (divisor[0, 0] * precision.ridge)
+        )
         return Reasons(raters.others, links, raters.values)
 
     def _lines(self, by_user: Sparse, codes: Ints) -> Sparse:

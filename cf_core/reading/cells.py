@@ -38,7 +38,13 @@ def as_texts(column: Any) -> tuple[Ints, pd.Index]:
 
 def number(text: str) -> float:
     """One cell as a number, with a decimal point or comma; NaN if it is none."""
-    text = unicodedata.normalize("NFKC", text).replace("−", "-").removeprefix("'").removesuffix("%").strip()
+    text = (
+        unicodedata.normalize("NFKC", text)
+        .replace("−", "-")
+        .removeprefix("'")
+        .removesuffix("%")
+        .strip()
+    )
     text = re.sub(r"^\((.+)\)$|^([^-]+)-$", r"-\1\2", text)  # As accountants write negatives.
     return float(text.replace(",", ".")) if NUMBER.fullmatch(text) else np.nan
 

@@ -92,7 +92,9 @@ def _interpret(
         options.scale and not options.scale[0] <= 0 <= options.scale[1]
     ):
         unrated["0 means not rated"] = values == 0
-        seen = seen.drop(0.0, errors="ignore")
+        if 0 in seen.index:
+            account.notes.append("0 was taken to mean “not rated”.")
+            seen = seen.drop(0.0)
     why = "" if options.kind else _why_implicit(seen, entries, options)
     kind = options.kind or ("implicit" if why else "explicit")
     if kind == "implicit":

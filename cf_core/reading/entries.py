@@ -38,8 +38,12 @@ class Entries:
 
 def from_long(table: Table, samples: list[Sample], options: Options, account: Account) -> Entries:
     roles = find_roles(table, samples, options, account.name)
-    at = roles.columns
+    at = dict(sorted(roles.columns.items(), key=lambda role_and_column: role_and_column[1]))
     account.roles = {role: table.label(column) for role, column in at.items()}
+    numbered_roles = {str(table.margin + column + 1): role for role, column in at.items()}
+    account.first_rows = account.first_rows.rename(
+        columns={n: f"{n}: {role}" for n, role in numbered_roles.items()}
+    )
     account.notes.append(
         "Columns: " + ", ".join(f"{role} = {label}" for role, label in account.roles.items()) + "."
     )
@@ -149,7 +153,9 @@ def from_wide(table: Table, samples: list[Sample], options: Options, account: Ac
 
 def _label_column(table: Table, samples: list[Sample]) -> int | None:
     """The column that names the rows. A form's export has a timestamp before it."""
-    named = [c for c, name in enumerate(table.names or []) if first_axis(name) and samples[c].unique]
+    named = [
+        c for c, name in enumerate(table.names or []) if first_axis(name) and samples[c].unique
+    ]
     named = [c for c in named if c == 0 or not samples[c].within(10)]
     if named and samples[0].within(10):
         return named[0]

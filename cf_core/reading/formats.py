@@ -82,7 +82,10 @@ def _workbook(file: File, sheet: str | None) -> Table:
         book = CalamineWorkbook.from_filelike(io.BytesIO(file.data))
         if sheet is not None:
             require_choice("sheet", sheet, book.sheet_names)
-        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in ([sheet] if sheet else book.sheet_names)]
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False)
+            for name in ([sheet] if sheet else book.sheet_names)
+        ]
     except CalamineError as error:
         raise InputError(f"{file.name} cannot be opened as a workbook: {error}") from None
     tables = [s for s in sheets if s.height > 1 and s.width > 1] or sheets[:1]

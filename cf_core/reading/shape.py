@@ -107,7 +107,11 @@ def is_wide(table: Table, columns: list[Sample]) -> bool:
             return False
     if len(values) >= SURELY_WIDE and len(values) >= len(columns) - 3:
         return True
-    labelled_last = columns[-1].worded and columns[-1].unique and roles[-1:] in (["user"], ["item"], ["name"], ["title"])
+    labelled_last = (
+        columns[-1].worded
+        and columns[-1].unique
+        and roles[-1:] in (["user"], ["item"], ["name"], ["title"])
+    )
     if labelled_last and all(column.within(10) for column in columns[:-1]):
         return True
     if len(values) < len(columns) - 1 - labels.timelike or len(values) < 2:
@@ -116,7 +120,11 @@ def is_wide(table: Table, columns: list[Sample]) -> bool:
         return False
     gaps = any(len(column.filled) < 0.9 * len(column.cells) for column in columns[:2])
     tops = [column.numbers.max(initial=0) for column in values]
-    if max(tops) > max(10, 3 * min(tops)) and not gaps and all(len(c.filled) == len(c.cells) for c in values):
+    if (
+        max(tops) > max(10, 3 * min(tops))
+        and not gaps
+        and all(len(c.filled) == len(c.cells) for c in values)
+    ):
         return False  # Full columns on different scales are ids beside a rating.
     if labels.unique:
         return table.names is not None or gaps or len(columns) > 4 or not labels.numeric

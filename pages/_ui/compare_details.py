@@ -5,7 +5,7 @@ import streamlit as st
 from cf_core import recipe
 from cf_core.errors import InputError
 from cf_core.evaluation.breakdowns import findings, lists_sentence
-from cf_core.evaluation.results import Comparison
+from cf_core.evaluation.results import LIST_FIGURES, Comparison
 from cf_core.figures import comparison as figures
 from cf_core.models.spec import IMPLICIT_METHODS, METHODS, Spec
 from cf_core.report import html_report
@@ -37,7 +37,6 @@ COLUMNS = {
         format="percent", help="The share of users who rated the average listed item."
     ),
 }
-LIST_COLUMNS = ["Model", "nDCG@10", "Precision@10", "Recall@10", "Coverage", "Popularity"]
 # Textbook lists predict every item for every user, which takes minutes past this many ratings.
 MOST_FOR_TEXTBOOK_LISTS = 300_000
 
@@ -150,12 +149,11 @@ def _lists(lab: Lab, overview: Comparison) -> None:
     with busy("Making every test user's top 10"):
         result = overview.experiment.compare(_lineup(lab, overview, True), between=overview.between)
     st.markdown(for_markdown(lists_sentence(result)))
-    table = result.display_table()
+    table = result.display_table(LIST_FIGURES)
     if "nDCG@10" not in table:
         return
     if not lab.ratings.implicit:
         chart(figures.error_against_lists(result), "lists")
-    table = table[LIST_COLUMNS].dropna()
     st.dataframe(
         table,
         hide_index=True,

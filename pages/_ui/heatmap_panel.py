@@ -60,7 +60,8 @@ def draw(lab: Lab, most_rated: str) -> None:
 
     st.caption(
         f"Stronger color means more {'alike' if color == 'Similarity' else 'shared ratings'}, and similar {lab.side}s stand together. Click a cell for its evidence."
-        + " Learned weights add up two cosines, so their similarity runs up to 2." * (lab.method == "learned" and not lab.ratings.implicit)
+        + " Learned weights add up two cosines, so their similarity runs up to 2."
+        * (lab.method == "learned" and not lab.ratings.implicit)
     )
     left, right = st.columns([5, 3] if beside == NOTHING else 2, gap="medium")
     with left:
@@ -97,7 +98,7 @@ def _rows(lab: Lab, most_rated: str) -> list[str]:
     elif show == "One and its neighbors":
         center = picker(side.capitalize(), side, ratings, side, most_rated, width=280)
     size = remembered(
-        st.selectbox, "How many", "size", 25, options=[10, 25, 50, 100], width=100, filter_mode=None
+        st.selectbox, "How many", "size", 25, options=[15, 25, 50, 100], width=100, filter_mode=None
     )
     if show == "One and its neighbors":
         return [center, *lab.model().neighbors(center, size - 1)["neighbor"]]
@@ -132,7 +133,7 @@ def _chosen_few(lab: Lab) -> list[str]:
 
 def _clickable(block: likeness.Heatmap, overlap: bool, pair: tuple[str, str], key: str) -> None:
     def keep() -> None:
-        for point in st.session_state[key].selection.points:
+        for point in st.session_state[f"{key} chart"].selection.points:
             st.session_state.pair = block.ids[int(point["y"])], block.ids[int(point["x"])]
 
     chart(figures.heatmap(block, overlap, pair), key, on_select=keep, selection_mode="points")
@@ -167,7 +168,10 @@ def _evidence(lab: Lab, block: likeness.Heatmap, pair: tuple[str, str]) -> None:
         )
     if len(found.shared) and not lab.ratings.implicit:
         chart(figures.shared_ratings(found, lab.side), "shared ratings")
-    columns = {"measure": "Measure", "similarity": number_column("Similarity", 3, help="Before any shrinkage.")}
+    columns = {
+        "measure": "Measure",
+        "similarity": number_column("Similarity", 3, help="Before any shrinkage."),
+    }
     st.dataframe(
         found.measures,
         hide_index=True,

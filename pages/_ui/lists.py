@@ -55,21 +55,27 @@ def top_lists(lab: Lab, user: Any, genre: str | None) -> dict[str, pd.DataFrame]
                 f"{side} list {hash((_key(user), genre, lab.spec(side)))}",
                 f"The {side}-based top 10",
                 {
-                    "title": st.column_config.TextColumn("Title", width=250),
+                    "title": st.column_config.TextColumn("Title", width=215),
                     **(
                         {}
                         if ratings.implicit
                         else {
                             "prediction": number_column(
-                                "Predicted", width=72, help="The rating that they would probably give."
+                                "Predicted",
+                                width=72,
+                                help="The rating that they would probably give.",
                             )
                         }
                     ),
                     "score": number_column(
-                        "Score", 3, width=55,
+                        "Score",
+                        3,
+                        width=55,
                         help="What orders the list: how well the item goes with what they rated.",
                     ),
-                    "mark": st.column_config.TextColumn("Both", width=None if filled else 45, help="✓ is on both lists."),
+                    "mark": st.column_config.TextColumn(
+                        "Both", width=None if filled else 45, help="✓ is on both lists."
+                    ),
                 },
             )
     st.caption(
@@ -105,13 +111,9 @@ def item_table(
 
 def receipts(lab: Lab, user: Any, lists: dict[str, pd.DataFrame]) -> str:
     """Draws each side's receipt for the chosen item, by default the first on the list."""
-    ratings, state, listed = lab.ratings, st.session_state, lists[lab.side]["item"]
+    ratings, listed = lab.ratings, lists[lab.side]["item"]
     st.header("Why?", anchor=False)
     first = listed.iloc[0] if len(listed) else ratings.item_ids[0]
-    if state.get("item") == state.get(
-        "item by default"
-    ):  # An item that nobody chose follows the list.
-        state.item = state["item by default"] = first
     item = picker("Item to explain", "item", ratings, "item", first, width=480)
     for column, side in zip(st.columns(2), lab.sides, strict=True):
         with column, st.container(border=True, height="stretch"):

@@ -44,23 +44,26 @@ def controlled(
     widget: Callable[..., Any],
     label: str,
     name: str,
-    value: Any,
+    current: Any,
     keep: Callable[[Any], object],
     **options: Any,
 ) -> None:
-    """A widget that shows `value` and hands any change to `keep`."""
+    """A widget that shows `current` and hands any change to `keep`."""
     state, key = st.session_state, f"{name} widget"
-    if key not in state or state[key] != value:
-        state[key] = value
+    # The browser knows an option by its label, so it must be told when only that has changed.
+    describe = options.get("format_func")
+    shown = describe(current) if describe and not isinstance(current, list | None) else None
+    if key not in state or state[key] != current or state.get(f"{key} label") != shown:
+        state[key], state[f"{key} label"] = current, shown
     widget(label, key=key, on_change=lambda: keep(state[key]), **options)
 
 
 def picker(
     label: str, name: str, ratings: Ratings, side: str, default: str | None, **options: Any
 ) -> Any:
-    """Chooses an item or a user by its label. The id is `st.session_state[name]`."""
+    """Chooses an item or a user by its label. Once chosen, the id is `st.session_state[name]`."""
     state, ids, labels = st.session_state, ratings.ids(side), ratings.labels(side)
-    chosen = state[name] = state[name] if state.get(name) in ids else default
+    chosen = state[name] if state.get(name) in ids else default
     code = None if chosen is None else ids.get_loc(chosen)
     if len(ids) <= MOST_OPTIONS:
         codes = ratings.profiles(side).most_rated() if side == "item" else np.arange(len(ids))
@@ -123,7 +126,7 @@ def chart(figure: go.Figure, key: str, caption: bool = False, **options: Any) ->
     if caption:
         st.caption(for_markdown(alt_text(figure)))
     config = {"displayModeBar": False}
-    return st.plotly_chart(figure, key=key, alt=alt_text(figure), config=config, **options)
+    return st.plotly_chart(figure, key=f"{key} chart", alt=alt_text(figure), config=config, **options)
 
 
 def side_heading(side: str) -> str:

@@ -22,7 +22,7 @@ def visit(browser, request):
 
     def open_page(path="", url=None, **options):
         visitors.append(Visitor(browser, url or request.getfixturevalue("server").url, **options))
-        visitors[-1].page.set_default_timeout(90_000)
+        visitors[-1].page.set_default_timeout(15_000)
         visitors[-1].open(path)
         return visitors[-1]
 
@@ -31,4 +31,6 @@ def visit(browser, request):
         visitor.page.context.close()
     for visitor in visitors:
         assert visitor.errors == []
-        assert [url for url in visitor.requests if not url.startswith((visitor.url, "blob:", "data:"))] == []
+        assert [
+            url for url in visitor.requests if not url.startswith((visitor.url, "blob:", "data:"))
+        ] == []

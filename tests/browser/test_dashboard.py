@@ -15,7 +15,9 @@ from tests.samples import INPUTS, ROOT
 
 
 def rmses(ratings, method="learned", sides=("item", "user"), **how):
-    results = cf.compare([f"{side}:{method}" for side in sides], ratings, lists=False, **how).results
+    results = cf.compare(
+        [f"{side}:{method}" for side in sides], ratings, lists=False, **how
+    ).results
     return [f"{result.rmse:.3f}" for result in results]
 
 
@@ -40,7 +42,10 @@ def test_the_three_minute_demo(visit, movies):
     block = cf.heatmap(model, most_rated_in(movies, "item", 100))
     for row, column in ((12, 70), (3, 4)):
         you.click_cell(row, column, 100)
-        assert f"Similarity {block.similarity[row, column]:.3f}. {block.overlap[row, column]} users" in you.text
+        assert (
+            f"Similarity {block.similarity[row, column]:.3f}. {block.overlap[row, column]} users"
+            in you.text
+        )
     you.choose("Second item", block.labels[9], type_it=True)
     assert f"Similarity {block.similarity[3, 9]:.3f}." in you.text
     you.tab("Map")
@@ -50,8 +55,7 @@ def test_the_three_minute_demo(visit, movies):
     you.choose("User", "User 15", type_it=True)
     listed = model.recommend(15)
     assert [row[0] for row in cells(you, 0)] == list(listed["title"])
-    with you.rerun():
-        you.page.get_by_test_id("stDataFrame").first.click(position={"x": 60, "y": 35 + 2.5 * 30})
+    you.click_row(2)
     assert model.explain(15, listed["item"][2]).sentence in you.text
     assert "Number 3 on this list" in you.text
     everyone = pd.read_csv(io.BytesIO(you.download("Every user's list")))
@@ -108,7 +112,10 @@ def test_uploads_are_private_and_outlive_failures(visit, movies, tmp_path):
     frame.to_csv(path, index=False)
     you = visit("data")
     you.upload(path)
-    for name, message in {"empty.csv": "is empty", "titles-not-ratings.csv": "does not look like ratings"}.items():
+    for name, message in {
+        "empty.csv": "is empty",
+        "titles-not-ratings.csv": "does not look like ratings",
+    }.items():
         you.upload(INPUTS / name)
         assert message in you.text
         assert you.metrics()[0] == "100,004"
@@ -154,21 +161,30 @@ def test_questions_options_titles_and_the_swap(visit):
 def test_titles_that_look_like_markup_show_as_typed(visit, tmp_path):
     frame = pd.read_csv(INPUTS / "titles-that-look-like-markup.csv", dtype=str)
     more = [":smile: www.a.org", "a@b.org -> :material/star:", "&amp; <i>y</i> ~~z~~ \\"]
-    frame["movieId"] = frame["movieId"].replace(dict(zip(["1917", "#1", "a_b_c"], more, strict=True)))
-    extra = frame[frame["movieId"].isin(more)].assign(movieId=lambda f: f["movieId"].map(dict(zip(more, ["1917", "#1", "a_b_c"], strict=True))))
+    frame["movieId"] = frame["movieId"].replace(
+        dict(zip(["1917", "#1", "a_b_c"], more, strict=True))
+    )
+    extra = frame[frame["movieId"].isin(more)].assign(
+        movieId=lambda f: f["movieId"].map(dict(zip(more, ["1917", "#1", "a_b_c"], strict=True)))
+    )
     pd.concat([frame, extra]).to_csv(tmp_path / "marked.csv", index=False)
     titles = {*frame["movieId"], *extra["movieId"]}
     you = visit("data")
     you.upload(tmp_path / "marked.csv")
     you.go("Similarity")
-    assert set(you.main.locator(".ytick text").all_text_contents()) >= {t for t in titles if len(t) < 28}
+    assert set(you.main.locator(".ytick text").all_text_contents()) >= {
+        t for t in titles if len(t) < 28
+    }
     you.go("Try it")
     for title in titles:
         if title not in you.text.splitlines():
             you.choose("Add another", title, type_it=True)
         assert title in you.text.splitlines()
     you.press(you.main.get_by_test_id("stFeedback").first.get_by_role("radio").last)
-    assert you.main.locator("[data-testid=stMarkdown] :is(a, img, em, i, del, code, .katex)").count() == 0
+    assert (
+        you.main.locator("[data-testid=stMarkdown] :is(a, img, em, i, del, code, .katex)").count()
+        == 0
+    )
     you.go("Predictions")
     lists = you.download("Every user's list").decode("utf-8-sig")
     assert ",'=1+1," in lists and ",=" not in lists and ",-273," in lists
@@ -193,12 +209,20 @@ def test_a_test_file_and_the_report(visit, browser, movies, tmp_path):
     page.goto((tmp_path / "report.html").as_uri(), wait_until="networkidle")
     assert noise == [(tmp_path / "report.html").as_uri()]
     assert page.locator("h1").inner_text() == you.main.locator("h1").inner_text()
-    assert page.locator(".chart:has(.main-svg)").count() == page.locator(".chart").count() == 9
+    expect(page.locator(".chart:has(.main-svg)")).to_have_count(9)
     assert "--test test.csv" in page.locator("#command").inner_text()
 
 
 def test_serve_opens_on_the_given_data(visit):
-    command = [sys.executable, "-m", "cf_core", "serve", str(INPUTS / "mostly-zeros.csv"), "--zeros", "missing"]
+    command = [
+        sys.executable,
+        "-m",
+        "cf_core",
+        "serve",
+        str(INPUTS / "mostly-zeros.csv"),
+        "--zeros",
+        "missing",
+    ]
     with dashboard(command) as started:
         you = visit("data", started.url)
         assert you.metrics()[:3] == ["20", "9", "11"]

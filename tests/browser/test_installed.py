@@ -9,16 +9,24 @@ from tests.samples import ROOT
 
 
 def test_the_wheel_holds_the_product_alone_and_serves_it(visit, tmp_path):
-    subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT],
+        check=True,
+    )
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
         names = [name for name in wheel.namelist() if ".dist-info/" not in name]
-    assert all(name.startswith("cf_core/") and name.endswith((".py", ".svg", ".html", ".toml")) for name in names)
+    assert all(
+        name.startswith("cf_core/") and name.endswith((".py", ".svg", ".html", ".toml"))
+        for name in names
+    )
     assert "cf_core/_app/.streamlit/config.toml" in names
 
+    with (tmp_path / "site/cf_core/_app/pages/try_it.py").open("a") as page:
+        page.write('st.text("From the wheel")')
     with dashboard(cwd=tmp_path / "site") as installed:
         you = visit(url=installed.url)
         assert you.metrics() == ["0.845", "0.872"]
         you.go("Try it")
+        assert "From the wheel" in you.text
         you.page.close()
-    assert list((tmp_path / "site").glob("cf_core/_app/pages/_ui/__pycache__/shell.*"))

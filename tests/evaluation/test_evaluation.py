@@ -46,7 +46,10 @@ def test_equal_models_get_a_winner_in_one_run_of_twenty(users):
     for _ in range(runs):
         people = np.repeat(np.arange(users), random.integers(3, 25, users))
         shared = random.normal(0, 0.7, len(people))
-        errors = (shared + random.normal(0, 0.4, users)[people] + random.normal(0, 0.3, len(people)) for _ in "ab")
+        errors = (
+            shared + random.normal(0, 0.4, users)[people] + random.normal(0, 0.3, len(people))
+            for _ in "ab"
+        )
         wins += paired_gap(*(Scores("rmse", e**2, people) for e in errors)).leader is not None
     assert 0.025 < wins / runs < 0.08
 
@@ -97,7 +100,10 @@ def test_large_data_is_scored_on_a_named_sample(movies, monkeypatch):
     assert first.verdict == again.verdict
     assert first.results[0].n == first.results[1].n < full.results[0].n
     assert first.verdict.high - first.verdict.low > full.verdict.high - full.verdict.low
-    assert cf.compare(["item:knn", "user:knn"], movies, lists=False, all_users=True).verdict == full.verdict
+    assert (
+        cf.compare(["item:knn", "user:knn"], movies, lists=False, all_users=True).verdict
+        == full.verdict
+    )
 
 
 def test_test_pairs_are_taken_out_of_the_training_ratings():
@@ -113,16 +119,25 @@ def test_breakdowns_add_up_to_the_whole(movies):
     for by in ("activity", "popularity", "rating", "neighbors"):
         rows = found[by].table.query("model == 'User-based'")
         assert rows["n"].sum() == 20_001
-        assert np.sqrt(np.average(rows["score"] ** 2, weights=rows["n"])) == approx(comparison["user:knn"].rmse)
+        assert np.sqrt(np.average(rows["score"] ** 2, weights=rows["n"])) == approx(
+            comparison["user:knn"].rmse
+        )
     frame = cf.split(movies).test.to_frame()
-    errors = [(r.estimates.ratings - frame["rating"]).pow(2).groupby(frame["user"]).sum() for r in comparison.results]
-    assert f"Item-based serves {(errors[0] < errors[1] - 1e-9).mean():.0%}" in found["users"].sentence
+    errors = [
+        (r.estimates.ratings - frame["rating"]).pow(2).groupby(frame["user"]).sum()
+        for r in comparison.results
+    ]
+    assert (
+        f"Item-based serves {(errors[0] < errors[1] - 1e-9).mean():.0%}" in found["users"].sentence
+    )
 
 
 def test_one_pass_gives_the_same_curve_as_a_fit_for_each_k():
     train = cf.split(RATINGS).train
     curve = cf.Tuner(train).curve("user:knn,damping=0.3", "k")
-    apart = cf.compare([f"user:knn,damping=0.3,k={k}" for k in CANDIDATES["k"]], *cf.split(train, 0.1), lists=False)
+    apart = cf.compare(
+        [f"user:knn,damping=0.3,k={k}" for k in CANDIDATES["k"]], *cf.split(train, 0.1), lists=False
+    )
     assert list(curve) == approx([result.rmse for result in apart.results])
 
 

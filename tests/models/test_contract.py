@@ -15,7 +15,9 @@ from tests.samples import EVERY_MODEL, all_pairs, from_matrix, random_matrix
 
 VARIANTS = [f"similarity={name}" for name in MEASURES] + [f"center={name}" for name in CENTERS]
 MODELS = EVERY_MODEL + [
-    f"{side}:{rest}" for side in ("item", "user") for rest in ["learned,k=3", *(f"knn,k=3,{v}" for v in VARIANTS)]
+    f"{side}:{rest}"
+    for side in ("item", "user")
+    for rest in ["learned,k=3", *(f"knn,k=3,{v}" for v in VARIANTS)]
 ]
 MATRIX = random_matrix(7, filled=0.4)
 NEWCOMER = {"0": 5, 3: 1, "4": 4.5}
@@ -37,7 +39,9 @@ def test_terms_add_up_to_the_prediction_and_the_score(name):
                 assert predicted == pytest.approx(scores["prediction"][str(item)], abs=1e-9)
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS[:4] + MODELS[-1:] if "center" not in name])
+@pytest.mark.parametrize(
+    "name", [name for name in MODELS[:4] + MODELS[-1:] if "center" not in name]
+)
 def test_on_implicit_data_terms_add_up_to_the_score(name):
     model = cf.model(name).fit(from_matrix(MATRIX, "implicit"))
     for user in (2, NEWCOMER):
@@ -47,7 +51,9 @@ def test_on_implicit_data_terms_add_up_to_the_score(name):
         assert_allclose(model.predict(user, listed["item"]), listed["score"], atol=1e-9)
 
 
-@pytest.mark.parametrize("name", ["item:learned", "user:learned", "item:knn", "user:surprise-means"])
+@pytest.mark.parametrize(
+    "name", ["item:learned", "user:learned", "item:knn", "user:surprise-means"]
+)
 def test_clipping_is_a_term(name):
     matrix = random_matrix(1, 30, 30, 0.6).clip(1, 3.5)
     matrix[0, 1:], matrix[1:, 0], matrix[0, 0] = 3.5, 3.5, np.nan
@@ -83,9 +89,13 @@ def test_order_and_names_change_nothing_and_nothing_is_nan(name):
 def test_test_ratings_change_no_prediction_and_no_tuned_setting(name):
     ratings = from_matrix(random_matrix(0, 40, 30))
     test = cf.split(ratings).test
-    tested = ratings.to_frame().merge(test.to_frame(), how="left", indicator=True)["_merge"] == "both"
+    tested = (
+        ratings.to_frame().merge(test.to_frame(), how="left", indicator=True)["_merge"] == "both"
+    )
     flipped = replace(ratings, values=np.where(tested, 6 - ratings.values, ratings.values))
-    before, after = (cf.compare([name], r, tune=True, lists=False)[name] for r in (ratings, flipped))
+    before, after = (
+        cf.compare([name], r, tune=True, lists=False)[name] for r in (ratings, flipped)
+    )
     assert before.tuned == after.tuned
     assert_array_equal(before.estimates.ratings, after.estimates.ratings)
     assert before.rmse < after.rmse

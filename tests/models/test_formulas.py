@@ -129,7 +129,9 @@ def test_predictions_equal_surprise(side, method, algorithm, measure):
     for seed, (k, step) in enumerate([(40, 1), (40, 0.5), (4, 0.5)]):
         matrix = random_matrix(seed, 26, 22, 0.5, step)
         ratings = from_matrix(matrix)
-        data = surprise.Dataset.load_from_df(ratings.to_frame(), surprise.Reader(rating_scale=(1, 5)))
+        data = surprise.Dataset.load_from_df(
+            ratings.to_frame(), surprise.Reader(rating_scale=(1, 5))
+        )
         options = {"name": measure.removeprefix("shared_"), "user_based": side == "user"}
         theirs = algorithm(k=k, sim_options=options, verbose=False).fit(data.build_full_trainset())
         ours = cf.model(f"{side}:surprise-{method},similarity={measure},k={k}").fit(ratings)

@@ -20,7 +20,10 @@ def neighbors(settings, text, of):
 
 def test_cosines_over_shared_and_whole_vectors():
     text = "a: x5 y1; b: x5 z4; c: x5 y2"
-    assert neighbors("similarity=shared_cosine,shrinkage=0", text, "a") == {"b": (1, 1), "c": (0.9833, 2)}
+    assert neighbors("similarity=shared_cosine,shrinkage=0", text, "a") == {
+        "b": (1, 1),
+        "c": (0.9833, 2),
+    }
     assert neighbors("similarity=cosine", text, "a")["b"] == (0.7657, 1)
     assert neighbors("similarity=shared_cosine", text, "a") == {"c": (round(0.9833 / 101, 4), 2)}
 
@@ -76,7 +79,9 @@ def test_textbook_by_hand():
 
 @every_model
 def test_a_training_pair_is_not_its_own_neighbor(name):
-    terms = cf.model(name).fit(typed("a: x5 y4 z1; b: x4 y5 z1; c: x1 y1 z5")).explain("a", "x").terms
+    terms = (
+        cf.model(name).fit(typed("a: x5 y4 z1; b: x4 y5 z1; c: x1 y1 z5")).explain("a", "x").terms
+    )
     named = set(terms["neighbor"].dropna())
     assert named and not named & {"a", "x"}
 
@@ -92,7 +97,9 @@ def test_users_who_share_nothing(name):
 @pytest.mark.parametrize("name", EVERY_MODEL[:6])
 def test_many_users_of_few_items_need_ordinary_memory(name):
     users, items = np.divmod(np.arange(350_000), 5)
-    ratings = cf.Ratings.from_columns(users, items, np.random.default_rng(0).integers(1, 6, 350_000))
+    ratings = cf.Ratings.from_columns(
+        users, items, np.random.default_rng(0).integers(1, 6, 350_000)
+    )
     tracemalloc.start()
     result = cf.compare([name], ratings, lists=False)[name]
     peak = tracemalloc.get_traced_memory()[1]
@@ -122,7 +129,9 @@ def test_unknown_ids(name):
 
 
 def test_numbers_and_text_name_the_same_id():
-    model = cf.model("bias").fit(cf.Ratings.from_columns(["1", "01", 10, 2], list("xxyy"), [5, 1, 3, 3]))
+    model = cf.model("bias").fit(
+        cf.Ratings.from_columns(["1", "01", 10, 2], list("xxyy"), [5, 1, 3, 3])
+    )
     assert list(model.train_.user_ids) == ["01", "1", "2", "10"]
     assert len(set(model.predict([1, "1", 1.0, np.int64(1)], "x"))) == 1
     assert model.predict("01", "x") < model.predict(1, "x")

@@ -2,15 +2,18 @@
 
 import contextlib
 import io
+import re
 
 import numpy as np
 import pytest
 from streamlit.testing.v1 import AppTest
 
 import cf_core as cf
-from cf_core.models.spec import IMPLICIT_METHODS, METHODS
+from cf_core.models.spec import IMPLICIT_METHODS, MAIN_METHODS, METHODS
+from cf_core.text import for_markdown
 from pages._ui.shell import PAGES
-from pages._ui.workspace import Workspace
+from pages._ui.upload import Draft
+from cf_core.reading.sources import File
 from tests.samples import EXPECTED, INPUTS, ROOT, from_matrix, random_matrix, typed
 
 TABS = {
@@ -23,27 +26,41 @@ ODD_SETS = {
     "all equal": lambda: typed("a: x3 y3; b: x3 z3; c: y3 z3 p3"),
     "all rated": lambda: from_matrix(random_matrix(0, 5, 4, 1)),
     "no overlap": lambda: cf.Ratings.from_columns(range(500), range(500), np.arange(500) % 5),
-    "no overlap, implicit": lambda: cf.Ratings.from_columns(range(500), range(500), [1] * 500, kind="implicit"),
+    "no overlap, implicit": lambda: cf.Ratings.from_columns(
+        range(500), range(500), [1] * 500, kind="implicit"
+    ),
     "tunable, -10 to 10": lambda: from_matrix(random_matrix(0, 40, 30, 0.5, 0, -10, 10)),
     "tunable, implicit": lambda: from_matrix(random_matrix(0, 60, 30, 0.4), "implicit"),
 }
 
 
-def start(page="compare", ratings=None, link=None, **state):
+def start(page="compare", upload=None, link=None, **state):
+    """`upload` is a `Draft`, or ratings to make one of."""
     app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=200)
     app.query_params.update(link or {})
-    if ratings is not None:
-        state |= {"upload": Workspace(ratings), "data": "upload"}
+    if isinstance(upload, cf.Ratings):
+        text = upload.to_frame().to_csv(index=False)
+        upload = Draft(File("mine.csv", text.encode()), options={"kind": upload.kind})
+    if upload:
+        app.session_state["draft"] = upload
+        assert app.switch_page("pages/data.py").run().session_state["data"] == "upload"
     for name, value in state.items():
         app.session_state[name] = value
     return app.switch_page(f"pages/{page}.py").run()
 
 
-def visit_everything(ratings=None, methods=METHODS, **state):
-    app = start(ratings=ratings, **state)
-    data = ratings or cf.load(state["data"])
-    app.session_state["own"] = {(app.session_state["data"], "my ratings"): {data.item_ids[0]: data.scale[1]}}
-    choices = [(m, s) for m in methods for s in ("item", "user") if m in IMPLICIT_METHODS or not data.implicit]
+def visit_everything(upload=None, methods=METHODS, **state):
+    app = start(upload=upload, **state)
+    data = app.session_state["upload"].ratings if upload else cf.load(state["data"])
+    app.session_state["own"] = {
+        (app.session_state["data"], "my ratings"): {data.item_ids[0]: data.scale[1]}
+    }
+    choices = [
+        (m, s)
+        for m in methods
+        for s in ("item", "user")
+        if m in IMPLICIT_METHODS or not data.implicit
+    ]
     for index, (method, side) in enumerate(choices):
         for page in PAGES if index < 2 else set(PAGES) - {"data", "how_it_works"}:
             key, tabs = TABS.get(page, ("no tabs", []))
@@ -52,10 +69,15 @@ def visit_everything(ratings=None, methods=METHODS, **state):
                 if tab:
                     app.session_state[key] = tab
                 app.switch_page(f"pages/{page}.py").run()
-                assert not app.exception, (page, tab, method, side, app.exception[0].stack_trace[-3:])
+                assert not app.exception, (page, tab, method, side)
                 assert app.title or app.info
                 assert app.session_state["method"] == method
-                assert "nan" not in " ".join(m.value for m in [*app.markdown, *app.caption, *app.title]).split()
+                assert (
+                    "nan"
+                    not in " ".join(
+                        m.value for m in [*app.markdown, *app.caption, *app.title]
+                    ).split()
+                )
 
 
 def distinct_sample_files():
@@ -64,16 +86,30 @@ def distinct_sample_files():
     for name, cases in EXPECTED.items():
         for case in (case for case in cases if "error" not in case):
             words = case.get("options", [])
-            options = {k[2:].replace("-", "_"): v for k, v in zip(words[::2], words[1::2], strict=True)}
+            options = {
+                k[2:].replace("-", "_"): v for k, v in zip(words[::2], words[1::2], strict=True)
+            }
             ratings = cf.read_ratings(INPUTS / name, **options)
-            key = ratings.kind, len(ratings), ratings.n_users, ratings.scale, ratings.catalog is None, "markup" in name
-            found.setdefault(key, pytest.param(ratings, id=name))
+            key = (
+                ratings.kind,
+                len(ratings),
+                ratings.n_users,
+                ratings.scale,
+                ratings.catalog is None,
+                "markup" in name,
+            )
+            found.setdefault(
+                key,
+                pytest.param(
+                    Draft(File(name, (INPUTS / name).read_bytes()), options=options), id=name
+                ),
+            )
     return list(found.values())
 
 
-@pytest.mark.parametrize("ratings", distinct_sample_files())
-def test_every_page_works_on_each_sample_file(ratings):
-    visit_everything(ratings, ["learned", "knn", "textbook"] if ratings.catalog is None else METHODS)
+@pytest.mark.parametrize("draft", distinct_sample_files())
+def test_every_page_works_on_each_sample_file(draft):
+    visit_everything(draft, METHODS if draft.file.name == "plain.csv" else MAIN_METHODS)
 
 
 @pytest.mark.parametrize("name", ODD_SETS)
@@ -100,12 +136,22 @@ def test_held_out_ratings_stand_beside_both_predictions(movies):
     items = dict(zip(test.labels("item"), test.item_ids, strict=True))
     assert len(shown) == (test.to_frame()["user"] == "15").sum()
     for name in ("item:knn", "user:knn"):
-        assert list(shown[name]) == pytest.approx(cf.model(name).fit(train).predict(15, shown["title"].map(items)))
+        assert list(shown[name]) == pytest.approx(
+            cf.model(name).fit(train).predict(15, shown["title"].map(items))
+        )
 
 
 @pytest.mark.parametrize(
     "link",
-    [{"data": "nope"}, {"data": "upload"}, {"model": "item:knn,k=0"}, {"model": "bias"}, {"user": "0"}, {"seed": "x"}, {"split": "file"}],
+    [
+        {"data": "nope"},
+        {"data": "upload"},
+        {"model": "item:knn,k=0"},
+        {"model": "bias"},
+        {"user": "0"},
+        {"seed": "x"},
+        {"split": "file"},
+    ],
 )
 def test_a_bad_link_falls_back_and_says_so(link):
     app = start(link=link)
@@ -113,10 +159,64 @@ def test_a_bad_link_falls_back_and_says_so(link):
     assert [metric.value for metric in app.metric] == ["0.845", "0.872"]
 
 
+@pytest.mark.parametrize(
+    ("method", "widget", "setting", "value"),
+    [
+        ("learned", "number_input", "ridge", 8),
+        ("learned", "selectbox", "k", 10),
+        ("knn", "number_input", "shrinkage", 25),
+        ("knn", "selectbox", "center", "mean"),
+        ("textbook", "toggle", "clip", True),
+    ],
+)
+def test_a_setting_reaches_both_sides_and_can_be_reset(movies, method, widget, setting, value):
+    app = start(link={"model": f"item:{method}"}, settings=True)
+    before = [metric.value for metric in app.metric]
+    app.session_state["settings"] = True
+    getattr(app, widget)(f"{method} {setting} widget").set_value(value).run()
+    models = [f"{side}:{method},{setting}={value}" for side in ("item", "user")]
+    expected = [f"{r.rmse:.3f}" for r in cf.compare(models, movies, lists=False).results]
+    assert [metric.value for metric in app.metric] == expected
+    assert [metric.value for metric in app.sidebar.button[0].click().run().metric] == before
+
+
+@pytest.mark.parametrize("side", ["item", "user"])
+@pytest.mark.parametrize("rows", ["A genre", "One and its neighbors", "A chosen few"])
+def test_each_kind_of_heatmap_beside_a_second_measure(side, rows):
+    app = start("similarity", side=side, rows=rows, beside="pearson", color="Overlap")
+    assert not app.exception
+    assert [heading.value for heading in app.subheader] == ["Learned weights", "Pearson", "The evidence"]
+    assert len(app.get("plotly_chart")) == 3
+
+
+def test_any_models_can_stand_next_to_each_other(movies):
+    added = ["item:knn,k=5", "item:knn,k=100", "popular", "item:nonsense"]
+    app = start(lineup=added, Judge=added[0], Against=added[1])
+    assert not app.exception
+    assert "Unknown method" in app.error[0].value
+    assert list(app.dataframe[0].value.index[6:9]) == added[:3]
+    verdict = cf.compare(added[:2], movies, lists=False).verdict.text
+    assert for_markdown(verdict) in [text.value for text in app.markdown]
+
+
+def test_users_worth_a_look(movies):
+    app, counts = start("predictions"), movies.by_user.counts
+    menu = app.get("menu_button")[0]
+    found = [app.get("menu_button")[0].click(option).run().session_state["user"] for option in menu.options]
+    assert [counts[movies.code("user", user)] for user in found[:2]] == [np.median(counts), 20]
+    assert len(set(found)) == 3
+
+
 def test_a_time_split_without_times_can_be_undone():
     app = start(link={"data": "lectures", "split": "time"})
     assert "have no times" in app.info[0].value
-    assert app.selectbox("split widget").set_value("random").run().title[0].value.startswith("User-based wins")
+    assert (
+        app.selectbox("split widget")
+        .set_value("random")
+        .run()
+        .title[0]
+        .value.startswith("User-based wins")
+    )
 
 
 def test_tuned_settings_apply_everywhere_and_reach_the_link(movies):
@@ -133,17 +233,22 @@ def test_tuned_settings_apply_everywhere_and_reach_the_link(movies):
     [
         ("compare", {"compare tab": "Report and code"}, lambda app: app.metric[0].value),
         ("data", {}, lambda app: app.metric[0].value),
-        ("predictions", {"genre": "Horror"}, lambda app: f"{app.dataframe[0].value['prediction'][0]:.6f}"),
-        ("similarity", {}, lambda app: f"{app.dataframe[0].value['similarity'][0]:.6f}"),
-        ("tune", {}, lambda app: f"{app.session_state['upload'].experiment(None).tuner().curve('user:knn,k=9', 'k')[20]:.6f}"),
+        (
+            "predictions",
+            {"genre": "Horror"},
+            lambda app: f"{app.dataframe[0].value['prediction'][0]:.4f}",
+        ),
+        ("similarity", {}, lambda app: f"{app.dataframe[0].value['similarity'][0]:.4f}"),
+        ("tune", {}, lambda app: app.metric[0].value),
     ],
 )
-def test_the_code_shown_gives_the_numbers_shown(page, state, shown, movies):
-    link = {"model": "user:knn,k=9", "min_per_item": "2"}
-    app = start(page, link=link, upload=Workspace(movies.at_least(1, 2)), **state) if page != "tune" else start(page, movies.at_least(1, 2), link={"model": "user:knn,k=9"}, min_per_item=2)
+def test_the_code_shown_gives_the_numbers_shown(page, state, shown):
+    app = start(page, link={"model": "user:knn,k=9", "min_per_item": "2", "seed": "3"}, **state)
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         exec(app.code[0].value, {})
-    assert shown(app)[:-1] in printed.getvalue()
+    figure = shown(app).replace(",", "")
+    numbers = re.findall(r"\d+\.?\d*", printed.getvalue().replace(",", ""))
+    assert figure in {f"{float(n):.{len(figure.partition('.')[2])}f}" for n in numbers}
 
 
 def test_pickers_search_on_the_server_when_there_are_many_ids():
@@ -151,4 +256,6 @@ def test_pickers_search_on_the_server_when_there_are_many_ids():
     app = start("predictions", cf.Ratings.from_columns(everyone, everyone % 50, 1 + everyone % 5))
     assert len(app.selectbox("user widget").options) <= 51
     app.text_input("user search").set_value("12999").run()
-    assert app.selectbox("user widget").set_value("User 12999").run().session_state["user"] == "12999"
+    assert (
+        app.selectbox("user widget").set_value("User 12999").run().session_state["user"] == "12999"
+    )

@@ -112,12 +112,18 @@ def test_order_and_layout_do_not_change_the_rmse(movies):
         frame.pivot(index="user", columns="item", values="rating").to_csv(),
         frame.pivot(index="item", columns="user", values="rating").to_csv(),
     ]
-    assert len({cf.compare(["item:knn"], read_text(t), lists=False).results[0].rmse for t in texts}) == 1
+    assert (
+        len({cf.compare(["item:knn"], read_text(t), lists=False).results[0].rmse for t in texts})
+        == 1
+    )
 
 
 @pytest.mark.parametrize(
     ("name", "count", "title"),
-    [("ml-latest-small", 100_836, "Toy Story (1995)"), ("movietweetings-100k", 100_000, "The Bank (1915)")],
+    [
+        ("ml-latest-small", 100_836, "Toy Story (1995)"),
+        ("movietweetings-100k", 100_000, "The Bank (1915)"),
+    ],
 )
 def test_real_sets_open_from_a_folder_and_a_zip(data_folder, tmp_path, name, count, title):
     folder = data_folder(name)
@@ -134,12 +140,16 @@ def test_the_layouts_of_the_older_movielens_sets():
         "ml/u.data": "1\t1\t5\t874965758\n1\t2\t3\t876893171\n2\t3\t4\t878542960\n",
         "ml/u1.base": "1\t1\t5\t874965758\n",
         "ml/u.user": "1|24|M|technician|85711\n",
-        "ml/u.item": "".join(f"{n}|{t}|01-Jan-1995||http://a/{n}{flags}\n" for n, t in enumerate(films, 1)).encode("latin-1"),
+        "ml/u.item": "".join(
+            f"{n}|{t}|01-Jan-1995||http://a/{n}{flags}\n" for n, t in enumerate(films, 1)
+        ).encode("latin-1"),
     }
     large = {
         "ml/ratings.dat": "1::1::5::978300760\n1::2::3::978302109\n2::3::4::978301968\n",
         "ml/users.dat": "1::F::1::10::48067\n",
-        "ml/movies.dat": "".join(f"{n}::{t}::Action|Comedy\n" for n, t in enumerate(films, 1)).encode("latin-1"),
+        "ml/movies.dat": "".join(
+            f"{n}::{t}::Action|Comedy\n" for n, t in enumerate(films, 1)
+        ).encode("latin-1"),
     }
     for files in (small, large):
         ratings = read_text(zipped(files))
@@ -149,7 +159,9 @@ def test_the_layouts_of_the_older_movielens_sets():
 
 
 def test_frames_open_files_and_json_shapes_agree():
-    frame = pd.DataFrame({"user": [1, 1, 2], "item": ["x", "y", "x"], "rating": np.float32([3.7, 1, 2])})
+    frame = pd.DataFrame(
+        {"user": [1, 1, 2], "item": ["x", "y", "x"], "rating": np.float32([3.7, 1, 2])}
+    )
     expected = {("1", "x"): 3.7, ("1", "y"): 1, ("2", "x"): 2}
     exact = frame.assign(rating=[3.7, 1, 2])
     sources = [
@@ -158,7 +170,10 @@ def test_frames_open_files_and_json_shapes_agree():
         exact.pivot(index="user", columns="item", values="rating"),
         io.StringIO(frame.to_csv()),
         io.StringIO('{"1": {"x": 3.7, "y": 1}, "2": {"x": 2}}'),
-        *(io.StringIO(exact.to_json(orient=o)) for o in ("columns", "split", "index", "table", "values")),
+        *(
+            io.StringIO(exact.to_json(orient=o))
+            for o in ("columns", "split", "index", "table", "values")
+        ),
     ]
     for source in sources:
         assert triples(cf.read_ratings(source)) == expected

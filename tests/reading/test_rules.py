@@ -129,7 +129,9 @@ def test_ids_that_only_look_different_are_the_same():
 
 
 def test_negative_numbers_in_every_spelling():
-    assert list(read_text("user;item;rating\na;w;-1,5\na;x;−1.5\na;y;(1.5)\na;z;1.5-\nb;w;2\n").values) == [-1.5] * 4 + [2]
+    assert list(
+        read_text("user;item;rating\na;w;-1,5\na;x;−1.5\na;y;(1.5)\na;z;1.5-\nb;w;2\n").values
+    ) == [-1.5] * 4 + [2]
 
 
 def test_a_total_does_not_hide_the_rating_column():
@@ -156,14 +158,22 @@ def test_every_decision_can_be_overruled():
     assert read_text(TEMPLATE, scale="3 to 5").account.skipped == 1
     titled = cf.read_ratings(INPUTS / "plain.csv", items=INPUTS / "titles-not-ratings.csv")
     assert (titled.titles[0], titled.genres[0]) == ("Amélie", "Drama|Comedy")
-    for options in ({"user_column": 9}, {"layout": "tall"}, {"scale": (5, 1)}, {"colour": 1}, {"encoding": "x"}):
+    for options in (
+        {"user_column": 9},
+        {"layout": "tall"},
+        {"scale": (5, 1)},
+        {"colour": 1},
+        {"encoding": "x"},
+    ):
         with pytest.raises(cf.InputError):
             read_text(TEMPLATE, **options)
 
 
 def test_only_guessed_roles_offer_a_swap():
     guessed = cf.read_ratings(INPUTS / "item-first-no-header.csv")
-    assert cf.read_ratings(INPUTS / "item-first-no-header.csv", **guessed.account.swap).n_users == 12
+    assert (
+        cf.read_ratings(INPUTS / "item-first-no-header.csv", **guessed.account.swap).n_users == 12
+    )
     assert "Read as 15 users × 12 items" in guessed.account.notes[-1]
     assert not cf.read_ratings(INPUTS / "plain.csv").account.swap
 

@@ -1,0 +1,138 @@
+"""Each feature's time through the library and the command line, with peak memory."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+
+import cf_core as cf
+from benchmarks.generate import SHAPES, csv_path
+from benchmarks.measuring import isolated, once, peak_gb, print_columns, print_table, typical
+from cf_core.exploring.likeness import layout
+from cf_core.models.warm_up import warm_up
+
+MOST_FOR_ALL_LISTS = 2_000_000  # Past this, every user's list is timed without predicted ratings.
+
+
+def _evaluation(data: str) -> dict[str, float]:
+    warm_up()
+    times: dict[str, float] = {}
+    times["read"], ratings = once(lambda: cf.read_ratings(csv_path(data)))
+    times["split"], experiment = once(lambda: cf.Experiment(ratings))
+    times["compare: the verdict"], _ = once(lambda: experiment.compare(lists=False))
+    times["compare: nDCG too"], comparison = once(experiment.compare)
+    times["report"], _ = once(lambda: cf.html_report(comparison))
+    times["tune `item:learned`"], _ = once(lambda: experiment.tuner().best("item:learned"))
+    return times | {"peak memory so far, GB": peak_gb()}
+
+
+def _exploring(data: str) -> dict[str, float]:
+    warm_up()
+    ratings = cf.read_ratings(csv_path(data))
+    user, other, item = *ratings.user_ids[[10, 20]], ratings.item_ids[ratings.by_item.counts.argmax()]
+    newcomer = dict.fromkeys(ratings.item_ids[ratings.by_item.most_rated()[:5]], ratings.scale[1])
+    model = cf.model("item:learned")
+    jobs: dict[str, Callable[[], Any]] = {
+        "fit and first heatmap": lambda: cf.heatmap(model.fit(ratings), 25),
+        "heatmap, 100 rows": lambda: cf.heatmap(model, 100),
+        "map": lambda: layout(model),
+        "neighbors": lambda: model.neighbors(item),
+        "first list": lambda: model.recommend(other),
+        "a later list": lambda: model.recommend(user),
+        "explain": lambda: model.explain(user, item),
+        "new person": lambda: model.recommend(newcomer),
+        "every user's list": lambda: model.recommend_all(predictions=len(ratings) < MOST_FOR_ALL_LISTS),
+    }
+    return {name: once(job)[0] for name, job in jobs.items()} | {"peak memory, GB": peak_gb()}
+
+
+def library(sets: list[str]) -> None:
+    columns = {data: isolated(_evaluation, data) | isolated(_exploring, data) for data in sets}
+    print_columns("The library, in seconds (default method)", columns)
+
+
+def _run(*arguments: object, **environment: str) -> str:
+    def job() -> float:
+        command = [sys.executable, "-m", "cf_core", *map(str, arguments)]
+        quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        process = subprocess.Popen(command, env=os.environ | environment, **quiet)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            raise RuntimeError(f"{command} failed.")
+        return usage.ru_maxrss / 1e6
+
+    return "{:.1f} s, {:.2f} GB".format(*once(job))
+
+
+def command_line(sets: list[str]) -> None:
+    columns = {}
+    with TemporaryDirectory() as folder:
+        for data in sets:
+            path, pairs = csv_path(data), Path(folder, "pairs.csv")
+            first = pd.read_csv(path, nrows=100)
+            first[["user"]].assign(item=first["item"].to_numpy()[::-1]).to_csv(pairs, index=False)
+            user, item = first["user"][0], first["item"][99]
+            commands = {
+                "inspect": ["inspect", path],
+                "compare --report": ["compare", path, "--report", Path(folder, "report.html")],
+                "predict, 100 pairs": ["predict", path, "--pairs", pairs],
+                "recommend --user": ["recommend", path, "--user", user],
+                "explain": ["explain", path, "--user", user, "--item", item],
+            }
+            if data not in ("10M", "32M"):
+                commands |= {"compare --tune": ["compare", path, "--tune"], "recommend": ["recommend", path]}
+            columns[data] = {f"`{name}`": _run(*words) for name, words in commands.items()}
+    print_columns("The command line, from start to exit", columns)
+
+
+def compiling(_: list[str]) -> None:
+    with TemporaryDirectory() as cache:
+        runs = [[when, _run("compare", "movies", NUMBA_CACHE_DIR=cache)] for when in ("first ever", "later")]
+    print_table("Compile time: `cf-lab compare movies`", ["run", "time and memory"], runs)
+
+
+def _read(data: str, with_pandas: bool) -> float:
+    def by_pandas() -> object:
+        frame = pd.read_csv(csv_path(data)).drop_duplicates(["user", "item"], keep="last")
+        return pd.factorize(frame["user"]), pd.factorize(frame["item"])
+
+    read = cf.read_ratings
+    return typical(by_pandas if with_pandas else lambda: read(csv_path(data)))[0]
+
+
+def reading(sets: list[str]) -> None:
+    sets = [*sets, *["10M-shuffled"] * ("10M" in sets)]
+    isolated(csv_path, sets[-1])
+    rows = ([data, isolated(_read, data, False), isolated(_read, data, True)] for data in sets)
+    print_table("Reading a CSV, in seconds", ["data", "CF Lab", "pandas"], rows)
+
+
+def _curve(data: str) -> tuple[float, float]:
+    warm_up()
+    ratings, models = cf.read_ratings(csv_path(data)), ["item:knn", "user:knn"]
+
+    def curves() -> object:
+        tuner = cf.Experiment(ratings).tuner()
+        return [tuner.curve(model, "k") for model in models]
+
+    return typical(curves)[0], typical(lambda: cf.compare(models, ratings, lists=False))[0]
+
+
+def curve(sets: list[str]) -> None:
+    rows = ([data, *isolated(_curve, data)] for data in sets)
+    print_table("The curve over k for both sides, in seconds", ["data", "curve", "one comparison"], rows)
+
+
+def shapes(_: list[str]) -> None:
+    def rows() -> Iterator[list[str]]:
+        models = [f"--model={side}:{method}" for method in ("learned", "knn") for side in ("item", "user")]
+        for shape in SHAPES:
+            path = isolated(csv_path, shape)
+            yield [shape, _run("compare", path, *models), _run("recommend", path, "--user", 1)]
+
+    print_table("Skewed shapes", ["shape", "`compare`, both sides of `learned` and `knn`", "`recommend --user`"], rows())
