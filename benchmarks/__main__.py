@@ -28,7 +28,9 @@ PARTS = {
 
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
-@click.option("--quick", is_flag=True, help="Stop at 1 million ratings, and leave out the load test.")
+@click.option(
+    "--quick", is_flag=True, help="Stop at 1 million ratings, and leave out the load test."
+)
 def main(parts: tuple[str, ...], quick: bool) -> None:
     print(f"{platform.platform()}, Python {platform.python_version()}, {THREADS} threads")
     for name in parts or [name for name in PARTS if not (quick and name == "load")]:

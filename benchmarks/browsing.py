@@ -22,14 +22,19 @@ QUIET = [
     "--disable-sync",
     "--disable-quic",
 ]
-IDLE = """() => document.querySelector('[data-testid=stApp]')?.dataset.testScriptState == 'notRunning'
-    && !document.querySelector('[data-stale=true], [data-testid=stSkeleton]')
-    && document.querySelector('[data-testid=stMain] h1, [data-testid=stAlert]')
-    && [...document.querySelectorAll('[data-testid=stPlotlyChart]')].every(c => c.querySelector('.main-svg'))"""
+IDLE = """() => {
+    const all = selector => [...document.querySelectorAll(selector)];
+    return all('[data-test-script-state=notRunning]').length
+        && !all('[data-stale=true], [data-testid=stSkeleton]').length
+        && all('[data-testid=stMain] h1, [data-testid=stAlert], [data-testid=stException]').length
+        && all('[data-testid=stPlotlyChart]').every(chart => chart.querySelector('.main-svg'));
+}"""
 # Counts finished runs of the page's script, so that even a very quick one is not missed.
 COUNT_RUNS = """window.runs = 0;
 new MutationObserver(changes => window.runs += changes.filter(c => c.oldValue == 'running').length)
-    .observe(document, {subtree: true, attributeOldValue: true, attributeFilter: ['data-test-script-state']})"""
+    .observe(document, {
+        subtree: true, attributeOldValue: true, attributeFilter: ['data-test-script-state']
+    })"""
 
 
 @dataclass(frozen=True)
@@ -168,7 +173,9 @@ class Visitor:
     def click_row(self, row: int) -> None:
         """In the first list."""
         with self.rerun():
-            self.main.get_by_test_id("stDataFrame").first.click(position={"x": 60, "y": 50 + 30 * row})
+            self.main.get_by_test_id("stDataFrame").first.click(
+                position={"x": 60, "y": 50 + 30 * row}
+            )
 
     def upload(self, path: Path, nth: int = 0) -> None:
         with self.rerun():

@@ -34,7 +34,8 @@ def _evaluation(data: str) -> dict[str, float]:
 def _exploring(data: str) -> dict[str, float]:
     warm_up()
     ratings = cf.read_ratings(csv_path(data))
-    user, other, item = *ratings.user_ids[[10, 20]], ratings.item_ids[ratings.by_item.counts.argmax()]
+    user, other = ratings.user_ids[[10, 20]]
+    item = ratings.item_ids[ratings.by_item.counts.argmax()]
     newcomer = dict.fromkeys(ratings.item_ids[ratings.by_item.most_rated()[:5]], ratings.scale[1])
     model = cf.model("item:learned")
     jobs: dict[str, Callable[[], Any]] = {
@@ -46,7 +47,9 @@ def _exploring(data: str) -> dict[str, float]:
         "a later list": lambda: model.recommend(user),
         "explain": lambda: model.explain(user, item),
         "new person": lambda: model.recommend(newcomer),
-        "every user's list": lambda: model.recommend_all(predictions=len(ratings) < MOST_FOR_ALL_LISTS),
+        "every user's list": lambda: model.recommend_all(
+            predictions=len(ratings) < MOST_FOR_ALL_LISTS
+        ),
     }
     return {name: once(job)[0] for name, job in jobs.items()} | {"peak memory, GB": peak_gb()}
 
@@ -85,14 +88,20 @@ def command_line(sets: list[str]) -> None:
                 "explain": ["explain", path, "--user", user, "--item", item],
             }
             if data not in ("10M", "32M"):
-                commands |= {"compare --tune": ["compare", path, "--tune"], "recommend": ["recommend", path]}
+                commands |= {
+                    "compare --tune": ["compare", path, "--tune"],
+                    "recommend": ["recommend", path],
+                }
             columns[data] = {f"`{name}`": _run(*words) for name, words in commands.items()}
     print_columns("The command line, from start to exit", columns)
 
 
 def compiling(_: list[str]) -> None:
     with TemporaryDirectory() as cache:
-        runs = [[when, _run("compare", "movies", NUMBA_CACHE_DIR=cache)] for when in ("first ever", "later")]
+        runs = [
+            [when, _run("compare", "movies", NUMBA_CACHE_DIR=cache)]
+            for when in ("first ever", "later")
+        ]
     print_table("Compile time: `cf-lab compare movies`", ["run", "time and memory"], runs)
 
 
@@ -125,14 +134,22 @@ def _curve(data: str) -> tuple[float, float]:
 
 def curve(sets: list[str]) -> None:
     rows = ([data, *isolated(_curve, data)] for data in sets)
-    print_table("The curve over k for both sides, in seconds", ["data", "curve", "one comparison"], rows)
+    print_table(
+        "The curve over k for both sides, in seconds", ["data", "curve", "one comparison"], rows
+    )
 
 
 def shapes(_: list[str]) -> None:
     def rows() -> Iterator[list[str]]:
-        models = [f"--model={side}:{method}" for method in ("learned", "knn") for side in ("item", "user")]
+        models = [
+            f"--model={side}:{method}" for method in ("learned", "knn") for side in ("item", "user")
+        ]
         for shape in SHAPES:
             path = isolated(csv_path, shape)
             yield [shape, _run("compare", path, *models), _run("recommend", path, "--user", 1)]
 
-    print_table("Skewed shapes", ["shape", "`compare`, both sides of `learned` and `knn`", "`recommend --user`"], rows())
+    print_table(
+        "Skewed shapes",
+        ["shape", "`compare`, both sides of `learned` and `knn`", "`recommend --user`"],
+        rows(),
+    )

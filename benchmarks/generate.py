@@ -38,7 +38,9 @@ def csv_path(name: str) -> Path:
 def generate(name: str, seed: int = 0) -> pd.DataFrame:
     random = np.random.default_rng(seed)
     if name.endswith("-shuffled"):
-        return generate(name.removesuffix("-shuffled"), seed).sample(frac=1, random_state=seed, ignore_index=True)
+        return generate(name.removesuffix("-shuffled"), seed).sample(
+            frac=1, random_state=seed, ignore_index=True
+        )
     if name in SIZES:
         users, items = _long_tailed(*SIZES[name], random)
     elif name == "two-ratings-each":

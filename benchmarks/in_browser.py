@@ -25,7 +25,9 @@ def clicks(sets: list[str]) -> None:
     columns = {}
     with chromium() as browser:
         for data in sets:
-            with dashboard([sys.executable, "-m", "cf_core", "serve", str(csv_path(data))]) as server:
+            with dashboard(
+                [sys.executable, "-m", "cf_core", "serve", str(csv_path(data))]
+            ) as server:
                 you = Visitor(browser, server.url)
                 columns[data] = _tour(you) | {"server memory, GB": _gigabytes(server.pid)}
                 you.page.close()
@@ -67,16 +69,26 @@ def _tour(you: Visitor) -> dict[str, float]:
 
 def load(_: list[str]) -> None:
     """Each visitor checks every RMSE on the screen against the library's, for their own data."""
-    with dashboard() as server, TemporaryDirectory() as folder, ProcessPoolExecutor(VISITORS, get_context("spawn")) as pool:
+    with (
+        dashboard() as server,
+        TemporaryDirectory() as folder,
+        ProcessPoolExecutor(VISITORS, get_context("spawn")) as pool,
+    ):
         end = time.time() + 60 * MINUTES + 30
-        visits = [pool.submit(_visit, server.url, number, folder, end) for number in range(VISITORS)]
+        visits = [
+            pool.submit(_visit, server.url, number, folder, end) for number in range(VISITORS)
+        ]
         memory = []
         for _minute in range(MINUTES):
             time.sleep(60)
             memory.append(f"{_gigabytes(server.pid):.2f}")
         checked, faults = map(sum, zip(*(visit.result() for visit in visits), strict=True))
     headings = ["screens checked", "wrong numbers or errors", "server memory each minute, GB"]
-    print_table(f"{VISITORS} visitors for {MINUTES} minutes", headings, [[checked, faults, ", ".join(memory)]])
+    print_table(
+        f"{VISITORS} visitors for {MINUTES} minutes",
+        headings,
+        [[checked, faults, ", ".join(memory)]],
+    )
     if faults:
         sys.exit(1)
 
@@ -100,7 +112,9 @@ def _visit(url: str, number: int, folder: str, end: float) -> tuple[int, int]:
             regs[method] = choose([n for n in range(1, 40) if n != regs[method]])
             you.enter("User bias regularization", str(regs[method]))
             models = [f"{side}:{method},reg_user={regs[method]}" for side in ("item", "user")]
-            wrong += you.metrics() != [f"{experiment.result(m, lists=False).rmse:.3f}" for m in models]
+            wrong += you.metrics() != [
+                f"{experiment.result(m, lists=False).rmse:.3f}" for m in models
+            ]
             checked += 1
             you.go(choose(["Similarity", "Predictions", "Data"]))
             you.go("Compare")

@@ -37,9 +37,9 @@ def once(job: Callable[[], T]) -> tuple[float, T]:
 
 
 def typical(job: Callable[[], T]) -> tuple[float, T]:
-    """The median of up to 9 runs, as many as start within 3 seconds."""
+    """The median of up to 9 runs, as many as start within 10 seconds."""
     times: list[float] = []
-    while len(times) < 9 and sum(times) < 3:
+    while len(times) < 9 and sum(times) < 10:
         seconds, result = once(job)
         times.append(seconds)
     return sorted(times)[(len(times) - 1) // 2], result

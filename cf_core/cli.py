@@ -84,16 +84,18 @@ def main(context: click.Context) -> None:
     DATA is a file, a folder, an archive, or a built-in set such as movies or lectures.
     """
     if context.invoked_subcommand is None:
-        serving.serve(None, None)
+        serving.serve(None, [])
 
 
 @main.command()
-@click.argument("data", required=False)
+@click.argument("words", nargs=-1, metavar="[DATA] [-- STREAMLIT_FLAGS]")
 @click.option("--port", type=click.IntRange(1, 65535), help="Default: 8501, or the next free one.")
 @reading_options
-def serve(data: str | None, port: int | None, **reading: Any) -> None:
+def serve(words: tuple[str, ...], port: int | None, **reading: Any) -> None:
     """Start the dashboard, on DATA if given."""
-    serving.serve(_read(data, reading) if data else None, port)
+    flags = [*words, *([f"--server.port={port}"] if port else [])]
+    ratings = _read(flags.pop(0), reading) if flags and not flags[0].startswith("--") else None
+    serving.serve(ratings, flags)
 
 
 @main.command()
@@ -150,6 +152,10 @@ def compare(
     **options: Any,
 ) -> None:
     """Score models on held-out ratings, and say which is better."""
+    from cf_core.evaluation.breakdowns import (
+        findings,
+    )  # Brings Numba, which `inspect` does without.
+
     how = {name: options.pop(name) for name in ("split", "folds", "seed", "all_users")}
     for name in models:
         cf.model(name)
@@ -163,7 +169,8 @@ def compare(
         result = cf.compare(models or None, ratings, held_out, tune=tune, between=between, **how)
     _note(*result.notes)
     if as_json:
-        _print(json.dumps(result.to_dict(), indent=2, ensure_ascii=False))
+        found = {name: finding.to_dict() for name, finding in findings(result).items()}
+        _print(json.dumps(result.to_dict() | {"breakdowns": found}, indent=2, ensure_ascii=False))
     else:
         _print(to_csv(result.table().reset_index()) if as_csv else repr(result))
     if report:
@@ -198,7 +205,8 @@ def predict(
         unknown = asked[side][~asked[side].isin(ratings.ids(side))]
         if len(unknown):
             _note(
-                f"Fell back on {len(unknown):,} pairs with an unknown {side}, such as {unknown.iloc[0]!r}."
+                f"Fell back on {len(unknown):,} pairs with an unknown {side}, such as "
+                f"{unknown.iloc[0]!r}."
             )
     _print_csv(
         asked.assign(prediction=estimates.ratings, neighbors=estimates.neighbors), spreadsheet

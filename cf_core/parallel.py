@@ -1,6 +1,6 @@
 """Runs work in chunks on a thread pool, with progress and a place to stop."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -34,6 +34,11 @@ def progress(listener: Listener | None) -> Iterator[None]:
 def report(task: str, done: float) -> None:
     if listener := _listener.get():
         listener(task, done)
+
+
+def each(work: Callable[[Any], T], things: Iterable[Any]) -> list[T]:
+    with ThreadPoolExecutor(THREADS) as pool:
+        return list(pool.map(work, things))
 
 
 def in_chunks(

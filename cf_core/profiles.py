@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from cf_core.arrays import Floats, Ints, Sparse
+from cf_core.arrays import Floats, Ints, Mask, Sparse
 from cf_core.memo import Memo
 
 
@@ -23,7 +23,7 @@ class Profiles:
     def __len__(self) -> int:
         return len(self.counts)
 
-    def totals(self, per_rating: Floats | Ints) -> Floats:
+    def totals(self, per_rating: Floats | Ints | Mask) -> Floats:
         return np.add.reduceat(per_rating, self.lines.starts[:-1], dtype=np.float64)
 
     @cached_property

@@ -14,6 +14,7 @@ from cf_core.arrays import Floats, Ints, Mask, Sparse, Texts, starts_of
 from cf_core.errors import InputError, require_choice
 from cf_core.ids import as_id, encode, in_id_order
 from cf_core.memo import Memo
+from cf_core.parallel import each
 from cf_core.profiles import Profiles, as_matrix
 
 if TYPE_CHECKING:
@@ -54,8 +55,8 @@ class Ratings:
         cls, users: Any, items: Any, values: Any, times: Any = None, kind: str = "explicit"
     ) -> Ratings:
         """From clean columns of equal length. `read_ratings` handles anything less tidy."""
-        times = None if times is None else np.asarray(times, dtype=float)
-        return assemble(encode(users), encode(items), np.asarray(values, float), times, kind)[0]
+        times = None if times is None else np.array(times, dtype=float)
+        return assemble(encode(users), encode(items), np.array(values, float), times, kind)[0]
 
     def __len__(self) -> int:
         return len(self.values)
@@ -211,38 +212,48 @@ def assemble(
     require_choice("kind", kind, ("explicit", "implicit"))
     if not len(users[0]) == len(items[0]) == len(values) > 0 or not np.isfinite(values).all():
         raise InputError("Give as many users and items as ratings, all of them finite numbers.")
-    (user_codes, user_ids), (item_codes, item_ids) = in_id_order(*users), in_id_order(*items)
-    order, last = _pair_order(user_codes.astype(np.int64) * len(item_ids) + item_codes, times)
-    winners = order[last]
-    if kind == "implicit":
-        values = np.add.reduceat(values[order], np.flatnonzero(np.r_[True, last[:-1]]))
-    else:
-        values = values[winners]
-    ratings = Ratings(
-        user_ids,
-        item_ids,
-        user_codes[winners],
-        item_codes[winners],
-        values,
-        scale=(float(values.min()), float(values.max())),
-        kind=kind,
-        times=None if times is None else times[winners],
-    )
-    return ratings, np.sort(order[~last])
+    (user_codes, user_ids), (item_codes, item_ids) = each(lambda c: in_id_order(*c), [users, items])
+    columns: list[Any] = [user_codes, item_codes, values] + [times] * (times is not None)
+    replaced = np.empty(0, dtype=np.int64)
+    next_item = (user_codes[1:] == user_codes[:-1]) & (item_codes[1:] > item_codes[:-1])
+    if not (next_item | (user_codes[1:] > user_codes[:-1])).all():
+        pairs = np.multiply(user_codes, len(item_ids), dtype=np.int64)
+        pairs += item_codes
+        order, last = _pair_order(pairs, times)
+        del pairs
+        winners, replaced = order if last.all() else order[last], np.sort(order[~last])
+        columns = each(lambda column: column.take(winners), columns)
+        if kind == "implicit":
+            columns[2] = np.add.reduceat(values[order], np.flatnonzero(np.r_[True, last[:-1]]))
+    # Arrow lends its memory read-only, and it may belong to the caller's DataFrame.
+    values, *timed = (np.require(column, requirements="W") for column in columns[2:])
+    scale = float(values.min()), float(values.max())
+    times = timed[0] if timed else None
+    return Ratings(user_ids, item_ids, columns[0], columns[1], values, scale, kind, times), replaced
 
 
 def _pair_order(pairs: Ints, times: Floats | None) -> tuple[Ints, Mask]:
-    """Rows sorted by pair, then time, then position; and which is the last of its pair."""
-    if (pairs[1:] > pairs[:-1]).all():
-        return np.arange(len(pairs)), np.ones(len(pairs), dtype=bool)
-    order = np.argsort(pairs)
-    ordered = pairs[order]
-    last = np.r_[ordered[1:] != ordered[:-1], True]
-    # The quick sort is not stable, so the few repeats are put in order apart.
-    repeats = np.flatnonzero(~last | np.r_[False, ~last[:-1]])
-    rows = order[repeats]
-    when = np.zeros(len(rows)) if times is None else np.nan_to_num(times[rows], nan=-np.inf)
-    order[repeats] = rows[np.lexsort((rows, when, ordered[repeats]))]
+    """Rows sorted by pair, then time, then position; and which is the last of its pair.
+
+    Overwrites `pairs`.
+    """
+    bits = len(pairs).bit_length()
+    if int(pairs.max()).bit_length() + bits < 64:
+        # With its row packed into each pair, a plain sort does what argsort does, much faster.
+        pairs <<= bits
+        order = np.arange(len(pairs))
+        pairs |= order
+        pairs.sort()
+        np.bitwise_and(pairs, 2**bits - 1, out=order)
+        pairs >>= bits
+    else:
+        order = np.argsort(pairs, kind="stable")
+        pairs = pairs[order]
+    last = np.r_[pairs[1:] != pairs[:-1], True]
+    if times is not None and not last.all():
+        repeats = np.flatnonzero(~last | np.r_[False, ~last[:-1]])
+        rows = order[repeats]
+        order[repeats] = rows[np.lexsort((np.nan_to_num(times[rows], nan=-np.inf), pairs[repeats]))]
     return order, last
 
 

@@ -56,6 +56,15 @@ def lists_code(ratings: Ratings, model: str, user: object, item: str, genre: str
     return model_code(ratings, model, f"recommend({user!r}{among})", f"explain({user!r}, {item!r})")
 
 
+def heatmap_code(ratings: Ratings, model: str, ids: list[str], pair: tuple[str, str]) -> str:
+    lines = [
+        model_code(ratings, model),
+        f"print(cf.heatmap(model, {ids!r}).similarity)",
+        f"print(cf.evidence(model, {pair[0]!r}, {pair[1]!r}).measures)",
+    ]
+    return "\n".join(lines)
+
+
 def tuning_code(experiment: Experiment, models: list[str], setting: str) -> str:
     options = _split_options(experiment)
     made = (

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 served: "Ratings | None" = None
 
 
-def serve(ratings: "Ratings | None", port: int | None) -> None:
+def serve(ratings: "Ratings | None", streamlit_flags: list[str]) -> None:
     global served
     served = ratings
     package = Path(__file__).parent
@@ -23,4 +23,4 @@ def serve(ratings: "Ratings | None", port: int | None) -> None:
     from cf_core.models.warm_up import warm_up
 
     Thread(target=warm_up, daemon=True).start()
-    streamlit(["run", str(folder / "app.py"), *([f"--server.port={port}"] if port else [])])
+    streamlit(["run", str(folder / "app.py"), *streamlit_flags])

@@ -37,8 +37,10 @@ if ratings.account and ratings.account.swap:
             st.button("Swap", on_click=upload.swap, icon=":material/swap_horiz:")
 
 st.markdown(
-    f"We hid {len(experiment.actual):,} {'choices' if ratings.implicit else 'ratings'} and had both "
-    "sides guess them. **Item-based** goes by what you made of similar items, **user-based** by what "
+    f"We hid {len(experiment.actual):,} {'choices' if ratings.implicit else 'ratings'} and had "
+    "both "
+    "sides guess them. **Item-based** goes by what you made of similar items, **user-based** by "
+    "what "
     "similar people made of this one."
 )
 left, right = st.columns([2, 3], gap="medium")
@@ -54,7 +56,8 @@ with left:
                 else f"{experiment.unit} off (RMSE)",
                 help="From 0 to 1: how high the top 10 puts what a user went on to choose."
                 if ratings.implicit
-                else "How far a guess typically lands from the true rating: RMSE = √mean((guess − rating)²). Lower is better.",
+                else "How far a guess typically lands from the true rating: RMSE = √mean((guess − "
+                "rating)²). Lower is better.",
                 border=True,
             )
     st.markdown(for_markdown(duel.verdict.detail))

@@ -29,7 +29,8 @@ lab = shell.enter()
 state = st.session_state
 st.title("How does it work?", anchor=False)
 st.markdown(
-    "Six people, six films, ratings from 1 to 5. Change any number, pick an empty cell, and follow it."
+    "Six people, six films, ratings from 1 to 5. Change any number, pick an empty cell, and follow "
+    "it."
 )
 
 # The editor forgets its edits when the page is left, so it starts again from the last matrix.
@@ -69,7 +70,8 @@ with right:
 worked = {side: lesson.worked(side) for side in lab.sides}
 st.header("1. Find who is alike", anchor=False)
 st.markdown(
-    "Cosine similarity multiplies the shared ratings, adds them up, and divides by each row's length (the root of its summed squares). It is 1 for equal rows."
+    "Cosine similarity multiplies the shared ratings, adds them up, and divides by each row's "
+    "length (the root of its summed squares). It is 1 for equal rows."
 )
 for column, side in zip(st.columns(2, border=True), lab.sides, strict=True):
     column.subheader(side_heading(side), anchor=False)
@@ -87,7 +89,8 @@ for column, side in zip(st.columns(2, border=True), lab.sides, strict=True):
 
 st.header("2. Average their ratings", anchor=False)
 st.markdown(
-    "The *textbook* prediction weights each neighbor's rating by its similarity. The 1 below the line pulls it toward 0 when there is little evidence."
+    "The *textbook* prediction weights each neighbor's rating by its similarity. The 1 below the "
+    "line pulls it toward 0 when there is little evidence."
 )
 for column, side in zip(st.columns(2, border=True), lab.sides, strict=True):
     column.subheader(side_heading(side), anchor=False)

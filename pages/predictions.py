@@ -42,7 +42,8 @@ rated = people.history(ratings, user)
 verb = "chose" if ratings.implicit else "rated"
 st.markdown(
     for_markdown(
-        f"They {verb} {len(rated):,} of {ratings.n_items:,} items, with these at the top: {' · '.join(rated['title'].head(3))}"
+        f"They {verb} {len(rated):,} of {ratings.n_items:,} items, with these at the top: "
+        f"{' · '.join(rated['title'].head(3))}"
     )
 )
 

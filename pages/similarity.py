@@ -33,7 +33,8 @@ if neighbors_tab.open:
             )
         if neighbors.empty:
             st.info(
-                f"This {side} has no neighbors: no other {side} shares ratings with it and is similar."
+                f"This {side} has no neighbors: no other {side} shares ratings with it and is "
+                "similar."
             )
         else:
             st.markdown(for_markdown(f"The nearest is {neighbors['title'][0]}."))
@@ -64,7 +65,8 @@ if map_tab.open:
             base = lab.workspace.view((spec, "map"), lambda: layout(model))
             points = place_on_map(model, base, chosen)
         st.caption(
-            f"The {len(base):,} {side}s with the most ratings. Similar ones lie together; the directions mean nothing. Drag to zoom, double-click to go back."
+            f"The {len(base):,} {side}s with the most ratings. Similar ones lie together; the "
+            "directions mean nothing. Drag to zoom, double-click to go back."
         )
         if chosen not in set(points["id"]):
             st.info(f"That {side} is similar to none of these, so it has no place on the map.")

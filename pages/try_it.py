@@ -72,7 +72,7 @@ for index, item in enumerate(cards):
             st.markdown(label)
             control(stars, current=None if value is None else max(round(value), 1) - 1)
         else:
-            options = sorted({*steps, value} - {None}, reverse=True)
+            options = sorted({*steps, lowest if value is None else value}, reverse=True)
             control(
                 st.selectbox,
                 current=value,

@@ -64,7 +64,8 @@ with summary:
     applied = all(lab.spec(side) == spec for side, spec in best.items())
     st.button(
         "The best settings are in use" if applied else "Apply the best settings everywhere",
-        on_click=lambda: [lab.keep(spec) for spec in best.values()],  # type: ignore[arg-type, func-returns-value]
+        on_click=lab.keep,
+        args=tuple(best.values()),
         type="primary",
         icon=":material/check:",
         disabled=applied,

@@ -99,7 +99,8 @@ def test_formulas_stay_text_and_negative_numbers_stay_numbers():
 @pytest.mark.parametrize(
     "options",
     [
-        "--model item:knn,k=5 --model user:learned --model item:textbook --between item:textbook user:learned --seed 7",
+        "--model item:knn,k=5 --model user:learned --model item:textbook --between item:textbook "
+        "user:learned --seed 7",
         "--folds 3 --tune --model user:knn --min-per-user 15",
         "--split latest --scale -1 5 --user-column 2 --item-column 1",
         "--test 'held out.csv' --kind implicit",

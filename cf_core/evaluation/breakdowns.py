@@ -30,6 +30,9 @@ class Finding:
     table: pd.DataFrame
     sentence: str
 
+    def to_dict(self) -> dict[str, object]:
+        return {"sentence": self.sentence, "rows": self.table.to_dict("records")}
+
 
 def findings(comparison: Comparison) -> dict[str, Finding]:
     """Every breakdown that this data has enough ratings for."""
@@ -54,14 +57,14 @@ def breakdown(comparison: Comparison, by: str) -> Finding:
             if len(part.values) >= SMALLEST_GROUP:
                 rows.append((label, name, part.overall, len(part.values)))
         if by != "neighbors" and len(parts[0].values) >= SMALLEST_GROUP:
-            leaders[label] = paired_gap(*parts).leader
+            leaders[label] = paired_gap(parts[0], parts[1]).leader
     table = pd.DataFrame(rows, columns=["group", "model", "score", "n"])
     sentence = _trend(table) if by == "neighbors" else _leaders(leaders, names, by)
     return Finding(GROUPINGS[by], table, sentence)
 
 
 def calibration(comparison: Comparison) -> Finding:
-    """Predicted against actual: the mean and middle half of the predictions for each true rating."""
+    """The mean and the middle half of the predictions for each true rating."""
     actual = comparison.experiment.actual
     frames = []
     for name, result in zip(comparison.names, comparison.pair, strict=True):
@@ -81,7 +84,8 @@ def calibration(comparison: Comparison) -> Finding:
     if len(frames[0]) < 2:
         return Finding("Predicted against actual", table[:0], "")
     spans = [
-        f"{_lower(name)} moves from {frame['predicted'].iloc[0]:.1f} to {frame['predicted'].iloc[-1]:.1f}"
+        f"{_lower(name)} moves from {frame['predicted'].iloc[0]:.1f} to "
+        f"{frame['predicted'].iloc[-1]:.1f}"
         for name, frame in zip(comparison.names, frames, strict=True)
     ]
     low, high = frames[0]["actual"].iloc[[0, -1]]

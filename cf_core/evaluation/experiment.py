@@ -72,7 +72,7 @@ class Experiment:
         lists: bool = True,
         between: tuple[str, str] | None = None,
     ) -> Comparison:
-        """The verdict is `between` two models, by default the two best. `lists=False` skips nDCG."""
+        """The verdict is `between` two models, or else the two best. `lists=False` skips nDCG."""
         typed = (
             [models]
             if isinstance(models, str)

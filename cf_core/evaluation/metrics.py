@@ -55,4 +55,4 @@ class Scores:
     def by_user(self) -> tuple[Floats, Ints]:
         """Each user's total, and how many values are in it."""
         counts = np.bincount(self.users)
-        return np.bincount(self.users, self.values)[counts > 0], counts[counts > 0]
+        return np.bincount(self.users, self.values).astype(float)[counts > 0], counts[counts > 0]

@@ -17,6 +17,7 @@ from cf_core.splitting import SEED, split
 
 VALIDATION_SHARE = 0.1
 FEWEST_TO_TUNE = 300
+ENOUGH_RATINGS = 10_000
 WORK = 1.5e8
 REGULARIZATIONS = [1, 2, 3, 5, 8, 12, 20]
 CANDIDATES: dict[str, list] = {
@@ -49,7 +50,14 @@ class Tuner:
                 f"ratings, and there are {len(train)}."
             )
         fold = split(train, VALIDATION_SHARE, seed)
-        self.trial = Trial(fold, choose_users([fold], seed, WORK)[0])
+        users, everyone = choose_users([fold], seed, WORK)
+        trial = Trial(fold, users)
+        if len(users) < everyone and not train.implicit and len(trial.actual) > ENOUGH_RATINGS:
+            # User-based work grows with the items tested, so those are sampled too.
+            draws = np.random.default_rng(seed).random(fold.test.n_items)[fold.test.items]
+            cut = np.sort(draws[trial.rows])[ENOUGH_RATINGS]
+            trial = Trial(fold._replace(test=fold.test.subset(draws <= cut)), users)
+        self.trial = trial
         self.implicit = train.implicit
         self.metric = "nDCG@10" if self.implicit else "RMSE"
         self._candidates = IMPLICIT_CANDIDATES if self.implicit else CANDIDATES
@@ -95,9 +103,27 @@ class Tuner:
         for done, name in enumerate(free):
             report(f"Tuning {start}", done / len(free))
             if name not in cheap and self._matters(spec, name):
-                options = (spec.with_settings(**{name: v}) for v in self._values(spec, name))
-                spec = min([spec, *(self._with_best_k(o, cheap) for o in options)], key=self._loss)
+                spec = self._improved(spec, name, cheap)
         return spec
+
+    def _improved(self, spec: Spec, name: str, cheap: list[str]) -> Spec:
+        """Tries every word; for numbers, steps away from the present one while that helps."""
+        values, present = self._values(spec, name), spec.build().get_params()[name]
+
+        def tried(value: object) -> Spec:
+            return self._with_best_k(spec.with_settings(**{name: value}), cheap)
+
+        if isinstance(present, str) or present not in values:
+            return min([spec, *map(tried, values)], key=self._loss)
+        best, at = spec, values.index(present)
+        for direction in (values[at + 1 :], values[:at][::-1]):
+            for option in map(tried, direction):
+                if self._loss(option) >= self._loss(best):
+                    break
+                best = option
+            if best is not spec:
+                break
+        return best
 
     def _order(self, spec: Spec) -> list[str]:
         if self.implicit:

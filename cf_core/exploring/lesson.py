@@ -7,7 +7,7 @@ import pandas as pd
 
 from cf_core.errors import InputError
 from cf_core.models.explanation import Explanation
-from cf_core.models.spec import MAIN_METHODS, METHODS, SIDE_LABELS, Spec
+from cf_core.models.spec import MAIN_METHODS, METHODS, SIDE_LABELS, model
 from cf_core.ratings import SIDES, Ratings
 from cf_core.reading import read_ratings
 
@@ -50,7 +50,7 @@ class Lesson:
             matrix, layout="users-in-rows", kind="explicit", zeros="score", scale=(1, 5)
         )
         self.receipts: dict[tuple[str, str], Explanation] = {
-            (method, side): Spec(side, method).build().fit(self.ratings).explain(user, item)  # type: ignore[attr-defined]
+            (method, side): model(f"{side}:{method}").fit(self.ratings).explain(user, item)
             for method in MAIN_METHODS
             for side in SIDES
         }

@@ -132,7 +132,7 @@ def layout(model: Neighborhood, rows: int = MAP_ROWS) -> pd.DataFrame:
 
 
 def place_on_map(model: Neighborhood, points: pd.DataFrame, name: Any) -> pd.DataFrame:
-    """`points` with one more row, put among its three most similar ones; unchanged if it has none."""
+    """`points` with one more row, put among its three most similar ones, if it has any."""
     ids, code = model.train_.ids(model.side), np.array([model.train_.code(model.side, name)])
     codes = ids.get_indexer(points["id"])
     if code[0] in codes:

@@ -58,8 +58,8 @@ def most_disputed_user(experiment: Experiment, models: list[str]) -> str:
         gaps = np.abs(first.scores.values - second.scores.values)
     people = first.scores.users
     # The 3 keeps a user with one odd rating from winning.
-    disputes = np.bincount(people, gaps, len(experiment.scored))
-    disputes = disputes / (np.bincount(people, minlength=len(disputes)) + 3)
+    size = len(experiment.scored)
+    disputes = np.bincount(people, gaps, size) / (np.bincount(people, minlength=size) + 3)
     disputes[~experiment.scored.isin(experiment.ratings.user_ids)] = 0
     if not disputes.any():
         raise InputError("The two sides agree on every held-out rating.")

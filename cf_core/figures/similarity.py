@@ -25,7 +25,7 @@ MOST_COLUMN_LABELS = 15
 def heatmap(
     block: Heatmap, overlap: bool = False, marked: tuple[str, str] | None = None
 ) -> go.Figure:
-    """The diagonal is blank, so that it does not drown the colors. A point's x and y are positions."""
+    """The diagonal is blank, so as not to drown the colors. A point's x and y are positions."""
     size, color = len(block.ids), SIDE_COLORS[block.side]
     values = (block.overlap if overlap else block.similarity).astype(np.float32)
     np.fill_diagonal(values, np.nan)
@@ -36,7 +36,7 @@ def heatmap(
     if low < 0:
         high = max(high, -low)
         low, scale = -high, [[0, NEGATIVE], [0.5, FAINT], [1, color]]
-    cells = {
+    cells: dict[str, Any] = {
         "type": "heatmap",
         "z": values,
         "zmin": low if low < high else 0,
@@ -54,7 +54,7 @@ def heatmap(
     # A heatmap cannot be selected, so invisible points over it take the clicks and the hover.
     rows, columns = np.nonzero(~np.eye(size, dtype=bool))
     facts = np.column_stack([block.similarity[rows, columns], block.overlap[rows, columns]])
-    points = {
+    points: dict[str, Any] = {
         "type": "scatter",
         "mode": "markers",
         "x": columns.astype(np.int16),
@@ -70,13 +70,19 @@ def heatmap(
         box = {"x0": x - 0.5, "x1": x + 0.5, "y0": y - 0.5, "y1": y + 0.5}
         shapes.append({"type": "rect", **box, "line": {"color": "#E03131", "width": 2}})
     names = [for_plotly(label, 27) for label in block.labels]
-    ticks = {"tickvals": list(range(size)), "tickfont": {"size": 11 if size <= 50 else 9}, "showgrid": False}
+    ticks: dict[str, Any] = {
+        "tickvals": list(range(size)),
+        "tickfont": {"size": 11 if size <= 50 else 9},
+        "showgrid": False,
+    }
     across = axis(**ticks, ticktext=names, range=[-0.5, size - 0.5], tickangle=-90)
     labelled, numbers = size <= MOST_COLUMN_LABELS, {}
     if not labelled:  # Names would overlap, so the columns go by the numbers of the rows.
         names = [f"{name}  <b>{number}</b>" for number, name in enumerate(names, 1)]
         across["showticklabels"] = False
-        numbers["xaxis2"] = axis("The same, by number", overlaying="x", range=[0.5, size + 0.5], showgrid=False)
+        numbers["xaxis2"] = axis(
+            "The same, by number", overlaying="x", range=[0.5, size + 0.5], showgrid=False
+        )
     best = block.closest_pair
     alt = f"Heatmap of {size} {block.side}s, with similar ones together."
     if best:
@@ -86,7 +92,9 @@ def heatmap(
     return figure(
         [cells, points] + [{"type": "scatter", "x": [None], "xaxis": "x2"}] * len(numbers),
         alt,
-        height=max(420, 130 + 170 * labelled + size * (19 if size <= 30 else 14 if size <= 50 else 11)),
+        height=max(
+            420, 130 + 170 * labelled + size * (19 if size <= 30 else 14 if size <= 50 else 11)
+        ),
         xaxis=across,
         yaxis=axis(**ticks, ticktext=names, range=[size - 0.5, -0.5]),
         **numbers,
@@ -148,7 +156,7 @@ def similarity_map(points: pd.DataFrame, side: str, marked: str | None = None) -
             "showarrow": False,
             "yshift": 14,
             "font": {"size": 11, "color": "white"},
-"bgcolor": "rgba(60,64,72,0.8)",
+            "bgcolor": "rgba(60,64,72,0.8)",
         }
         for point in _landmarks(points, marked).itertuples()
     ]

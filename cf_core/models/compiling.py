@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic
@@ -24,8 +25,7 @@ def summing_kernel(function: F) -> F:
     return kernel(function, fastmath={"reassoc", "contract", "nsz"})
 
 
-@intrinsic
-def add_pair(_: Any, array: Any, index: Any, first: Any, second: Any) -> Any:
+def _add_pair(_: Any, array: Any, index: Any, first: Any, second: Any) -> Any:
     """`array[2·index] += first; array[2·index + 1] += second`, as one vector instruction.
 
     Numba does not join the two by itself, and the innermost loops run a quarter faster for it.
@@ -42,3 +42,8 @@ def add_pair(_: Any, array: Any, index: Any, first: Any, second: Any) -> Any:
         builder.store(builder.fadd(builder.load(place, align=8), addend), place, align=8)
 
     return types.void(types.float64[::1], types.int64, types.float64, types.float64), build
+
+
+add_pair: Any = intrinsic(_add_pair)
+# Indices are unsigned; differences and -1 need a signed copy.
+signed: Any = np.int64

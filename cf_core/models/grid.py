@@ -40,7 +40,7 @@ class Center:
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """`values` below are a center's deviations, `adjusted` (less the column's mean) or `weights`."""
+    """`values` name a center's deviations, `adjusted` (less the column's mean) or `weights`."""
 
     train: Ratings
     biases: Biases

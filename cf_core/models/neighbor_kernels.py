@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cf_core.arrays import Floats, Ints, Sparse
-from cf_core.models.compiling import add_pair, kernel
+from cf_core.models.compiling import add_pair, kernel, signed
 
 # Formulas. Those from SHARED_COSINE on need sums over the shared ratings.
 COSINE, JACCARD, LEARNED, SHARED_COSINE, PEARSON, MSD = range(6)
@@ -148,7 +148,7 @@ def _kth_largest(work: Floats, count: int, k: int) -> float:
             work[above] = work[below] = value
             above = np.uint32(above + (value > pivot))
             below = np.uint32(below + (value < pivot))
-        larger, smaller = np.int64(above) - here, np.int64(below) - spare
+        larger, smaller = signed(above) - here, signed(below) - spare
         if k <= larger:
             count = int(larger)
         elif k <= count - smaller:
@@ -180,7 +180,7 @@ def _best(scratch: Scratch, count: int, k: int, floor: float) -> int:
         return int(found)
     for p in range(found):
         work[p] = scores[kept[p]]
-    edge = _kth_largest(work, np.int64(found), k)
+    edge = _kth_largest(work, signed(found), k)
     clear = level = 0
     for p in range(found):
         score = scores[kept[p]]
@@ -210,13 +210,13 @@ def weigh_neighbors(
     values = np.empty(len(scores))
     steps = 0
     for q in range(len(targets)):
-        target = np.int64(targets[q])
+        target = signed(targets[q])
         if q == 0 or target != targets[q - 1]:
             steps = _add_up(space, target, scratch)
         start, stop = pools.starts[asked[q]], pools.starts[asked[q] + 1]
         own = target if space.targets_are_rows else -1
         _score(space, target, pools.others[start:stop], own, scratch)
-        source, count = pools.values[start:stop], np.int64(stop - start)
+        source, count = pools.values[start:stop], signed(stop - start)
         for step in range(len(ks)):
             count = _best(scratch, count, ks[step], SMALLEST)
             weighted = total = 0.0
@@ -265,7 +265,7 @@ def nearest(
     touched = np.empty(len(every_row) + 1, np.uint32)
     steps = filled = 0
     for q in range(len(targets)):
-        target = np.int64(targets[q])
+        target = signed(targets[q])
         if q == 0 or target != targets[q - 1]:
             steps = _add_up(space, target, scratch)
         if len(asked):
@@ -289,9 +289,9 @@ def compare_rows(space: Space, targets: Ints, rows: Ints, scratch: Scratch) -> F
     """The similarities, then the overlaps, of each target with each of `rows`."""
     out = np.empty((2, len(targets), len(rows)))
     for q in range(len(targets)):
-        target = np.int64(targets[q])
+        target = signed(targets[q])
         steps = _add_up(space, target, scratch)
-        _score(space, target, rows, np.int64(-1), scratch)
+        _score(space, target, rows, signed(-1), scratch)
         for p in range(len(rows)):
             out[0, q, p], out[1, q, p] = scratch.scores[p], scratch.sums[2 * rows[p] + 1]
         _reset(space, target, steps, scratch)

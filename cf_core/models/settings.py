@@ -26,10 +26,9 @@ class Setting:
     def allows(self, value: Any) -> bool:
         if isinstance(value, bool | str):
             return as_text(value) in self.words
-        number = Integral if self.whole else Real
-        return (
-            self.least is not None and isinstance(value, number) and self.least <= value <= LARGEST
-        )  # type: ignore[operator]
+        if self.least is None or not isinstance(value, Integral if self.whole else Real):
+            return False
+        return self.least <= float(value) <= LARGEST
 
     def describe(self) -> str:
         number = f"a {'whole ' * self.whole}number from {self.least} to {LARGEST:,}"

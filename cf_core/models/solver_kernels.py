@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cf_core.arrays import Floats, Ints, Sparse
-from cf_core.models.compiling import add_pair, kernel, summing_kernel
+from cf_core.models.compiling import add_pair, kernel, signed, summing_kernel
 
 TOLERANCE = 1e-6  # Of the residual, against the right-hand side.
 MOST_STEPS = 2000
@@ -84,7 +84,7 @@ def _gather(groups: Groups, system: int, own: Floats, table: Floats, block: Floa
     members, f = groups.members[first:last], groups.factors[first:last]
     present = 1.0 if groups.left_out[system] >= 0 else 0.0
     for i in range(len(members)):
-        row = np.int64(members[i])
+        row = signed(members[i])
         line, out = table[row * (row + 1) :], block[i * (i + 1) // 2 :]
         a, b, c, d, x = f[i, 0], f[i, 1], f[i, 2], f[i, 3], present * own[i]
         for j in range(i + 1):
@@ -110,12 +110,12 @@ def solve(groups: Groups, x: Floats, own: Floats, ridge: float, table: Floats, z
     alphas = np.zeros(len(x))
     largest = 0
     for system in range(len(groups.left_out)):
-        largest = max(largest, np.int64(groups.starts[system + 1] - groups.starts[system]))
+        largest = max(largest, signed(groups.starts[system + 1] - groups.starts[system]))
     block = np.empty(largest * (largest + 1) // 2 if len(table) else 0)
     vectors = np.empty((3, largest))
     for system in range(len(groups.left_out)):
         first, last = groups.starts[system], groups.starts[system + 1]
-        alpha, n = alphas[first:last], np.int64(last - first)
+        alpha, n = alphas[first:last], signed(last - first)
         rest, direction, image = vectors[0, :n], vectors[1, :n], vectors[2, :n]
         if len(table):
             _gather(groups, system, own[first:last], table, block)
@@ -163,7 +163,7 @@ def find(lines: Sparse, owners: Ints, others: Ints) -> Ints:
     """The place of each (owner, other) among the entries of sorted `lines`, or -1."""
     places = np.empty(len(owners), dtype=np.int64)
     for q in range(len(owners)):
-        low, end = np.int64(lines.starts[owners[q]]), np.int64(lines.starts[owners[q] + 1])
+        low, end = signed(lines.starts[owners[q]]), signed(lines.starts[owners[q] + 1])
         high = end
         while low < high:
             middle = (low + high) // 2

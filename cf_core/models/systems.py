@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cf_core.arrays import Floats, Ints, starts_of, unsigned
+from cf_core.arrays import Floats, Ints, Mask, starts_of, unsigned
 from cf_core.models import neighbor_kernels, solver_kernels
 from cf_core.models.grid import DENSE_LIMIT, Axis, Grid
 from cf_core.models.measures import COUNT_PRIOR, inverse_root
@@ -106,7 +106,7 @@ class Systems:
         )
         return members, targets, pool.values
 
-    def _factors(self, of: Grid, rows: Ints, own: Floats, rated: Ints | bool) -> Floats:
+    def _factors(self, of: Grid, rows: Ints, own: Floats, rated: Mask | bool) -> Floats:
         """What F scales each row by, and its traits, with the rating `own` left out if `rated`."""
         model, variance = self.model, self.grid.residual_variance
         counts = of.rows.profiles.counts[rows] - rated
@@ -122,13 +122,13 @@ class Systems:
         factors[:, 3] *= np.sqrt(model.traits * POPULARITY_WEIGHT)
         return factors
 
-    def _own_residuals(self, rows: Ints, columns: Ints) -> tuple[Floats, Ints]:
+    def _own_residuals(self, rows: Ints, columns: Ints) -> tuple[Floats, Mask]:
         return self._lookup(
             self.pools if self.targets is self.grid else self.targets, rows, columns
         )
 
     @staticmethod
-    def _lookup(grid: Grid, rows: Ints, columns: Ints) -> tuple[Floats, Ints]:
+    def _lookup(grid: Grid, rows: Ints, columns: Ints) -> tuple[Floats, Mask]:
         """The residual of each pair (0 if unrated), and whether it is rated."""
         if grid.side == "item":
             lines, at = grid.by_column("bias"), (columns, rows)

@@ -3,12 +3,12 @@
 import re
 import unicodedata
 import warnings
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from cf_core.arrays import Floats, Ints
 from cf_core.reading.table import cell_text
@@ -25,15 +25,19 @@ MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", 
 
 def as_texts(column: Any) -> tuple[Ints, pd.Index]:
     """A code for each cell and the text of each code. A missing cell is empty text."""
-    if not pa.types.is_dictionary(column.type):
-        column = pc.dictionary_encode(
-            column.cast(pa.string()) if column.type == pa.null() else column
+    column = column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
+    if pa.types.is_dictionary(column.type):
+        chunks = column.unify_dictionaries().chunks
+    else:  # The chunks come out with one dictionary.
+        chunks = (
+            (column.cast(pa.string()) if column.type == pa.null() else column)
+            .dictionary_encode()
+            .chunks
         )
-    if isinstance(column, pa.ChunkedArray):
-        column = column.combine_chunks()
-    texts = [*map(cell_text, column.dictionary.to_pylist()), ""]
-    codes = column.indices.cast(pa.int32()).fill_null(len(texts) - 1)
-    return codes.to_numpy(), pd.Index(texts, dtype=object)
+    texts = [*map(cell_text, chunks[0].dictionary.to_pylist() if chunks else []), ""]
+    indices = (chunk.indices.cast(pa.int32()) for chunk in chunks)
+    parts = [(p.fill_null(len(texts) - 1) if p.null_count else p).to_numpy() for p in indices]
+    return np.concatenate([np.empty(0, np.int32), *parts]), pd.Index(texts, dtype=object)
 
 
 def number(text: str) -> float:
@@ -81,10 +85,12 @@ def as_times(column: Any, dates: str | None) -> list[Floats]:
     """The times, NaN where unknown: one reading, or day first and month first if both fit."""
     if pa.types.is_temporal(column.type) and not pa.types.is_time(column.type):
         return [_seconds(pd.to_datetime(column.to_pandas(), utc=True))]
-    try:
+    if _is_numeric(column):
         return [_floats(column)]
-    except pa.ArrowException:
-        codes, distinct = as_texts(column)
+    for kind in (pa.int64(), pa.float64()):  # Whole numbers are ten times quicker to parse.
+        with suppress(pa.ArrowException):
+            return [_floats(column, kind)]
+    codes, distinct = as_texts(column)
     texts = pd.Series(distinct, dtype="str")
     counted = pd.to_numeric(texts.str.replace(",", "."), errors="coerce").to_numpy(dtype=float)
     if 2 * np.isfinite(counted).sum() >= (texts != "").sum():
@@ -127,5 +133,13 @@ def _is_numeric(column: Any) -> bool:
     return any(is_kind(column.type) for is_kind in kinds)
 
 
-def _floats(column: Any) -> Floats:
-    return np.asarray(pc.cast(column, pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+def _floats(column: Any, parse_as: Any = None) -> Floats:
+    floats, at = np.empty(len(column)), 0
+    for chunk in getattr(column, "chunks", [column]):  # A whole cast would need twice the memory.
+        floats[at : at + len(chunk)] = (
+            (chunk.cast(parse_as) if parse_as else chunk)
+            .cast(pa.float64(), safe=False)
+            .to_numpy(False)
+        )
+        at += len(chunk)
+    return floats

@@ -27,7 +27,7 @@ def clean(entries: Entries, table: Table, options: Options, account: Account) ->
         **entries.faults,
         "no user": no_user,
         "no item": no_item,
-        "blank or unreadable rating": ~(np.abs(values) < LARGEST_RATING),
+        "blank or unreadable rating": ~((values < LARGEST_RATING) & (values > -LARGEST_RATING)),
     }
     faulty = np.logical_or.reduce(list(faults.values()))
     if 2 * np.count_nonzero(faulty & ~empty) > np.count_nonzero(~empty) or faulty.all():

@@ -16,7 +16,7 @@ from clevercsv import Detector
 from pyarrow import csv as arrow_csv
 
 from cf_core.errors import InputError
-from cf_core.reading.sources import File
+from cf_core.reading.sources import File, count_lines
 from cf_core.reading.table import Table
 
 ENCODINGS = (
@@ -39,10 +39,10 @@ UNIT_SEPARATOR = "\x1f"
 
 def as_utf8(file: File, encoding: str | None) -> tuple[bytes, str]:
     """The text as UTF-8, and the encoding that it came in."""
-    data = file.data
+    data, plain = file.data, file.data.isascii()
+    reach = SAMPLE_BYTES if plain else len(data)  # The only accent may be on the last line.
     encoding = (
-        encoding
-        or (chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data))["encoding"])
+        encoding or chardet.detect(data, include_encodings=ENCODINGS, max_bytes=reach)["encoding"]
     )
     if encoding is None:
         raise InputError(
@@ -50,7 +50,7 @@ def as_utf8(file: File, encoding: str | None) -> tuple[bytes, str]:
             "and JSON, also inside a zip or gzip file."
         )
     try:
-        if not (encoding == "ascii" and data.isascii()):
+        if not (encoding == "ascii" and plain):
             data = data.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
     except (UnicodeError, LookupError) as error:
         raise InputError(
@@ -86,8 +86,9 @@ def read_delimited(name: str, data: bytes, separator: str | None) -> Table:
         raise InputError(
             f"{name} cannot be read as a table. Is a quote left open? {error}"[:300]
         ) from None
-    table = replace(table, description=f"{word}-separated text", multiline=quoted)
-    if quoted:
+    multiline = quoted and len(table) != count_lines(data) + (not data.endswith(b"\n"))
+    table = replace(table, description=f"{word}-separated text", multiline=multiline)
+    if multiline:
         _require_closed_quotes(name, table, separator, width)
     return table
 
@@ -149,7 +150,7 @@ def _parse(data: bytes, width: int, dialect: dict[str, Any], threads: bool = Tru
     try:
         parsed = arrow_csv.read_csv(
             pa.BufferReader(data),
-            arrow_csv.ReadOptions(column_names=names, use_threads=threads, block_size=2**23),
+            arrow_csv.ReadOptions(column_names=names, use_threads=threads, block_size=2**21),
             arrow_csv.ParseOptions(
                 delimiter=dialect["delimiter"],
                 quote_char='"' if quoted else False,

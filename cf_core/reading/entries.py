@@ -1,14 +1,16 @@
 """A long or a wide table as entries: a user, an item and a value each, none of them checked yet."""
 
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from cf_core.arrays import Floats, Ints, Mask
-from cf_core.parallel import THREADS
+from cf_core.parallel import each
 from cf_core.reading.account import Account, some
 from cf_core.reading.cells import NOT_RATED, as_numbers, as_texts, as_times, numbers
 from cf_core.reading.names import first_axis, is_summary, role_of
@@ -50,16 +52,21 @@ def from_long(table: Table, samples: list[Sample], options: Options, account: Ac
     if roles.guessed:
         numbered = (str(table.margin + at[role] + 1) for role in ("item", "user"))
         account.swap = dict(zip(("user_column", "item_column"), numbered, strict=True))
-    column = {role: table.columns[position] for role, position in at.items()}
-    with ThreadPoolExecutor(THREADS) as pool:
-        users, items = pool.submit(as_texts, column["user"]), pool.submit(as_texts, column["item"])
-        values = pool.submit(as_numbers, column["rating"]) if "rating" in at else None
-        times = as_times(column["time"], options.dates) if "time" in at else []
+    readers: dict[str, Callable[[Any], Any]] = {
+        "user": as_texts,
+        "item": as_texts,
+        "rating": as_numbers,
+        "time": partial(as_times, dates=options.dates),
+    }
+    present = [role for role in readers if role in at]
+    read = dict(
+        zip(present, each(lambda r: readers[r](table.columns[at[r]]), present), strict=True)
+    )
     entries = Entries(
-        users.result(),
-        items.result(),
-        values.result() if values else None,
-        times=times,
+        read["user"],
+        read["item"],
+        read.get("rating"),
+        times=read.get("time", []),
         counts=roles.counts,
     )
     user_is_named = "user" in map(role_of, table.names or []) or options.user_column
@@ -74,7 +81,7 @@ def from_long(table: Table, samples: list[Sample], options: Options, account: Ac
 def _long_faults(
     table: Table, samples: list[Sample], entries: Entries, at: dict[str, int]
 ) -> dict[str, Mask]:
-    faults = {}
+    faults: dict[str, Any] = {}
     last = len(table.columns) - 1
     while last > max(at.values()) and 2 * len(samples[last].filled) < len(samples[last].cells):
         if table.names and table.names[last]:
@@ -125,6 +132,7 @@ def from_wide(table: Table, samples: list[Sample], options: Options, account: Ac
     if label_column is None and _counts_its_row(values[codes[0]], values, codes[1:], filled[1:]):
         account.notes.append("The first column counts each row's ratings, so it is not a rating.")
         columns, codes, filled = columns[1:], codes[1:], filled[1:]
+    row_ids: tuple[Ints, pd.Index]
     if label_column is None:
         row_ids = (
             np.arange(len(table)),
@@ -169,7 +177,7 @@ def _label_column(table: Table, samples: list[Sample]) -> int | None:
         return column
     if table.names and not table.names[column]:
         return column
-    others = np.concatenate([other.numbers for other in samples[column + 1 :]] or [[]])
+    others = np.concatenate([other.numbers for other in samples[column + 1 :]] or [np.empty(0)])
     in_order = len(first.numbers) > 3 and (np.diff(first.numbers) > 0).all()
     off_scale = first.numbers.max(initial=0) > others.max(initial=0)
     distinct = len(set(first.filled)) == len(first.cells)

@@ -78,7 +78,7 @@ def role_of(name: str) -> str | None:
 
 
 def first_axis(corner: str) -> str | None:
-    """Whether a matrix's corner cell, such as `user/movie`, says that its rows are users or items."""
+    """Whether a matrix's corner cell, such as `user/movie`, calls its rows users or items."""
     role = role_of(re.split(r"[\\/|]| [x×] ", corner)[0].strip().removesuffix("s"))
     return {"user": "user", "name": "user", "item": "item", "title": "item"}.get(role or "")
 

@@ -106,7 +106,8 @@ def not_ratings(name: str, table: Table) -> InputError:
     labels = some([table.label(column) for column in range(len(table.columns))], 8)
     return InputError(
         f"{name} does not look like ratings: it needs a user, an item and usually a rating in each "
-        f"row, but it has: {labels}. If it is a list of titles, add it as the items file (--items). "
+        f"row, but it has: {labels}. If it is a list of titles, add it as the items file "
+        "(--items). "
         "Otherwise name the columns (--user-column, --item-column, --rating-column)."
     )
 

@@ -15,7 +15,7 @@ from cf_core.reading.names import first_axis, role_of
 from cf_core.reading.options import Options
 from cf_core.reading.table import Table
 
-SAMPLE_CELLS = 6000
+SAMPLE_CELLS = 3000
 SURELY_WIDE = 7  # This many columns of numbers are not one rating with a few facts about it.
 
 
@@ -59,7 +59,7 @@ class Sample:
 
     def within(self, bound: float) -> bool:
         """Numbers up to `bound` in size, but for the odd slip or total."""
-        strays = np.count_nonzero(np.abs(self.numbers) > bound)
+        strays = int(np.count_nonzero(np.abs(self.numbers) > bound))
         return (self.numeric or not self.filled) and 25 * strays <= len(self.numbers)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from zlib_ng import gzip_ng, zlib_ng
@@ -30,7 +30,14 @@ RATINGS_NAMES = (r"ratings?\..*|u\.data", r".*\.inter", r".*(rating|interaction|
 ITEMS_NAME = re.compile(r"(.*[-_])?(movie|item|title|book|product|film|artist)s?\..*|.*\.item")
 OTHER_NAME = re.compile(r"(readme|licen[cs]e|tags?|links?|users?)\..*")
 
-Opener = Callable[[], IO[bytes]]
+Opener = Callable[[], Any]  # Gives a stream of bytes.
+DAMAGE: tuple[type[Exception], ...] = (
+    gzip_ng.BadGzipFile,
+    EOFError,
+    zlib.error,
+    zlib_ng.error,
+    zipfile.BadZipFile,
+)  # type: ignore[assignment]
 
 
 @dataclass(frozen=True)
@@ -65,7 +72,7 @@ def open_source(source: Any) -> tuple[File, File | None]:
         return _unpack(File(name, data.encode() if isinstance(data, str) else data))
     except FileNotFoundError:
         raise InputError(f"There is no file or folder named {name!r}.") from None
-    except (gzip_ng.BadGzipFile, EOFError, zlib.error, zlib_ng.error, zipfile.BadZipFile) as error:
+    except DAMAGE as error:
         raise InputError(
             f"{name} is a damaged or incomplete zip or gzip file ({error}). Get it again."
         ) from None
@@ -80,6 +87,14 @@ def require_within_limits(name: str, size: int = 0, rows: int = 0) -> None:
         raise InputError(f"{name} is past the limit of {MOST_RATINGS / 1e6:g} million ratings.")
 
 
+def count_lines(data: bytes) -> int:
+    """The line feeds; several times quicker than `bytes.count`."""
+    view = np.frombuffer(data, np.uint8)
+    return sum(
+        int(np.count_nonzero(view[at : at + CHUNK] == 10)) for at in range(0, len(view), CHUNK)
+    )
+
+
 def is_workbook(archive: zipfile.ZipFile) -> bool:
     return bool({"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & set(archive.namelist()))
 
@@ -88,7 +103,7 @@ def _unpack(file: File, depth: int = 0) -> tuple[File, File | None]:
     if depth > 2:
         raise InputError(f"{file.name} holds archives inside archives. Unpack it first.")
     if file.data.startswith(b"\x1f\x8b"):
-        opener: Any = lambda: gzip_ng.open(io.BytesIO(file.data))  # noqa: E731, SIM115
+        opener = partial(_gunzip, file.data)
         return _unpack(File(file.name, _read(file.name, opener)), depth + 1)
     if not file.data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return file, None
@@ -104,6 +119,10 @@ def _unpack(file: File, depth: int = 0) -> tuple[File, File | None]:
             raise InputError(
                 f"The zip {file.name} has a password or an unusual compression. Unpack it first."
             ) from None
+
+
+def _gunzip(data: bytes) -> Any:
+    return gzip_ng.open(io.BytesIO(data))
 
 
 def _choose(container: str, files: dict[str, Opener], depth: int = 0) -> tuple[File, File | None]:
@@ -142,7 +161,7 @@ def _read(name: str, opener: Opener) -> bytes:
         size = lines = 0
         while chunk:
             size += len(chunk)
-            lines += np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n"))
+            lines += count_lines(chunk)
             require_within_limits(name, size, lines - 1)
             chunk = stream.read(CHUNK)
     with opener() as stream:

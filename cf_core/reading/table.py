@@ -50,11 +50,9 @@ class Table:
 
     def cells(self, rows: Ints) -> list[list[str]]:
         """The text of some rows."""
-        rows = rows[rows < len(self)]
-        if not len(rows):
-            return []
-        taken = (column[: rows.max() + 1].take(rows).to_pylist() for column in self.columns)
-        return [[cell_text(cell) for cell in row] for row in zip(*taken, strict=True)]
+        wanted = rows[rows < len(self)].tolist()
+        # Cell by cell: Arrow's `take` would first join all the chunks of a large column.
+        return [[cell_text(column[row].as_py()) for column in self.columns] for row in wanted]
 
     def lines(self, rows: Ints) -> Ints:
         """The line on which each row starts, allowing for line breaks inside quotes."""

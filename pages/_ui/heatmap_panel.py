@@ -59,7 +59,8 @@ def draw(lab: Lab, most_rated: str) -> None:
     assert pair is not None
 
     st.caption(
-        f"Stronger color means more {'alike' if color == 'Similarity' else 'shared ratings'}, and similar {lab.side}s stand together. Click a cell for its evidence."
+        f"Stronger color means more {'alike' if color == 'Similarity' else 'shared ratings'}, and "
+        f"similar {lab.side}s stand together. Click a cell for its evidence."
         + " Learned weights add up two cosines, so their similarity runs up to 2."
         * (lab.method == "learned" and not lab.ratings.implicit)
     )
@@ -75,10 +76,7 @@ def draw(lab: Lab, most_rated: str) -> None:
             _clickable(likeness.heatmap(other, block.ids, cluster=False), False, pair, "beside")
     with right if beside == NOTHING else st.container(), st.container(border=True):
         _evidence(lab, block, pair)
-    show_code(
-        recipe.model_code(lab.ratings, str(spec))
-        + f"\nprint(cf.heatmap(model, {ids!r}).similarity)\nprint(cf.evidence(model, {pair[0]!r}, {pair[1]!r}).measures)"
-    )
+    show_code(recipe.heatmap_code(lab.ratings, str(spec), ids, pair))
 
 
 def _rows(lab: Lab, most_rated: str) -> list[str]:

@@ -38,9 +38,10 @@ class Lab:
         bare = Spec(side or self.side, method or self.method)
         return st.session_state.setdefault("specs", {}).get((self.ratings.kind, bare), bare)
 
-    def keep(self, spec: Spec) -> None:
-        key = self.ratings.kind, Spec(spec.side, spec.method)
-        st.session_state.setdefault("specs", {})[key] = spec
+    def keep(self, *specs: Spec) -> None:
+        for spec in specs:
+            key = self.ratings.kind, Spec(spec.side, spec.method)
+            st.session_state.setdefault("specs", {})[key] = spec
 
     def model(self, side: str | None = None) -> Any:
         return self.workspace.model(self.spec(side))

@@ -91,7 +91,7 @@ def show_problems() -> None:
 
 
 def write(lab: Lab) -> None:
-    """Only what differs from the defaults. The ids of an upload stay out of the browser's history."""
+    """Only what differs from the defaults. An upload's ids stay out of the browser's history."""
     state = st.session_state
     chosen, other = (lab.spec(side) for side in lab.sides)
     wanted = {"data": state.data} if state.data != next(iter(data_sets())) else {}

@@ -79,8 +79,8 @@ def top_lists(lab: Lab, user: Any, genre: str | None) -> dict[str, pd.DataFrame]
                 },
             )
     st.caption(
-        f"The sides agree on {len(agreed)} of {len(lists[lab.side])} (✓). Select a title to see why it is there."
-        + " “Popular” marks a place filled for lack of evidence." * filled
+        f"The sides agree on {len(agreed)} of {len(lists[lab.side])} (✓). Select a title to see "
+        "why it is there." + " “Popular” marks a place filled for lack of evidence." * filled
     )
     notes(list(dict.fromkeys(note for side in lab.sides for note in lab.model(side).limits())))
     return lists

@@ -59,7 +59,8 @@ def draw() -> Lab:
             format_func=SIDE_LABELS.get,
             required=True,
             width="stretch",
-            help="Item-based asks how you rated similar items. User-based asks how similar people rated this one.",
+            help="Item-based asks how you rated similar items. User-based asks how similar people "
+            "rated this one.",
         )
         method = remembered(
             st.selectbox,

@@ -126,7 +126,9 @@ def chart(figure: go.Figure, key: str, caption: bool = False, **options: Any) ->
     if caption:
         st.caption(for_markdown(alt_text(figure)))
     config = {"displayModeBar": False}
-    return st.plotly_chart(figure, key=f"{key} chart", alt=alt_text(figure), config=config, **options)
+    return st.plotly_chart(
+        figure, key=f"{key} chart", alt=alt_text(figure), config=config, **options
+    )
 
 
 def side_heading(side: str) -> str:

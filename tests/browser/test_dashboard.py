@@ -172,9 +172,10 @@ def test_titles_that_look_like_markup_show_as_typed(visit, tmp_path):
     you = visit("data")
     you.upload(tmp_path / "marked.csv")
     you.go("Similarity")
-    assert set(you.main.locator(".ytick text").all_text_contents()) >= {
-        t for t in titles if len(t) < 28
+    ticks = {
+        tick.rpartition("  ")[0] for tick in you.main.locator(".ytick text").all_text_contents()
     }
+    assert ticks >= {title for title in titles if len(title) < 28}
     you.go("Try it")
     for title in titles:
         if title not in you.text.splitlines():

@@ -10,10 +10,10 @@ from streamlit.testing.v1 import AppTest
 
 import cf_core as cf
 from cf_core.models.spec import IMPLICIT_METHODS, MAIN_METHODS, METHODS
+from cf_core.reading.sources import File
 from cf_core.text import for_markdown
 from pages._ui.shell import PAGES
 from pages._ui.upload import Draft
-from cf_core.reading.sources import File
 from tests.samples import EXPECTED, INPUTS, ROOT, from_matrix, random_matrix, typed
 
 TABS = {
@@ -185,7 +185,11 @@ def test_a_setting_reaches_both_sides_and_can_be_reset(movies, method, widget, s
 def test_each_kind_of_heatmap_beside_a_second_measure(side, rows):
     app = start("similarity", side=side, rows=rows, beside="pearson", color="Overlap")
     assert not app.exception
-    assert [heading.value for heading in app.subheader] == ["Learned weights", "Pearson", "The evidence"]
+    assert [heading.value for heading in app.subheader] == [
+        "Learned weights",
+        "Pearson",
+        "The evidence",
+    ]
     assert len(app.get("plotly_chart")) == 3
 
 
@@ -202,7 +206,10 @@ def test_any_models_can_stand_next_to_each_other(movies):
 def test_users_worth_a_look(movies):
     app, counts = start("predictions"), movies.by_user.counts
     menu = app.get("menu_button")[0]
-    found = [app.get("menu_button")[0].click(option).run().session_state["user"] for option in menu.options]
+    found = [
+        app.get("menu_button")[0].click(option).run().session_state["user"]
+        for option in menu.options
+    ]
     assert [counts[movies.code("user", user)] for user in found[:2]] == [np.median(counts), 20]
     assert len(set(found)) == 3
 

@@ -13,8 +13,8 @@ import pytest
 import cf_core as cf
 from tests.samples import EXPECTED, INPUTS, from_matrix, random_matrix, read_text, run, triples
 
-TITLES = ["Amélie", "Léon", "Señorita", "Crouching Tiger, Hidden Dragon", 'The "Burbs"', "Heat", "NA",
-          "Das Boot", "8½", "Up", "Rocky; Part 2", "Les Misérables"]  # fmt: skip
+TITLES = ["Amélie", "Léon", "Señorita", "Crouching Tiger, Hidden Dragon", 'The "Burbs"', "Heat"]
+TITLES += ["NA", "Das Boot", "8½", "Up", "Rocky; Part 2", "Les Misérables"]
 HEADERS = [
     ["user", "item", "rating"],
     ["Customer ID", "Product ID", "Score"],

@@ -39,7 +39,8 @@ THREE = {("1", "10"): 4.5, ("1", "20"): 3, ("2", "10"): 1}
         "user,item,rating\n1,10,4.5\nuser,item,rating\n1,20,3\n2,10,1\nTotal,,8.5\n",
         "user,item,rating\n1,10,4.5\n1,20,3\n2,10,1\n2,20,99\n",
         "user,item,rating\n1,10,４．５\n1\u00a0,20,3\n\ufeff2,10\0,1\n",
-        '// mine\n{"user": 1, "item": 10, "rating": 4.5}\n{"user": "1", "item": 20, "rating": "3"}\n'
+        '// mine\n{"user": 1, "item": 10, "rating": 4.5}\n'
+        '{"user": "1", "item": 20, "rating": "3"}\n'
         '{"user": 2, "item": 10, "rating": 1}\n```',
         ",10,20\n1,4.5,3\n2,1,\n",
         "user,10,20,Average\n1,4.5,3,3.75\n2,1,-,1\nAverage,2.75,3,\n",
@@ -107,7 +108,8 @@ def test_the_latest_of_a_repeated_pair_wins(early, late):
 
 
 def test_skipped_rows_have_their_line_numbers():
-    text = 'Club\n\nuser,item,rating,review\na,x,1,"two\nlines"\n\na,y,inf,\n,y,2,\nb,Me, too,3,ok\nb,x,4,\nb,y,5,\nc,x,2,\n'
+    text = 'Club\n\nuser,item,rating,review\na,x,1,"two\nlines"\n\na,y,inf,\n,y,2,\n'
+    text += "b,Me, too,3,ok\nb,x,4,\nb,y,5,\nc,x,2,\n"
     rows = read_text(text).account.skipped_rows
     assert dict(zip(rows["line"], rows["reason"], strict=True)) == {
         7: "blank or unreadable rating",

@@ -1,0 +1,46 @@
+"""The docs' examples run, and their links lead somewhere."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from tests.samples import ROOT, run
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language):
+    pattern = re.compile(rf"```{language}\n(.*?)```", re.DOTALL)
+    return [block for page in PAGES for block in pattern.findall(page.read_text(encoding="utf-8"))]
+
+
+@pytest.mark.parametrize("code", blocks("python"), ids=range(3))
+def test_python_examples(code):
+    exec(code, {})
+
+
+@pytest.mark.parametrize(
+    "command", re.findall(r"^cf-lab (?!serve)(.*)", "".join(blocks("sh")), re.MULTILINE)
+)
+def test_command_line_examples(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("ratings.csv").write_text(blocks("csv")[0])
+    Path("pairs.csv").write_text("user,item\nu2,Heat\n")
+    done = run(*shlex.split(command))
+    assert done.exit_code == 0
+    assert len(done.stdout.splitlines()) > 1
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for target, heading in re.findall(
+        r"\]\((?!http)([^)#]+)#?([^)]*)\)", page.read_text(encoding="utf-8")
+    ):
+        assert (page.parent / target).exists()
+        if heading:
+            assert (
+                f"# {heading.replace('-', ' ')}\n"
+                in (page.parent / target).read_text(encoding="utf-8").lower()
+            )
