@@ -29,8 +29,15 @@ IDLE = """() => {
         && all('[data-testid=stMain] h1, [data-testid=stAlert], [data-testid=stException]').length
         && all('[data-testid=stPlotlyChart]').every(chart => chart.querySelector('.main-svg'));
 }"""
-# Counts finished runs of the page's script, so that even a very quick one is not missed.
-COUNT_RUNS = """window.runs = 0;
+# Counts finished runs of the page's script. A very quick one never shows as running, so the time
+# of the server's last message is kept too.
+COUNT_RUNS = """window.runs = window.heard = 0;
+window.WebSocket = class extends WebSocket {
+    constructor(...options) {
+        super(...options);
+        this.addEventListener('message', () => window.heard = performance.now());
+    }
+};
 new MutationObserver(changes => window.runs += changes.filter(c => c.oldValue == 'running').length)
     .observe(document, {
         subtree: true, attributeOldValue: true, attributeFilter: ['data-test-script-state']
@@ -115,12 +122,16 @@ class Visitor:
 
     @contextmanager
     def rerun(self) -> Iterator[None]:
-        runs = self.page.evaluate("window.runs")
+        runs, now = self.page.evaluate("[window.runs, performance.now()]")
         yield
         started = time.perf_counter()
-        self.page.wait_for_function(f"window.runs > {runs}")
+        self._wait_for_a_run(runs, now)
         self.settle()
         self.waited = time.perf_counter() - started
+
+    def _wait_for_a_run(self, runs: int, since: float) -> None:
+        quiet = f"window.heard > {since} && performance.now() > window.heard + 700"
+        self.page.wait_for_function(f"window.runs > {runs} || ({quiet})")
 
     def settle(self) -> None:
         self.page.wait_for_function(IDLE)
@@ -129,7 +140,7 @@ class Visitor:
 
     def open(self, path: str = "") -> None:
         self.page.goto(f"{self.url}/{path}")
-        self.page.wait_for_function("window.runs > 0")
+        self._wait_for_a_run(0, 0)
         self.settle()
 
     def go(self, title: str) -> None:

@@ -15,7 +15,7 @@ from cf_core import serving
 from cf_core.datasets import open_data
 from cf_core.exploring.summary import summary
 from cf_core.ratings import Ratings
-from cf_core.reading import options_for_test_file, read_pairs
+from cf_core.reading import read_pairs
 from cf_core.reading.options import CHOICES
 from cf_core.text import to_csv
 
@@ -164,7 +164,7 @@ def compare(
     if report and not report.parent.is_dir():
         raise cf.InputError(f"There is no folder {str(report.parent)!r} for the report.")
     ratings = _read(data, options)
-    held_out = _read(test, options_for_test_file(ratings)) if test else None
+    held_out = _read(test, {"like": ratings}) if test else None
     with _progress_bar():
         result = cf.compare(models or None, ratings, held_out, tune=tune, between=between, **how)
     _note(*result.notes)
@@ -196,7 +196,7 @@ def predict(
     """Train on all of DATA and predict each pair, as CSV."""
     fitted = _fit(model, data, reading, tune)
     ratings = fitted.train_
-    asked = read_pairs(pairs, ratings.account.options)
+    asked = read_pairs(pairs, ratings)
     with _progress_bar():
         estimates = fitted.estimate(asked["user"], asked["item"])
     if ratings.implicit:

@@ -49,7 +49,9 @@ def load(name: str = "movies", **options: Any) -> Ratings:
     else:
         ratings = read_ratings(_movies() if name == "movies" else _lectures(), **options)
     assert ratings.account is not None
-    return replace(ratings, account=replace(ratings.account, name=name, built_in=True))
+    return replace(
+        ratings, account=replace(ratings.account, name=name, built_in=True, repeatable=True)
+    )
 
 
 def open_data(data: str, **options: Any) -> Ratings:
@@ -111,7 +113,13 @@ def _sample(package: str, name: str) -> pd.DataFrame:
 def _movies() -> pd.DataFrame:
     frame = _sample("dslabs", "movielens")
     films = frame.drop_duplicates("movieId").set_index("movieId")
-    titles = films["title"].astype("str") + " (" + films["year"].astype("Int64").astype("str") + ")"
+    # "Matrix, The" is not found by someone who types "The Matrix".
+    titles = (
+        films["title"]
+        .astype("str")
+        .str.replace(r"^([^(]+), (The|An?)( \(|$)", r"\2 \1\3", regex=True)
+    )
+    titles = titles + " (" + films["year"].astype("Int64").astype("str") + ")"
     return frame[["userId", "movieId", "rating", "timestamp"]].assign(
         title=frame["movieId"].map(titles.where(films["title"].notna())).astype("category"),
         genres=frame["genres"].astype("category"),

@@ -4,13 +4,17 @@ import re
 from collections.abc import Iterable
 
 
+def without_flags(text: str) -> str:
+    """For the dashboard: without the pointers to command-line options."""
+    return re.sub(r" \(--[^)]*\)", "", text)
+
+
 class InputError(ValueError):
     """Says what was found, where, and what to do."""
 
     @property
     def plain(self) -> str:
-        """The message without its pointers to command-line options, for the dashboard."""
-        return re.sub(r" \(--[^)]*\)", "", str(self))
+        return without_flags(str(self))
 
 
 class AmbiguousInputError(InputError):

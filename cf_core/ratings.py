@@ -77,8 +77,19 @@ class Ratings:
         return f"{self.n_users:,} users × {self.n_items:,} items"
 
     @property
+    def guess_text(self) -> str:
+        """Says so if it was only a guess which are the users and which the items."""
+        if not (self.account and self.account.swap):
+            return ""
+        return f"Read as {self.shape_text}: no name in the file said which is which."
+
+    @property
     def implicit(self) -> bool:
         return self.kind == "implicit"
+
+    @property
+    def in_stars(self) -> bool:
+        return not self.implicit and 0 <= self.scale[0] <= 1 and self.scale[1] == 5
 
     @property
     def density(self) -> float:
@@ -168,6 +179,7 @@ class Ratings:
             items=items,
             values=self.values[keep],
             times=None if self.times is None else self.times[keep],
+            account=self.account and replace(self.account, repeatable=False),
         )
 
     def at_least(self, per_user: int = 1, per_item: int = 1) -> Ratings:

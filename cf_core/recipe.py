@@ -6,13 +6,17 @@ from typing import Any
 from cf_core.evaluation.experiment import Experiment
 from cf_core.evaluation.results import Comparison
 from cf_core.ratings import Ratings
-from cf_core.reading import options_for_test_file
 from cf_core.reading.account import Account
 from cf_core.splitting import SEED
 
 
 def command(comparison: Comparison) -> str:
+    """Empty if the ratings were made or changed in Python, so that no command can give them."""
     experiment = comparison.experiment
+    if not all(
+        r.account and r.account.repeatable for r in (experiment.ratings, experiment.test) if r
+    ):
+        return ""
     account = _account(experiment.ratings)
     options = {**_reading_options(account), **_split_options(experiment), "tune": comparison.tune}
     if comparison.between:
@@ -34,10 +38,7 @@ def comparison_code(comparison: Comparison) -> str:
     experiment = comparison.experiment
     lines, arguments = [], [repr([str(result.spec) for result in comparison.results]), "ratings"]
     if experiment.test:
-        options = options_for_test_file(experiment.ratings)
-        lines.append(
-            f"test = {_call('cf.read_ratings', repr(_account(experiment.test).name), **options)}"
-        )
+        lines.append(f"test = cf.read_ratings({_account(experiment.test).name!r}, like=ratings)")
         arguments.append("test")
     asked = {"tune": comparison.tune, "between": comparison.between}
     keywords = _split_options(experiment) | {name: value for name, value in asked.items() if value}

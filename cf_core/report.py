@@ -5,6 +5,7 @@ from datetime import date
 from importlib.metadata import version
 from importlib.resources import files
 
+import pandas as pd
 import plotly.graph_objects as go
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
@@ -36,7 +37,7 @@ def html_report(comparison: Comparison) -> str:
         account=ratings.account,
         main_chart=_embedded(charts.dot_plot(comparison), 680),
         errors=comparison.display_table(ERROR_FIGURES).astype(object).map(_cell),
-        lists=comparison.display_table(LIST_FIGURES).astype(object).map(_cell),
+        lists=_with_shares(comparison.display_table(LIST_FIGURES)).astype(object).map(_cell),
         findings=[
             (found, _embedded(charts.finding(comparison, found), 335))
             for found in findings(comparison).values()
@@ -63,6 +64,11 @@ def _embedded(chart: go.Figure, width: int) -> Markup:
     return Markup('<div class="chart" role="img" aria-label="{}">{}</div>').format(
         alt_text(chart), Markup(body)
     )
+
+
+def _with_shares(table: pd.DataFrame) -> pd.DataFrame:
+    shares = [name for name in ("Coverage", "Popularity") if name in table]
+    return table.assign(**{name: table[name].map("{:.2%}".format) for name in shares})
 
 
 def _cell(value: object) -> str:

@@ -12,12 +12,12 @@ from cf_core.ratings import Ratings
 
 SEED = 1234
 SPLITS = {
-    "random": "A random fifth",
-    "kfold": "Every rating once (k-fold)",
-    "time": "The latest fifth, by time",
-    "latest": "Each user's latest fifth",
+    "random": "a random fifth of the ratings",
+    "kfold": "every rating once, in folds",
+    "time": "the latest fifth of the ratings",
+    "latest": "each user's latest fifth",
 }
-MOST_FOLDS = 20
+FOLDS, MOST_FOLDS = 5, 20
 
 
 class Fold(NamedTuple):
@@ -57,7 +57,7 @@ def make_folds(
     if by in ("time", "latest"):
         raise InputError(f"The {by} split has one fold. Leave out the number of folds.")
     _require_seed(seed)
-    folds = 5 if folds is None else folds
+    folds = FOLDS if folds is None else folds
     if not 2 <= folds <= min(MOST_FOLDS, len(ratings)):
         raise InputError(
             f"Choose 2 to {MOST_FOLDS} folds, and no more than there are ratings, not {folds}."

@@ -27,12 +27,9 @@ except InputError as error:
 st.title(duel.verdict.headline, anchor=False)
 if lonely := no_overlap(ratings):
     st.warning(lonely)
-if ratings.account and ratings.account.swap:
+if ratings.guess_text:
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(
-            f"Read as {ratings.shape_text}: no name in the file said which is which.",
-            width="content",
-        )
+        st.markdown(ratings.guess_text, width="content")
         if st.session_state.data == UPLOAD:
             st.button("Swap", on_click=upload.swap, icon=":material/swap_horiz:")
 
@@ -62,6 +59,7 @@ with left:
             )
     st.markdown(for_markdown(duel.verdict.detail))
     st.markdown(for_markdown(duel.standing_text))
+    st.caption(f"Method: {lab.spec().method_label.partition(' (')[0]}. The chart has the others.")
 with right, busy("Testing the other methods"):
     methods = dict.fromkeys([lab.method, *lab.main_methods])
     overview = experiment.compare(

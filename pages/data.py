@@ -4,6 +4,7 @@ import streamlit as st
 
 from cf_core import recipe
 from cf_core.datasets import DATA_SETS, local_copy
+from cf_core.errors import without_flags
 from cf_core.exploring.summary import health, preview
 from cf_core.figures import data as figures
 from cf_core.text import for_markdown
@@ -55,7 +56,7 @@ with st.container(horizontal=True):
 if account and not account.built_in:
     with st.container(border=True):
         st.subheader("How the file was read", anchor=False)
-        st.markdown("\n".join(f"- {for_markdown(note)}" for note in account.notes))
+        st.markdown("\n".join(f"- {for_markdown(without_flags(note))}" for note in account.notes))
         st.dataframe(
             account.first_rows, hide_index=True, row_height=28, alt="The first rows as found"
         )

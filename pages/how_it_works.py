@@ -27,6 +27,12 @@ CHANGES = {
 
 lab = shell.enter()
 state = st.session_state
+
+
+def start_again() -> None:
+    state.update({"matrix": example(), "matrix resets": state.get("matrix resets", 0) + 1})
+
+
 st.title("How does it work?", anchor=False)
 st.markdown(
     "Six people, six films, ratings from 1 to 5. Change any number, pick an empty cell, and follow "
@@ -34,13 +40,14 @@ st.markdown(
 )
 
 # The editor forgets its edits when the page is left, so it starts again from the last matrix.
-if "matrix editor" not in state:
+editor = f"matrix editor {state.get('matrix resets', 0)}"
+if editor not in state:
     state.matrix_start = state.get("matrix", example())
 stars = st.column_config.NumberColumn(min_value=1, max_value=5, step=0.5, format="%g")
 left, right = st.columns([3, 2], gap="medium")
 matrix = state.matrix = left.data_editor(
     state.matrix_start,
-    key="matrix editor",
+    key=editor,
     column_config={
         **dict.fromkeys(state.matrix_start, stars),
         "_index": st.column_config.Column("", disabled=True),
@@ -48,6 +55,8 @@ matrix = state.matrix = left.data_editor(
     placeholder="",
     alt="An editable matrix of ratings",
 )
+if not matrix.equals(example()):
+    left.button("Start again", on_click=start_again, icon=":material/undo:", type="tertiary")
 cells = empty_cells(matrix)
 if not cells:
     st.info("Every cell is filled, so there is nothing to predict. Delete a rating.")

@@ -18,7 +18,7 @@ lab = shell.enter()
 ratings, state, workspace = lab.ratings, st.session_state, lab.workspace
 kept, added = lab.own("my ratings"), lab.own("added items")
 lowest, highest = ratings.scale
-in_stars = not ratings.implicit and 0 <= lowest <= 1 and highest == 5
+in_stars = ratings.in_stars
 
 
 def rate(item: str, value: Any) -> None:
@@ -105,6 +105,11 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         )
 
 if mine:
+    if not ratings.implicit and max(mine.values()) <= (lowest + highest) / 2:
+        st.info(
+            "Lists grow from what you rated, and a low rating only counts for less. Add something "
+            "that you like."
+        )
     lists = top_lists(lab, mine, genre)
     item = receipts(lab, mine, lists)
     show_code(recipe.lists_code(ratings, str(lab.spec()), mine, item, genre))

@@ -17,7 +17,8 @@ with busy("Setting aside validation ratings"):
     experiment = lab.experiment()
     tuner = experiment.tuner()
 st.markdown(
-    f"Settings are tried on {len(tuner.trial.actual):,} ratings set aside from the training part. "
+    f"Settings are tried on {len(tuner.trial.actual):,} set-aside ratings of the training part "
+    "(validation). "
     "**The test ratings play no part**, so the verdict on Compare stays honest."
 )
 summary = st.container()
@@ -52,7 +53,8 @@ with summary:
     for column, (side, (now, tuned)) in zip(st.columns(2), scores.items(), strict=True):
         with column, st.container(border=True, height="stretch", gap="xsmall"):
             st.metric(
-                f"{side_heading(side)}: best validation {tuner.metric}",
+                f"{side_heading(side)}: "
+                f"{'best list quality' if implicit else 'lowest typical error'} ({tuner.metric})",
                 f"{tuned:.4f}",
                 f"{tuned - now:+.4f}" if abs(tuned - now) >= 5e-5 else None,
                 delta_color="normal" if implicit else "inverse",

@@ -24,7 +24,7 @@ def test_evidence_by_hand():
     assert found.thin
     measures = dict(found.measures.to_numpy())
     assert found.similarity == measures["Cosine"] == pytest.approx(27 / np.sqrt(26 * 29))
-    assert measures["Mean squared difference"] == pytest.approx(1 / 1.5)
+    assert measures["1 / (1 + MSD)"] == pytest.approx(1 / 1.5)
 
 
 def test_similar_items_lie_together_on_the_map(movies):

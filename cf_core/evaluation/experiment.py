@@ -21,16 +21,9 @@ from cf_core.models.base import Estimates, Model
 from cf_core.models.spec import DEFAULT_METHOD, SIDE_LABELS, Spec
 from cf_core.models.warm_up import warm_up
 from cf_core.ratings import SIDES, Ratings
-from cf_core.splitting import SEED, make_folds, without_leaks
+from cf_core.splitting import SEED, SPLITS, make_folds, without_leaks
 
 DEFAULT_MODELS = tuple(f"{side}:{DEFAULT_METHOD}" for side in SIDES)
-DESCRIPTIONS = {
-    "random": "a random fifth of the ratings",
-    "kfold": "every rating once, in {folds} folds",
-    "time": "the latest fifth of the ratings",
-    "latest": "the latest fifth of each user's ratings",
-    "file": "separate test ratings",
-}
 
 
 class Experiment:
@@ -53,9 +46,11 @@ class Experiment:
         parts = [without_leaks(ratings, test)] if test else make_folds(ratings, split, folds, seed)
         self.ratings, self.test, self.seed, self.all_users = ratings, test, seed, all_users
         self.split = "file" if test else "kfold" if len(parts) > 1 else split
-        self.description = DESCRIPTIONS[self.split].format(folds=len(parts))
+        self.description = SPLITS.get(self.split, "separate test ratings").replace(
+            "folds", f"{len(parts)} folds"
+        )
         self.implicit = ratings.implicit
-        self.unit = "stars" if ratings.scale[0] >= 0 and ratings.scale[1] == 5 else "points"
+        self.unit = "stars" if ratings.in_stars else "points"
         self.scored, self.test_users = choose_users(parts, seed, 1e30 if all_users else FULL_WORK)
         self.sampled = len(self.scored) < self.test_users
         self.trials = [Trial(part, self.scored) for part in parts]

@@ -121,7 +121,7 @@ class Comparison:
         for standing in self.standings:
             name = self.names[standing.first != self.pair[0].model]
             if standing.winner is None:
-                parts.append(f"{name} is no clear gain or loss")
+                parts.append(f"{name} is about level")
             else:
                 better = "better" if standing.winner == standing.first else "worse"
                 parts.append(f"{name} is {abs(standing.difference):.3f} {better}")

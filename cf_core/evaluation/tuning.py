@@ -32,7 +32,7 @@ CANDIDATES: dict[str, list] = {
     "reg_item": REGULARIZATIONS,
 }
 IMPLICIT_CANDIDATES: dict[str, list] = {
-    "k": [5, 10, 20, 40, 80, 160],
+    "k": [5, 10, 20, 40, 80, 160, 320],
     "shrinkage": [0, 2, 10, 50],
     "ridge": [3, 10, 30, 100, 300, 1000, 3000],
     "similarity": list(IMPLICIT_MEASURES),

@@ -92,7 +92,7 @@ def judge(
             f"there are {len(scores[0].values)} from {len(set(scores[0].users))}."
         )
     elif gap.leader is None:
-        headline = "It is too close to call."
+        headline = f"{names[0]} or {names[1][0].lower() + names[1][1:]}: too close to call."
         detail = f"{ahead} {figures}. A gap that small could be chance ({interval})."
     else:
         headline = f"{ahead} wins: {margin}."

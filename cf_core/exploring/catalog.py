@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cf_core.arrays import Ints, Mask
+from cf_core.errors import require_choice
 from cf_core.models.neighborhood import Neighborhood
 from cf_core.ratings import Ratings
 
@@ -38,6 +39,7 @@ def genres(ratings: Ratings) -> list[str]:
 
 
 def in_genre(ratings: Ratings, genre: str) -> Mask:
+    require_choice("genre", genre, genres(ratings))
     table = _genre_table(ratings)
     return np.isin(np.arange(ratings.n_items), table.index[table["genre"] == genre])
 

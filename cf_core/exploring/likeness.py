@@ -98,7 +98,7 @@ def evidence(model: Neighborhood, first: Any, second: Any) -> Evidence:
     verb = "chose" if train.implicit else "rated"
     count = f"{len(common):,} {across}{'s' * (len(common) != 1)}"
     sentence = f"{count} {verb} both" if side == "item" else f"Both {verb} the same {count}"
-    sentence += f", out of {len(of_a):,} and {len(of_b):,}."
+    sentence += f". In all, the first has {len(of_a):,} and the second {len(of_b):,}."
     labels = train.labels(side)
     similarity = model.similarity_().between(*pair)[0].item()
     return Evidence(

@@ -71,12 +71,15 @@ def distribution(ratings: Ratings) -> pd.DataFrame:
         return pd.DataFrame(
             {"value": [f"{v:.10g}" for v in counts.index], "count": counts.to_numpy()}
         )
-    spread = np.geomspace if ratings.implicit and counts.index[0] > 0 else np.linspace
-    totals, edges = np.histogram(
-        counts.index, spread(counts.index[0], counts.index[-1], 13), weights=counts
-    )
-    digits = ",.0f" if edges[-1] - edges[0] > 50 else ".3g"
-    labels = [f"{a:{digits}} to {b:{digits}}" for a, b in pairwise(edges)]
+    lowest, highest = counts.index[[0, -1]]
+    if ratings.implicit and lowest >= 1 and (counts.index % 1 == 0).all():
+        edges = np.unique(np.geomspace(lowest, highest + 1, 13).round())
+        labels = [f"{a:,.0f}" + f"–{b - 1:,.0f}" * bool(b - a > 1) for a, b in pairwise(edges)]
+    else:
+        edges = np.linspace(lowest, highest, 13)
+        digits = ",.0f" if highest - lowest > 50 else ".3g"
+        labels = [f"{a:{digits}} to {b:{digits}}" for a, b in pairwise(edges)]
+    totals = np.histogram(counts.index, edges, weights=counts)[0]
     return pd.DataFrame({"value": labels, "count": totals})
 
 

@@ -20,6 +20,7 @@ from cf_core.figures.style import (
 from cf_core.text import for_plotly
 
 MOST_COLUMN_LABELS = 15
+MOST_WITH_NUMBERS = 8
 
 
 def heatmap(
@@ -81,7 +82,12 @@ def heatmap(
         names = [f"{name}  <b>{number}</b>" for number, name in enumerate(names, 1)]
         across["showticklabels"] = False
         numbers["xaxis2"] = axis(
-            "The same, by number", overlaying="x", range=[0.5, size + 0.5], showgrid=False
+            "The same, by number",
+            overlaying="x",
+            tickmode="linear",
+            dtick=5 if size <= 50 else 20,
+            range=[0.5, size + 0.5],
+            showgrid=False,
         )
     best = block.closest_pair
     alt = f"Heatmap of {size} {block.side}s, with similar ones together."
@@ -99,6 +105,11 @@ def heatmap(
         yaxis=axis(**ticks, ticktext=names, range=[size - 0.5, -0.5]),
         **numbers,
         shapes=shapes,
+        annotations=[
+            {"x": c, "y": r, "showarrow": False, "text": f"{values[r, c]:.{0 if overlap else 2}f}"}
+            for r, c in zip(rows, columns, strict=True)
+            if size <= MOST_WITH_NUMBERS
+        ],
         hovermode="closest",
         hoverdistance=60,
         hoverlabel={"bgcolor": "#30343A", "font": {"color": "white"}},

@@ -33,8 +33,8 @@ def curves(by_side: dict[str, pd.Series], metric: str) -> go.Figure:
             }
         )
         claims.append(
-            f"{SIDE_LABELS[side]} is best at {curve.index[best]}, and moves by {np.ptp(curve):.3f} "
-            "overall."
+            f"{SIDE_LABELS[side]} is best at {curve.index[best]}, and the worst value costs "
+            f"{np.ptp(curve):.3f}."
         )
     setting = SETTINGS[str(curve.index.name)].label
     across, up = axis(setting, type="category"), axis(f"Validation {metric}")

@@ -44,10 +44,11 @@ def at_least_one(n: Any) -> int:
 
 
 class Model(BaseEstimator, ABC):
-    """Wherever a user is asked for, a newcomer's ratings will do: `{item: rating, ...}`."""
+    """Wherever a user is asked for, a newcomer's ratings will do: a dict `{item: rating, ...}`."""
 
     predicts_ratings = True
     makes_lists = True
+    implicit_settings: tuple[str, ...] = ()  # The others are about ratings.
     reg_user: float = 5.0
     reg_item: float = 5.0
 
@@ -67,6 +68,12 @@ class Model(BaseEstimator, ABC):
                 "This data is implicit (clicks, purchases or plays), so it has no ratings to "
                 "predict. Use learned, knn with the cosine or jaccard similarity, or popular."
             )
+        if train.implicit:
+            defaults = type(self)().get_params()
+            for name, value in self.get_params().items():
+                if name not in ("side", *self.implicit_settings) and value != defaults[name]:
+                    valid = ", ".join(self.implicit_settings)
+                    raise InputError(f"{name} has no effect on implicit data. Valid: {valid}.")
 
     def suits_implicit(self) -> bool:
         return False
@@ -188,6 +195,8 @@ class Model(BaseEstimator, ABC):
         train, allowed = self.train_, None
         if among is not None:
             allowed = np.isin(np.arange(train.n_items), locate(among, train.item_ids))
+            if not allowed.any():
+                raise InputError("`among` takes item ids, and none of these is a known one.")
         items, scores = self._top(axis, users, at_least_one(n), allowed)
         lines, ranks = np.nonzero(items >= 0)
         users, items, scores = users[lines], items[lines, ranks], scores[lines, ranks]

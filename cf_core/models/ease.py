@@ -12,6 +12,7 @@ from cf_core.profiles import as_matrix, transposed
 from cf_core.ratings import Ratings
 
 RIDGE = 100.0
+SMALLEST_SHARE = 0.8
 BLOCK = 1_000_000  # So many ratings stay in the processor's cache.
 
 
@@ -27,6 +28,11 @@ def learned_items(train: Ratings) -> Ints:
     if min(train.n_users, train.n_items) <= DENSE_LIMIT:
         return np.arange(train.n_items)
     return np.sort(train.by_item.most_rated()[:DENSE_LIMIT])
+
+
+def can_learn_lists(train: Ratings) -> bool:
+    """Whether the learned items hold enough of the ratings for lists to be drawn from them."""
+    return bool(train.by_item.counts[learned_items(train)].sum() >= SMALLEST_SHARE * len(train))
 
 
 class Precision:

@@ -74,9 +74,9 @@ def rating_sentence(terms: pd.DataFrame, side: str, center: str, they: str) -> s
     unlike = ", an opposite in taste," if lead["weight"] < 0 else ""
     who, what = (who, what + unlike) if side == "item" else (who + unlike, what)
     return (
-        f"Predicted {total:.2f}, {'up' if moved > 0 else 'down'} from {start:.2f}, most of all "
-        f"because {who} rated {what} {lead['rating']:g}, which is "
-        f"{'above' if lead['deviation'] > 0 else 'below'} what was expected."
+        f"Predicted {total:.2f}. Usual ratings alone suggest {start:.2f}; the neighbors "
+        f"{'raise' if moved > 0 else 'lower'} that, most of all because {who} rated {what} "
+        f"{lead['rating']:g}, {'above' if lead['deviation'] > 0 else 'below'} what was expected."
     )
 
 

@@ -9,9 +9,8 @@ from cf_core.models.base import Estimates
 from cf_core.models.grid import Axis, Grid
 from cf_core.models.measures import IMPLICIT_MEASURES, MEASURES, WEIGHT_COSINE, Measure, Similarity
 from cf_core.models.neighborhood import Neighborhood, Weights
-from cf_core.models.ranking import NeighborRanker, Ranker
+from cf_core.models.ranking import LIST_NEIGHBORS, NeighborRanker, Ranker
 
-LIST_NEIGHBORS = 40
 MOST_LIST_NEIGHBORS = 1000  # More would amount to storing the similarity matrix.
 SHARED_SHRINKAGE = 100.0
 
@@ -24,6 +23,8 @@ class KNN(Neighborhood):
     measures over shared ratings and 0 for the others. `as_taught` ranks by predicted rating and
     lets the formula give 0 where there is no neighbor.
     """
+
+    implicit_settings = ("similarity", "k", "shrinkage", "min_overlap")
 
     def __init__(
         self,

@@ -5,11 +5,11 @@ import numpy as np
 from cf_core.arrays import Ints
 from cf_core.models import neighbor_kernels
 from cf_core.models.base import Estimates
-from cf_core.models.ease import RegressionRanker, default_ridge, learned_items
+from cf_core.models.ease import RegressionRanker, can_learn_lists, default_ridge, learned_items
 from cf_core.models.grid import DENSE_LIMIT, Axis, Grid
 from cf_core.models.measures import WEIGHT_COSINE, Measure, Similarity
 from cf_core.models.neighborhood import Neighborhood, Weights
-from cf_core.models.ranking import Ranker
+from cf_core.models.ranking import LIST_NEIGHBORS, NeighborRanker, Ranker
 from cf_core.models.systems import Systems
 
 RIDGE = 3.0
@@ -34,6 +34,7 @@ class Learned(Neighborhood):
     """
 
     center = "bias"
+    implicit_settings = ("ridge",)
 
     def __init__(
         self,
@@ -77,7 +78,12 @@ class Learned(Neighborhood):
                 "On data this large, user-based learned weights are solved among each "
                 f"prediction's {self.neighbors_used} nearest users."
             )
-        if lists and (among := len(learned_items(train))) < train.n_items:
+        if lists and not can_learn_lists(train):
+            notes.append(
+                "The ratings spread over too many items to learn list weights, so lists use "
+                "nearest neighbors."
+            )
+        elif lists and (among := len(learned_items(train))) < train.n_items:
             notes.append(
                 f"Learned lists are drawn from the {among:,} most-rated of {train.n_items:,} items."
             )
@@ -103,5 +109,7 @@ class Learned(Neighborhood):
         return Weights(self._bias_terms(axis, user, item), *systems.weights(self.ridge or RIDGE))
 
     def _ranker(self, axis: Axis, users: Ints) -> Ranker:
+        if not can_learn_lists(self.train_):
+            return NeighborRanker(self.grid_, axis, users, WEIGHT_COSINE, LIST_NEIGHBORS)
         chosen = self.ridge if self.train_.implicit else None
         return RegressionRanker(self.grid_, axis, chosen or default_ridge(self.train_, self.side))

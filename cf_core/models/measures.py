@@ -39,7 +39,7 @@ MEASURES = {
     "adjusted": Measure("Adjusted cosine", "adjusted", kernels.SHARED_COSINE),
     "pearson": Measure("Pearson", "none", kernels.PEARSON),
     "pearson_baseline": Measure("Pearson baseline", "bias", kernels.SHARED_COSINE),
-    "msd": Measure("Mean squared difference", "none", kernels.MSD),
+    "msd": Measure("1 / (1 + MSD)", "none", kernels.MSD),
 }
 WEIGHT_COSINE = Measure("Cosine", "weights", kernels.COSINE)
 IMPLICIT_MEASURES = {"cosine": WEIGHT_COSINE, "jaccard": MEASURES["jaccard"]}

@@ -12,6 +12,8 @@ from cf_core.models.grid import Axis, Grid
 from cf_core.models.measures import Measure, Similarity
 from cf_core.profiles import transposed
 
+LIST_NEIGHBORS = 40
+
 
 @dataclass(frozen=True)
 class Reasons:

@@ -45,7 +45,6 @@ YARDSTICKS = {
 DEFAULT_METHOD = "learned"
 MAIN_METHODS = ("learned", "knn", "textbook")
 IMPLICIT_METHODS = ("learned", "knn")
-IMPLICIT_SETTINGS = {"knn": ("similarity", "k", "shrinkage", "min_overlap"), "learned": ("ridge",)}
 SIDE_LABELS = {"item": "Item-based", "user": "User-based"}
 
 
@@ -104,9 +103,8 @@ class Spec:
         return f"{SIDE_LABELS[self.side]} · {self.method_label}"
 
     def valid_settings(self, implicit: bool = False) -> list[str]:
-        if implicit:
-            return list(IMPLICIT_SETTINGS.get(self.method, ()))
-        taken = replace(self, settings=()).build().get_params()
+        plain = replace(self, settings=()).build()
+        taken = plain.implicit_settings if implicit else plain.get_params()
         return [name for name in SETTINGS if name in taken]
 
     def with_settings(self, **settings: Any) -> Spec:

@@ -1,7 +1,7 @@
 """Reads ratings as people really save them.
 
-source -> bytes (`sources`) -> table (`formats`) -> header and layout (`shape`) -> entries
-(`roles`, `entries`) -> ratings (`cleaning`), with each decision written in an `Account`.
+source -> bytes (`sources`) -> table (`formats`) -> `header` -> entries (`long`, `wide`) ->
+ratings (`meaning`, `cleaning`), with each decision written in an `Account`.
 """
 
 from dataclasses import fields, replace
@@ -18,13 +18,15 @@ from cf_core.reading.account import Account
 from cf_core.reading.catalog import read_catalog
 from cf_core.reading.cells import as_texts
 from cf_core.reading.cleaning import clean
-from cf_core.reading.entries import from_long, from_wide
 from cf_core.reading.formats import from_frame, read_table
+from cf_core.reading.header import find_header
+from cf_core.reading.long import from_long
 from cf_core.reading.options import NO_COLUMN, Options
 from cf_core.reading.roles import find_roles
-from cf_core.reading.shape import find_header, is_wide, sample
+from cf_core.reading.sampling import sample
 from cf_core.reading.sources import File, name_of, open_source, require_within_limits
 from cf_core.reading.table import Table
+from cf_core.reading.wide import from_wide, is_wide
 
 TEMPLATE = """user,item,rating,time
 u1,Alien,5,2024-03-01
@@ -36,17 +38,19 @@ u3,Up,5,2024-03-11
 """
 
 
-def read_ratings(source: Any, *, items: Any = None, **options: Any) -> Ratings:
+def read_ratings(
+    source: Any, *, items: Any = None, like: Ratings | None = None, **options: Any
+) -> Ratings:
     """Ratings from a path (file, folder or archive), an open file or a DataFrame.
 
-    `items` is a file of titles, and `options` are the fields of `Options`. The result's `account`
-    says what was decided.
+    `items` is a file of titles, and `options` are the fields of `Options`. A test file is read
+    `like` its training ratings. The result's `account` says what was decided.
     """
     for name in options:
         require_choice("reading option", name, [field.name for field in fields(Options)])
-    chosen = Options(**options)
+    chosen, in_memory = Options(**options), isinstance(source, pd.DataFrame)
     account = Account(
-        "the DataFrame" if isinstance(source, pd.DataFrame) else name_of(source), chosen
+        "the DataFrame" if in_memory else name_of(source), chosen, repeatable=not in_memory
     )
     report("Reading", 0.0)
     found, titles = _open(source, chosen)
@@ -55,6 +59,9 @@ def read_ratings(source: Any, *, items: Any = None, **options: Any) -> Ratings:
     table = find_header(found, chosen, account)
     require_within_limits(account.name, rows=len(table))
     account.columns = [""] * table.margin + [table.label(c) for c in range(len(table.columns))]
+    account.has_header = table.names is not None
+    if like is not None:
+        chosen = Options(**_inherited(like, account) | options)
     samples = sample(table)
     names_columns = chosen.user_column or chosen.item_column or chosen.rating_column
     wide = (
@@ -69,7 +76,7 @@ def read_ratings(source: Any, *, items: Any = None, **options: Any) -> Ratings:
     del found, table, entries
     pa.default_memory_pool().release_unused()
     if account.swap:
-        account.notes.append(f"Read as {ratings.shape_text}; no name said which is which.")
+        account.notes.append(ratings.guess_text)
     if items is not None:
         account.items_name = name_of(items)
         ratings = _with_titles(ratings, items, account)
@@ -91,13 +98,23 @@ def filtered(ratings: Ratings, options: Options) -> Ratings:
     return replace(kept, account=replace(account, options=options, notes=[*account.notes, note]))
 
 
-def options_for_test_file(train: Ratings) -> dict[str, Any]:
-    """Test ratings are read as the training ratings were, and as the same kind, but unfiltered."""
-    options = train.account.options.given() if train.account else {}
-    dropped = ("min_per_user", "min_per_item", "sheet")
-    return {name: value for name, value in options.items() if name not in dropped} | {
-        "kind": train.kind
-    }
+def _inherited(train: Ratings, account: Account) -> dict[str, Any]:
+    """What was decided for `train`. Its columns carry over unless this file has other names."""
+    earlier = train.account or Account("")
+    given = earlier.options.given()
+    options = {"kind": train.kind, "zeros": "score", "missing": earlier.placeholder or NO_COLUMN}
+    options |= {name: given[name] for name in ("zeros", "dates", "scale") if name in given}
+    same_width = len(account.columns) == len(earlier.columns)
+    if (
+        earlier.roles
+        and same_width
+        and (account.columns == earlier.columns or not account.has_header)
+    ):
+        roles = ("user", "item", "rating", "time")
+        return options | {f"{role}_column": earlier.roles.get(role, NO_COLUMN) for role in roles}
+    return options | (
+        {"layout": given["layout"]} if "layout" in given and not earlier.roles else {}
+    )
 
 
 def first_rows(source: Any, **options: Any) -> pd.DataFrame:
@@ -105,19 +122,24 @@ def first_rows(source: Any, **options: Any) -> pd.DataFrame:
     return _open(source, Options(**options))[0].first_rows()
 
 
-def read_pairs(source: Any, like: Options | None = None) -> pd.DataFrame:
+def read_pairs(source: Any, like: Ratings) -> pd.DataFrame:
     """The `user` and `item` of every row, in the file's order.
 
-    Columns are found by name, or else as they were in the ratings that were read `like` this.
+    Without names, the user comes first, unless `like` had no names either and the item first.
     """
-    like, account = like or Options(), Account(name_of(source))
-    table = find_header(_open(source, Options(encoding=like.encoding))[0], Options(), account)
-    ignored: dict[str, Any] = {"rating_column": NO_COLUMN, "time_column": NO_COLUMN}
-    try:
-        options = Options(like.user_column, like.item_column, **ignored)
-        at = find_roles(table, sample(table), options, account.name).columns
-    except InputError:
-        at = find_roles(table, sample(table), Options(**ignored), account.name).columns
+    account, earlier = Account(name_of(source)), like.account
+    table = find_header(_open(source, Options())[0], Options(), account)
+    only_ids = Options(rating_column=NO_COLUMN, time_column=NO_COLUMN)
+    roles = find_roles(table, sample(table), only_ids, account.name)
+    at = roles.columns
+    if (
+        roles.guessed
+        and earlier
+        and earlier.swap
+        and earlier.roles
+        and earlier.roles["item"] < earlier.roles["user"]
+    ):
+        at = {"user": at["item"], "item": at["user"]}
     coded = {role: as_texts(table.columns[at[role]]) for role in ("user", "item")}
     pairs = pd.DataFrame({role: texts[codes] for role, (codes, texts) in coded.items()})
     blank = (pairs == "").to_numpy()
@@ -137,7 +159,9 @@ def _open(source: Any, options: Options) -> tuple[Table, File | None]:
 
 def _with_titles(ratings: Ratings, source: Any, account: Account) -> Ratings:
     name = name_of(source)
-    catalog = read_catalog(_open(source, Options(encoding=account.options.encoding))[0], name)
+    catalog = read_catalog(
+        _open(source, Options(encoding=account.options.encoding))[0], name, ratings.item_ids
+    )
     matched = int(ratings.item_ids.isin(catalog.index).sum())
     if not matched:
         raise InputError(

@@ -17,7 +17,7 @@ def _no_rows() -> pd.DataFrame:
 class Account:
     """Each step of the reader writes down what it decided.
 
-    `roles` maps a role to a column's name. `swap` holds the options that exchange users and items
+    `roles` maps a role to a column's number. `swap` holds the options that exchange users and items
     if no name settled which is which. The two tables list up to `MOST_LISTED` rows each.
     """
 
@@ -28,13 +28,17 @@ class Account:
     notes: list[str] = field(default_factory=list)
     first_rows: pd.DataFrame = field(default_factory=pd.DataFrame)
     columns: list[str] = field(default_factory=list)
-    roles: dict[str, str] = field(default_factory=dict)
+    roles: dict[str, int] = field(default_factory=dict)
     swap: dict[str, str] = field(default_factory=dict)
     skipped: int = 0
     skipped_rows: pd.DataFrame = field(default_factory=_no_rows)
     repeated: int = 0
     repeated_rows: pd.DataFrame = field(default_factory=_no_rows)
     time_problem: str = ""
+    placeholder: float | None = None
+    has_header: bool = False
+    # Whether reading `name` with `options` gives exactly the ratings that carry this account.
+    repeatable: bool = True
 
     def __repr__(self) -> str:
         return "\n".join([self.name, *self.notes])

@@ -6,9 +6,10 @@ import pandas as pd
 from cf_core.errors import InputError
 from cf_core.reading.account import Account
 from cf_core.reading.cells import as_texts
+from cf_core.reading.header import find_header
 from cf_core.reading.names import role_of
 from cf_core.reading.options import Options
-from cf_core.reading.shape import find_header, sample
+from cf_core.reading.sampling import sample
 from cf_core.reading.table import Table
 
 # MovieLens 100K's u.item has five fields and then a flag for each of these.
@@ -19,8 +20,8 @@ FLAGGED_GENRES = (
 )  # fmt: skip
 
 
-def read_catalog(table: Table, name: str) -> pd.DataFrame:
-    """The columns `title` and `genres`, indexed by item id."""
+def read_catalog(table: Table, name: str, items: pd.Index) -> pd.DataFrame:
+    """The columns `title` and `genres`, indexed by the column of ids that matches most `items`."""
     table = find_header(table, Options(), Account(name))
     roles = [role_of(label) for label in table.names or []]
 
@@ -31,7 +32,8 @@ def read_catalog(table: Table, name: str) -> pd.DataFrame:
         codes, distinct = as_texts(table.columns[column])
         return distinct[codes]
 
-    ids = named("item", "id") or 0
+    keys = [c for wanted in ("item", "id") for c, role in enumerate(roles) if role == wanted] or [0]
+    ids = max(keys, key=lambda column: items.isin(texts(column)).sum())
     worded = [
         c
         for c, cells in enumerate(sample(table))

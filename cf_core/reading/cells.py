@@ -16,9 +16,15 @@ from cf_core.reading.table import cell_text
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' ])\d{3}(\1\d{3})*")
 NOT_RATED = {"", "-", "–", "—", "?", ".", "na", "n/a", "#n/a", "nan", "null", "none", "x"}
+NOT_RATED |= {"not seen", "not rated", "unrated", "haven't seen", "haven't seen it"}
+YES_OR_NO = dict.fromkeys(("true", "yes", "like", "liked"), 1.0)
+YES_OR_NO |= dict.fromkeys(("false", "no", "dislike", "disliked"), 0.0)
+OUT_OF = re.compile(r"(?<=\d)(?: ?(?:/|out of) ?(5|10|20|100))?(?: ?stars?)?$", re.IGNORECASE)
+CLOCK = re.compile(r"\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[AP]M)?", re.IGNORECASE)
 DAY_OR_MONTH = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2\d{2,4}\b")
 DATE = re.compile(
-    r"\d{1,4}([./-])\d{1,2}\1\d{1,4}\b|(\d{1,2}[ -])?[A-Z][a-z]{2,8}\.?[ -](\d{1,2},? )?\d{2,4}$"
+    r"\d{1,4}([./-])\d{1,2}\1\d{1,4}(?!\d)"
+    r"|(\d{1,2}[ -])?[A-Z][a-z]{2,8}\.?[ -](\d{1,2},? )?\d{2,4}$"
 )
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
@@ -53,9 +59,20 @@ def number(text: str) -> float:
     return float(text.replace(",", ".")) if NUMBER.fullmatch(text) else np.nan
 
 
+def opinion(text: str) -> float:
+    """As `number`, but also 4/5, "4 stars", ★★★★, and yes or no as 1 or 0."""
+    if text.lower() in YES_OR_NO:
+        return YES_OR_NO[text.lower()]
+    if set(text) <= set("★☆⭐\ufe0f") and text:
+        return text.count("★") + text.count("⭐")
+    return number(OUT_OF.sub("", text))
+
+
 def numbers(texts: list[str]) -> Floats:
-    """As `number`, but where 14,205 stands beside 658 and no 1,5 does, it is a whole number."""
-    values = np.array([number(text) for text in texts], dtype=float)
+    """As `opinion`, but where 14,205 stands beside 658 and no 1,5 does, it is a whole number."""
+    tops = {found[1] for text in texts if (found := OUT_OF.search(text))} - {None}
+    read = opinion if len(tops) < 2 else number  # 4/5 and 4/10 are not on one scale.
+    values = np.array([read(text) for text in texts], dtype=float)
     texts = [re.sub(r"\s", " ", text) for text in texts] if np.isnan(values).sum() > 1 else texts
     marked = [n for n, text in enumerate(texts) if not text.isdecimal() and text[-1:].isdigit()]
     if all(GROUPED.fullmatch(texts[n]) or texts[n][1:].isdecimal() for n in marked):
@@ -96,13 +113,18 @@ def as_times(column: Any, dates: str | None) -> list[Floats]:
     if 2 * np.isfinite(counted).sum() >= (texts != "").sum():
         return [counted[codes]]
     iso = _seconds(pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True))
-    rest = texts[np.isnan(iso) & (texts != "")]
+    rest = texts[np.isnan(iso) & (texts != "") & ~texts.str.fullmatch(CLOCK.pattern, case=False)]
     readings = []
     for day_first in [dates == "day-first"] if dates else _orders(rest):
         times = iso.copy()
         times[rest.index] = _written_dates(rest, day_first)
         readings.append(times[codes])
     return readings
+
+
+def seconds_of_day(column: Any) -> Floats:
+    codes, texts = as_texts(column)
+    return np.nan_to_num(_written_dates(pd.Series("2000-01-01 " + texts), False) % 86400)[codes]
 
 
 def _orders(texts: pd.Series) -> list[bool]:

@@ -59,11 +59,11 @@ def as_utf8(file: File, encoding: str | None) -> tuple[bytes, str]:
     return data, encoding
 
 
-def read_delimited(name: str, data: bytes, separator: str | None) -> Table:
+def read_delimited(name: str, data: bytes, separator: str | None, quotes: bool = True) -> Table:
     lines = _sample_lines(data)
     separator = SEPARATORS.get(separator or "", separator) or _find_separator(lines)
     word = next((word for word, mark in SEPARATORS.items() if mark == separator), separator)
-    quoted = separator != "::" and b'"' in data
+    quoted = quotes and separator != "::" and b'"' in data
     if separator == "::":  # MovieLens's own form, in which quotes are plain text.
         data, separator = data.replace(b"::", UNIT_SEPARATOR.encode()), UNIT_SEPARATOR
         lines = [line.replace("::", separator) for line in lines]
@@ -88,26 +88,37 @@ def read_delimited(name: str, data: bytes, separator: str | None) -> Table:
         ) from None
     multiline = quoted and len(table) != count_lines(data) + (not data.endswith(b"\n"))
     table = replace(table, description=f"{word}-separated text", multiline=multiline)
-    if multiline:
-        _require_closed_quotes(name, table, separator, width)
-    return table
+    row = _runaway_quote(table, lines, separator, width) if multiline else None
+    if row is None:
+        return table
+    if separator == "\t":  # Many programs never quote tab-separated text.
+        return read_delimited(name, data, separator, quotes=False)
+    raise InputError(
+        f'Line {table.lines(np.array([row]))[0]} of {name} opens a quote (") that is not closed, '
+        "so the rows after it run together. Close or remove the quote."
+    )
 
 
-def _require_closed_quotes(name: str, table: Table, separator: str, width: int) -> None:
-    """An unclosed quote swallows whole rows into one cell. A review's lines are not like rows."""
+def _runaway_quote(table: Table, lines: list[str], separator: str, width: int) -> int | None:
+    """The first row with a cell that has swallowed other rows. A review's lines are no rows."""
+
+    def digits_at(line: str) -> tuple[bool, ...]:
+        fields = line.split(separator)
+        return (
+            tuple(field.strip('" ')[-1:].isdigit() for field in fields[:width])
+            if len(fields) >= width
+            else ()
+        )
+
+    usual = Counter(map(digits_at, lines[1:] or lines)).most_common(1)[0][0]
     for column in table.columns:
         rows = np.flatnonzero(pc.match_substring(column, "\n").to_numpy())
         for row, cell in zip(rows, column.take(rows).to_pylist(), strict=True):
-            lines = cell.splitlines()[1:]
-            like_rows = sum(
-                line.count(separator) == width - 1 and re.search(r"\d\s*$", line) is not None
-                for line in lines
-            )
-            if like_rows and 2 * like_rows >= len(lines):
-                raise InputError(
-                    f'Line {table.lines(np.array([row]))[0]} of {name} opens a quote (") that is '
-                    "not closed, so the rows after it run together. Close or remove the quote."
-                )
+            inner = cell.splitlines()[1:]
+            like_rows = sum(digits_at(line) == usual for line in inner)
+            if usual and like_rows >= max(len(inner) / 2, 1 if any(usual) else 5):
+                return int(row)
+    return None
 
 
 def _sample_lines(data: bytes) -> list[str]:
@@ -125,6 +136,9 @@ def _find_separator(lines: list[str]) -> str:
     marks = [mark for mark in SEPARATORS.values() if len(mark) == 1]
     # A mark that is missing from many rows is part of some values.
     common = [mark for mark in marks if 3 * sum(mark in line for line in body) >= 2 * len(body)]
+    fewest = {mark: min(line.count(mark) for line in body) for mark in ",;\t"}
+    if fewest[","] > max(fewest[";"], 1) and "\t" not in common and "," in common:
+        common = [mark for mark in common if mark != ";"]  # As in a list of genres.
     if {";", "\t"} & set(common):  # Beside these, commas are decimal commas or parts of titles.
         common = [mark for mark in common if mark in ";\t"]
     elif len(common) > 1:  # Beside others, spaces are padding, unless the commas are decimal.

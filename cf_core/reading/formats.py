@@ -13,8 +13,9 @@ from pyarrow import parquet
 from python_calamine import CalamineError, CalamineWorkbook
 
 from cf_core.errors import AmbiguousInputError, InputError, require_choice
+from cf_core.ratings import other_side
 from cf_core.reading.delimited import as_utf8, read_delimited
-from cf_core.reading.names import role_of
+from cf_core.reading.names import first_axis, role_of
 from cf_core.reading.options import Options
 from cf_core.reading.sources import File, require_within_limits
 from cf_core.reading.table import Table, cell_text
@@ -44,6 +45,10 @@ def read_table(file: File, options: Options) -> Table:
 
 def from_frame(frame: pd.DataFrame, description: str = "a DataFrame") -> Table:
     numbered = isinstance(frame.columns, pd.RangeIndex)
+    frame = frame.set_axis(frame.columns.get_level_values(-1), axis=1)
+    across = first_axis(str(frame.columns.name))  # A pivot table names at least this axis.
+    if across and frame.index.names == [None] and not first_axis(str(frame.columns[0])):
+        frame = frame.rename_axis(other_side(across))
     if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
         frame = frame.reset_index(
             names=[name or "" for name in frame.index.names], allow_duplicates=True
@@ -112,15 +117,28 @@ def _require_compact_sheets(file: File) -> None:
     with zipfile.ZipFile(io.BytesIO(file.data)) as archive:
         for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
             with archive.open(name) as sheet:
-                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
-            if corner:
-                width = sum((c - 64) * 26**place for place, c in enumerate(corner[1][::-1]))
-                if width * int(corner[2]) > MOST_SHEET_CELLS:
-                    raise InputError(
-                        f"A sheet of {file.name} reaches to cell {corner[1].decode()}"
-                        f"{int(corner[2])}, past the limit of {MOST_SHEET_CELLS:,} cells. "
-                        "Save the ratings as CSV."
-                    )
+                declared = _extent(
+                    re.findall(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
+                )
+            if 0 < declared[0] * declared[1] <= MOST_SHEET_CELLS:
+                continue
+            width = height = 0  # Cells that are only formatted are declared too, but never read.
+            with archive.open(name) as sheet:
+                while chunk := sheet.read(2**24):
+                    found = _extent(re.findall(rb'<c r="([A-Z]+)(\d+)"[^>/]*><(?:v|is|f)', chunk))
+                    width, height = max(width, found[0]), max(height, found[1])
+            if width * height > MOST_SHEET_CELLS:
+                raise InputError(
+                    f"A sheet of {file.name} spans {width:,} columns and {height:,} rows, past the "
+                    f"limit of {MOST_SHEET_CELLS:,} cells. Save the ratings as CSV."
+                )
+
+
+def _extent(cells: list[tuple[bytes, bytes]]) -> tuple[int, int]:
+    """The last column and row, by number, of cells such as (b"AB", b"12")."""
+    letters = max((column for column, _ in cells), key=lambda c: (len(c), c), default=b"")
+    width = sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
+    return width, max((int(row) for _, row in cells), default=0)
 
 
 def _json(name: str, text: bytes) -> Table:

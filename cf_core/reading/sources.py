@@ -128,7 +128,9 @@ def _gunzip(data: bytes) -> Any:
 def _choose(container: str, files: dict[str, Opener], depth: int = 0) -> tuple[File, File | None]:
     names = {path: PurePosixPath(path).name.lower() for path in sorted(files)}
     data = [p for p, name in names.items() if DATA_FILE.search(name) and name[0] not in ".~"]
-    titles = [p for p in data if ITEMS_NAME.fullmatch(names[p]) and "rating" not in names[p]]
+    titles = [
+        p for p in data if ITEMS_NAME.fullmatch(names[p]) and not re.search("rating|user", names[p])
+    ]
     others = [p for p in data if p not in titles and not OTHER_NAME.fullmatch(names[p])]
     candidates = others or titles
     for pattern in RATINGS_NAMES:

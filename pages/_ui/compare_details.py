@@ -72,6 +72,10 @@ def _lineup(lab: Lab, overview: Comparison, lists: bool) -> list[str]:
         for r in overview.results
         if r.spec.method == lab.method or not (slow and r.spec.method == "textbook")
     ]
+    if len(models) < len(overview.results):
+        st.caption(
+            "Textbook is left out: its lists are slow on this much data. Add it under All figures."
+        )
     for name in st.session_state.get("lineup", []):
         try:
             Spec.parse(name).build().check(lab.ratings)

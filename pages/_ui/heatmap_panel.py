@@ -41,6 +41,7 @@ def draw(lab: Lab, most_rated: str) -> None:
             NOTHING,
             options=[NOTHING, *measures],
             format_func=lambda name: measures.get(name, name),
+            help="A second heatmap of the same rows under a plain measure, with no shrinkage.",
             width=190,
         )
     if len(ids) < 2:
@@ -70,7 +71,7 @@ def draw(lab: Lab, most_rated: str) -> None:
             st.subheader(spec.method_label, anchor=False)
         _clickable(block, color == "Overlap", pair, "heatmap")
     if beside != NOTHING:
-        other = workspace.model(Spec(lab.side, "knn").with_settings(similarity=beside))
+        other = workspace.model(Spec(lab.side, "knn").with_settings(similarity=beside, shrinkage=0))
         with right, busy("Comparing"):
             st.subheader(measures[beside], anchor=False)
             _clickable(likeness.heatmap(other, block.ids, cluster=False), False, pair, "beside")

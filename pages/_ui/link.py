@@ -6,14 +6,14 @@ import streamlit as st
 
 from cf_core.errors import InputError, require_choice
 from cf_core.models.spec import DEFAULT_METHOD, Spec
-from cf_core.splitting import MOST_FOLDS, SEED, SPLITS
+from cf_core.splitting import FOLDS, MOST_FOLDS, SEED, SPLITS
 from cf_core.text import for_markdown
 from pages._ui.lab import Lab
 from pages._ui.workspace import UPLOAD, data_sets
 
 # Each whole number that a link may hold: its default, lowest and highest value.
 NUMBERS = {
-    "folds": (5, 2, MOST_FOLDS),
+    "folds": (FOLDS, 2, MOST_FOLDS),
     "seed": (SEED, 0, 2**32 - 1),
     "min_per_user": (1, 1, 10**6),
     "min_per_item": (1, 1, 10**6),

@@ -8,9 +8,19 @@ import streamlit as st
 
 from cf_core.exploring.catalog import genres, items_in_genre
 from cf_core.figures.receipt import prediction_waterfall, score_waterfall
+from cf_core.models.explanation import Explanation
 from cf_core.text import for_markdown
 from pages._ui.lab import Lab
-from pages._ui.widgets import busy, chart, notes, number_column, picker, remembered, side_heading
+from pages._ui.widgets import (
+    busy,
+    chart,
+    download_csv,
+    notes,
+    number_column,
+    picker,
+    remembered,
+    side_heading,
+)
 
 EVERY_GENRE = "All genres"
 
@@ -55,7 +65,7 @@ def top_lists(lab: Lab, user: Any, genre: str | None) -> dict[str, pd.DataFrame]
                 f"{side} list {hash((_key(user), genre, lab.spec(side)))}",
                 f"The {side}-based top 10",
                 {
-                    "title": st.column_config.TextColumn("Title", width=215),
+                    "title": st.column_config.TextColumn("Title", width=180),
                     **(
                         {}
                         if ratings.implicit
@@ -79,8 +89,10 @@ def top_lists(lab: Lab, user: Any, genre: str | None) -> dict[str, pd.DataFrame]
                 },
             )
     st.caption(
-        f"The sides agree on {len(agreed)} of {len(lists[lab.side])} (✓). Select a title to see "
-        "why it is there." + " “Popular” marks a place filled for lack of evidence." * filled
+        f"Ordered by score. The sides agree on {len(agreed)} of {len(lists[lab.side])} (✓). "
+        "Select a title to see why it is there."
+        + " “Popular” marks a place filled for lack of evidence."
+        * filled
     )
     notes(list(dict.fromkeys(note for side in lab.sides for note in lab.model(side).limits())))
     return lists
@@ -132,7 +144,25 @@ def receipts(lab: Lab, user: Any, lists: dict[str, pd.DataFrame]) -> str:
                 st.markdown(f"**{place}** {for_markdown(receipt.score_sentence)}")
                 if receipt.score_terms is not receipt.terms and receipt.score > 0:
                     chart(score_waterfall(receipt), f"{side} score")
+            with st.expander("Every term", key=f"{side} terms", on_change="rerun") as terms:
+                if terms.open:
+                    _terms(receipt)
     return item
+
+
+def _terms(receipt: Explanation) -> None:
+    st.caption("A neighbor's term is its weight times its deviation: its rating less the center.")
+    table = receipt.score_terms if receipt.terms.empty else receipt.terms
+    numbers = ("rating", "similarity", "weight", "deviation", "value")
+    columns = {"label": "From"} | {name: number_column(name.capitalize(), 3) for name in numbers}
+    st.dataframe(
+        table[list(columns)].dropna(axis="columns", how="all"),
+        hide_index=True,
+        column_config=columns,
+        placeholder="",
+        alt="Every term",
+    )
+    download_csv("Download the terms", receipt.table(), f"{receipt.side}-based-terms.csv")
 
 
 def _key(user: Any) -> Any:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import streamlit as st
+from starlette.formparsers import MultiPartParser
 
 from cf_core.errors import InputError
 from cf_core.models.warm_up import warm_up
@@ -10,6 +11,9 @@ from cf_core.text import for_markdown
 from pages._ui import link, sidebar
 from pages._ui.lab import Lab
 from pages._ui.widgets import busy, explained
+
+# Starlette would pass any upload over 1 MB through a temporary file.
+MultiPartParser.spool_max_size = 2**31
 
 FOLDER = Path(__file__).parent.parent
 PAGES = {

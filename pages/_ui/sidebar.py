@@ -95,7 +95,9 @@ def _settings(lab: Lab) -> None:
     changed = spec.settings or other.settings
     folded = st.expander("Settings", key="settings", icon=":material/tune:", on_change="rerun")
     if changed:
-        st.caption(for_markdown(spec.settings_in_words) or "The other side has its own settings.")
+        for shown in [spec] if spec.settings == other.settings else [spec, other]:
+            whose = f"{SIDE_LABELS[str(shown.side)]}: " * (spec.settings != other.settings)
+            st.caption(for_markdown(whose + (shown.settings_in_words or "the defaults")))
         st.button(
             "Reset the settings",
             on_click=_reset,

@@ -3,14 +3,16 @@
 import streamlit as st
 
 from cf_core.errors import InputError
-from cf_core.reading import options_for_test_file, read_ratings
 from cf_core.reading.sources import File
-from cf_core.splitting import MOST_FOLDS, SEED, SPLITS
+from cf_core.splitting import FOLDS, MOST_FOLDS, SEED, SPLITS
 from cf_core.text import for_markdown
 from pages._ui.lab import TEST_FILE, Lab
 from pages._ui.widgets import remembered
 
-CHOICES = {**SPLITS, TEST_FILE: "My own test file"}
+CHOICES = {
+    **{name: text.capitalize() for name, text in SPLITS.items()},
+    TEST_FILE: "My own test file",
+}
 
 
 def draw(lab: Lab) -> None:
@@ -27,7 +29,13 @@ def draw(lab: Lab) -> None:
         )
         if split == "kfold":
             remembered(
-                st.number_input, "Folds", "folds", 5, min_value=2, max_value=MOST_FOLDS, width=130
+                st.number_input,
+                "Folds",
+                "folds",
+                FOLDS,
+                min_value=2,
+                max_value=MOST_FOLDS,
+                width=130,
             )
         remembered(
             st.number_input,
@@ -47,19 +55,17 @@ def draw(lab: Lab) -> None:
     )
     if "problem" in kept:
         st.error(for_markdown(kept["problem"]))
-    if test := kept.get("ratings"):
-        st.caption(for_markdown(f"Testing on the {len(test):,} ratings of {test.account.name}."))
+    if "file" in kept:
+        st.caption(for_markdown(f"Testing on {kept['file'].name}."))
     else:
         st.caption("Until there is a file, a random fifth of the ratings is used.")
 
 
 def _read(lab: Lab) -> None:
-    kept, file = lab.own("test file"), st.session_state["test file"]
+    kept, upload = lab.own("test file"), st.session_state["test file"]
     kept.pop("problem", None)
     try:
-        if file:
-            kept["ratings"] = read_ratings(
-                File(file.name, file.getvalue()), **options_for_test_file(lab.ratings)
-            )
+        if upload:
+            lab.read_test(File(upload.name, upload.getvalue()))
     except InputError as error:
         kept["problem"] = error.plain

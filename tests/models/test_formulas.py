@@ -105,6 +105,7 @@ def test_lists_follow_their_scores(side, method, shape, kind, monkeypatch):
 
 def test_past_the_dense_limit_lists_are_learned_among_the_most_rated(side, monkeypatch):
     monkeypatch.setattr(ease, "DENSE_LIMIT", 12)
+    monkeypatch.setattr(ease, "SMALLEST_SHARE", 0.5)
     matrix = random_matrix(4, 30, 20, 0.3)
     w = dense.list_weights(matrix)
     head = np.sort(np.argsort(-(w > 0).sum(axis=0), kind="stable")[:12])
@@ -113,6 +114,11 @@ def test_past_the_dense_limit_lists_are_learned_among_the_most_rated(side, monke
     for row in model.recommend_all(3).query("source == 'model'").itertuples():
         assert row.score == pytest.approx(scores[int(row.user), list(head).index(int(row.item))])
     assert "12 most-rated of 20 items" in model.limits()[0]
+
+    monkeypatch.setattr(ease, "SMALLEST_SHARE", 0.9)
+    by_neighbors = cf.KNN(side).fit(from_matrix(matrix)).recommend_all(3)
+    assert list(model.recommend_all(3)["score"]) == list(by_neighbors["score"])
+    assert "use nearest neighbors" in model.limits()[0]
 
 
 @pytest.mark.parametrize("measure", ["msd", "shared_cosine", "pearson", "pearson_baseline"])

@@ -214,6 +214,36 @@ def test_users_worth_a_look(movies):
     assert len(set(found)) == 3
 
 
+def test_settings_stay_with_their_data_set():
+    app = start(link={"model": "item:learned,ridge=1,reg_user=1"})
+    tuned = [metric.value for metric in app.metric]
+    assert (
+        app.selectbox("data widget")
+        .set_value("lectures")
+        .run()
+        .title[0]
+        .value.startswith("User-based wins")
+    )
+    assert [
+        metric.value for metric in app.selectbox("data widget").set_value("movies").run().metric
+    ] == tuned
+
+
+def test_a_receipt_lists_every_term():
+    terms = (
+        start(
+            "predictions",
+            typed("a: x5 y1; b: x5 z4; c: x5 y2"),
+            method="textbook",
+            user="a",
+            **{"item terms": True},
+        )
+        .dataframe[2]
+        .value
+    )
+    assert terms["similarity"].iloc[-1] == pytest.approx(5 / 75**0.5)
+
+
 def test_a_time_split_without_times_can_be_undone():
     app = start(link={"data": "lectures", "split": "time"})
     assert "have no times" in app.info[0].value

@@ -79,6 +79,7 @@ def test_refusals_name_the_cause(text, message):
     [
         ("user,item,food,service\na,x,1,5\nb,x,2,4\n", [1.5, 4.5]),
         ("user,item,rating,date\na,x,1,01/02/2024\na,x,5,02/01/2024\nb,x,3,02/02/2024\n", [2, 4]),
+        ("user,item,rating\na,x,1\na,y,3\nb,x,5\nb,y,33\n", [3, 10.5]),
         ("user,x,y,z\na,5,0,1\nb,0,3,3\n", [3, 2]),
     ],
 )
@@ -219,7 +220,7 @@ def test_other_limits(monkeypatch):
     book, buffer = openpyxl.Workbook(), io.BytesIO()
     book.active["A1"] = book.active["XFD1048576"] = 1
     book.save(buffer)
-    with pytest.raises(cf.InputError, match="XFD1048576, past the limit"):
+    with pytest.raises(cf.InputError, match="1,048,576 rows, past the limit"):
         cf.read_ratings(buffer)
     monkeypatch.setattr(sources, "MOST_RATINGS", 50)
     for name in ("plain.csv", "ratings.parquet", "wide-users-in-rows.csv"):
