@@ -185,7 +185,7 @@ class Visitor:
         """In the first list."""
         with self.rerun():
             self.main.get_by_test_id("stDataFrame").first.click(
-                position={"x": 60, "y": 50 + 30 * row}
+                position={"x": 130, "y": 50 + 30 * row}
             )
 
     def upload(self, path: Path, nth: int = 0) -> None:

@@ -33,7 +33,7 @@ def _waterfall(terms: pd.DataFrame, side: str, total: str, digits: int, alt: str
     # Rounding the running totals, not the steps, makes the printed steps add up to the total.
     steps = np.diff(np.r_[0.0, running].round(digits)) + 0.0
     labels = [
-        for_plotly(label, 21) + (f" · rated {rating:g}" if np.isfinite(rating) else "")
+        for_plotly(label, 24) + (f" · rated {rating:g}" if np.isfinite(rating) else "")
         for label, rating in zip(terms["label"], terms["rating"].astype(float), strict=True)
     ]
     texts = [f"{step:{'' if starts and n == 0 else '+'}.{digits}f}" for n, step in enumerate(steps)]

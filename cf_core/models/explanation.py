@@ -68,14 +68,14 @@ def rating_sentence(terms: pd.DataFrame, side: str, center: str, they: str) -> s
     lead = neighbors.loc[(neighbors["value"] * np.sign(moved)).idxmax()]
     who, what = (they, lead["label"]) if side == "item" else (lead["label"], "it")
     if center == "none":
-        return f"Predicted {total:.2f}, most of all because {who} rated {what} {lead['rating']:g}."
+        return f"Predicted {total:.2f}, most of all because {who} gave {what} a {lead['rating']:g}."
     if abs(moved) < 0.005:
         return f"Predicted {total:.2f}: the neighbors leave the starting estimate as it is."
     unlike = ", an opposite in taste," if lead["weight"] < 0 else ""
     who, what = (who, what + unlike) if side == "item" else (who + unlike, what)
     return (
         f"Predicted {total:.2f}. Usual ratings alone suggest {start:.2f}; the neighbors "
-        f"{'raise' if moved > 0 else 'lower'} that, most of all because {who} rated {what} "
+        f"{'raise' if moved > 0 else 'lower'} that, most of all because {who} gave {what} a "
         f"{lead['rating']:g}, {'above' if lead['deviation'] > 0 else 'below'} what was expected."
     )
 

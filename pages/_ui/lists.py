@@ -65,7 +65,10 @@ def top_lists(lab: Lab, user: Any, genre: str | None) -> dict[str, pd.DataFrame]
                 f"{side} list {hash((_key(user), genre, lab.spec(side)))}",
                 f"The {side}-based top 10",
                 {
-                    "title": st.column_config.TextColumn("Title", width=180),
+                    "mark": st.column_config.TextColumn(
+                        "", width=90 if filled else 28, pinned=True
+                    ),
+                    "title": st.column_config.TextColumn("Title", width=200),
                     **(
                         {}
                         if ratings.implicit
@@ -82,9 +85,6 @@ def top_lists(lab: Lab, user: Any, genre: str | None) -> dict[str, pd.DataFrame]
                         3,
                         width=55,
                         help="What orders the list: how well the item goes with what they rated.",
-                    ),
-                    "mark": st.column_config.TextColumn(
-                        "Both", width=None if filled else 45, help="✓ is on both lists."
                     ),
                 },
             )

@@ -54,7 +54,7 @@ def test_the_three_minute_demo(visit, movies):
     you.go("Predictions")
     you.choose("User", "User 15", type_it=True)
     listed = model.recommend(15)
-    assert [row[0] for row in cells(you, 0)] == list(listed["title"])
+    assert [row[1] for row in cells(you, 0)] == list(listed["title"])
     you.click_row(2)
     assert model.explain(15, listed["item"][2]).sentence in you.text
     assert "Number 3 on this list" in you.text
@@ -74,7 +74,7 @@ def test_the_three_minute_demo(visit, movies):
     you.go("Try it")
     for table, side in enumerate(("item", "user")):
         expected = cf.model(f"{side}:learned").fit(movies).recommend(mine)
-        assert [row[0] for row in cells(you, table)] == list(expected["title"])
+        assert [row[1] for row in cells(you, table)] == list(expected["title"])
     assert sorted(cf.read_ratings(io.BytesIO(you.download("My ratings"))).values) == [4, 5, 5]
     you.button("Clear")
     assert "appear here" in you.text
