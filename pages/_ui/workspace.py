@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -63,7 +64,7 @@ def data_sets() -> dict[str, str]:
     """The key and the label of each set that is ready to open; the first is the default."""
     sets = {}
     if serving.served and serving.served.account:
-        sets[SERVED] = serving.served.account.name
+        sets[SERVED] = Path(serving.served.account.name).name
     sets |= {n: s.label for n, s in DATA_SETS.items() if not s.megabytes or local_copy(n)}
     if upload := st.session_state.get(UPLOAD):
         sets[UPLOAD] = f"Your file: {upload.ratings.account.name}"
