@@ -17,7 +17,7 @@ from cf_core.arrays import Floats, Ints, Mask, Sparse, unsigned
 from cf_core.errors import InputError
 from cf_core.ids import locate
 from cf_core.models import neighbor_kernels as kernels
-from cf_core.models.biases import fit_biases, or_zero
+from cf_core.models.biases import Biases, or_zero
 from cf_core.models.grid import Axis
 from cf_core.models.ranking import Scorer
 from cf_core.models.settings import check_settings
@@ -55,7 +55,8 @@ class Model(BaseEstimator, ABC):
     def fit(self, train: Ratings) -> Self:
         self.check(train)
         self.train_ = train
-        self.biases_ = fit_biases(train, self.reg_user, self.reg_item)
+        regs = self.reg_user, self.reg_item
+        self.biases_ = train.memo.get(("biases", *regs), lambda: Biases(train, *regs))
         return self
 
     def check(self, train: Ratings) -> None:
@@ -136,7 +137,7 @@ class Model(BaseEstimator, ABC):
 
     @property
     def _users(self) -> Axis:
-        return Axis(self._train.by_user, self.biases_.user)
+        return Axis(self._train.by_user, self.biases_)
 
     def _find(self, user: Any) -> tuple[Axis, int]:
         if isinstance(user, Mapping):
@@ -162,8 +163,7 @@ class Model(BaseEstimator, ABC):
         line = Sparse(
             unsigned([0, len(items)]), unsigned(items), np.array([given[i] for i in items])
         )
-        person = Profiles(line, train.n_items)
-        return Axis(person, self.biases_.of_newcomer(person))
+        return Axis(Profiles(line, train.n_items), self.biases_)
 
     def _bias_estimate(self, axis: Axis, users: Ints, items: Ints) -> Floats:
         return self.biases_.mean + (or_zero(axis.bias, users) + or_zero(self.biases_.item, items))

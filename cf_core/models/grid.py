@@ -25,7 +25,11 @@ class Axis:
     """All users, all items, or one newcomer: their ratings and their biases."""
 
     profiles: Profiles
-    bias: Floats
+    biases: Biases
+
+    @property
+    def bias(self) -> Floats:
+        return self.biases.of(self.profiles)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +54,7 @@ class Grid:
 
     @classmethod
     def of(cls, train: Ratings, biases: Biases, side: str) -> Grid:
-        users, items = Axis(train.by_user, biases.user), Axis(train.by_item, biases.item)
+        users, items = Axis(train.by_user, biases), Axis(train.by_item, biases)
         return cls(train, biases, side, *((items, users) if side == "item" else (users, items)))
 
     def orient(self, users: Ints, items: Ints) -> tuple[Ints, Ints]:

@@ -93,7 +93,14 @@ def _workspace() -> Workspace:
 def _settings(lab: Lab) -> None:
     spec, other = (lab.spec(side) for side in lab.sides)
     changed = spec.settings or other.settings
-    folded = st.expander("Settings", key="settings", icon=":material/tune:", on_change="rerun")
+    state = st.session_state
+    folded = st.expander(
+        "Settings",
+        expanded=state.get("settings open", False),  # Its own state ends with the page.
+        key="settings",
+        icon=":material/tune:",
+        on_change=lambda: state.update({"settings open": state["settings"]}),
+    )
     if changed:
         for shown in [spec] if spec.settings == other.settings else [spec, other]:
             whose = f"{SIDE_LABELS[str(shown.side)]}: " * (spec.settings != other.settings)

@@ -89,6 +89,7 @@ def test_a_link_shows_a_colleague_the_same_screen(visit):
     you.choose("Neighbors (k)", "5")
     assert you.metrics() == rmses(cf.load("lectures"), "knn,k=5", ("user", "item"))
     you.go("Predictions")
+    expect(you.page.get_by_role("combobox", name="Neighbors (k)", exact=True)).to_have_value("5")
     you.choose("User", "User 77", type_it=True)
     colleague = visit(you.page.url.removeprefix(you.url + "/"))
     assert cells(colleague, 0) == cells(you, 0)
