@@ -8,12 +8,12 @@ from benchmarks.browsing import Visitor, chromium, dashboard
 from pages._ui.shell import PAGES
 
 IMAGES = Path(__file__).parent / "images"
-FOR_THE_DOCS = {"compare": 620, "similarity": 940, "predictions": 1500}
+FOR_THE_DOCS = {"compare": 720, "similarity": 940, "predictions": 1500}
 WIDTHS = {"laptop": 1366, "phone": 390}
 
 
 def capture(you: Visitor, page: str, path: Path) -> None:
-    you.open(page)
+    you.open("" if page == "compare" else page)
     if page == "try_it":
         you.press(you.main.get_by_role("radio").nth(4))
     you.page.wait_for_timeout(700)  # Tables and charts fade in.
