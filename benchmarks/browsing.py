@@ -128,10 +128,18 @@ class Visitor:
         self._wait_for_a_run(runs, now)
         self.settle()
         self.waited = time.perf_counter() - started
+        self._wait_for_silence(250)
 
     def _wait_for_a_run(self, runs: int, since: float) -> None:
         quiet = f"window.heard > {since} && performance.now() > window.heard + 700"
         self.page.wait_for_function(f"window.runs > {runs} || ({quiet})")
+
+    def _wait_for_silence(self, milliseconds: int) -> None:
+        """One action can cause a second run, which starts a moment after the first."""
+        now = self.page.evaluate("performance.now()")
+        silent = f"performance.now() > Math.max(window.heard, {now}) + {milliseconds}"
+        self.page.wait_for_function(f"{silent} && ({IDLE})()")
+        self.settle()
 
     def settle(self) -> None:
         self.page.wait_for_function(IDLE)
@@ -141,7 +149,7 @@ class Visitor:
     def open(self, path: str = "") -> None:
         self.page.goto(f"{self.url}/{path}")
         self._wait_for_a_run(0, 0)
-        self.settle()
+        self._wait_for_silence(250)
 
     def go(self, title: str) -> None:
         self.press(self.page.get_by_test_id("stSidebarNav").get_by_text(title, exact=True))
@@ -189,8 +197,9 @@ class Visitor:
             )
 
     def upload(self, path: Path, nth: int = 0) -> None:
-        with self.rerun():
+        with self.rerun(), self.page.expect_response(lambda answer: answer.request.method == "PUT"):
             self.page.locator("input[type=file]").nth(nth).set_input_files(path)
+        self._wait_for_silence(1500)
 
     def download(self, name: str) -> bytes:
         with self.page.expect_download() as download:
