@@ -10,6 +10,10 @@ import pandas as pd
 NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 
 
+def mid_sentence(text: str) -> str:
+    return text[0].lower() + text[1:]
+
+
 def for_plotly(text: str, longest: int = 80) -> str:
     """Plotly reads HTML in ticks and hover text. A long title loses its year, then its end."""
     if len(text) > longest:

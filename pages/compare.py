@@ -59,7 +59,7 @@ with left:
             )
     st.markdown(for_markdown(duel.verdict.detail))
     st.markdown(for_markdown(duel.standing_text))
-    st.caption(f"Method: {lab.spec().method_label.partition(' (')[0]}. The chart has the others.")
+    st.caption(f"Method: {lab.spec().method_name}. The chart has the others.")
 with right, busy("Testing the other methods"):
     methods = dict.fromkeys([lab.method, *lab.main_methods])
     overview = experiment.compare(

@@ -10,6 +10,7 @@ from cf_core.arrays import Floats, Ints
 from cf_core.errors import InputError, require_choice
 from cf_core.evaluation.results import Comparison, Result
 from cf_core.evaluation.verdict import paired_gap
+from cf_core.text import mid_sentence
 
 GROUPINGS = {
     "activity": "Training ratings by the user",
@@ -84,7 +85,7 @@ def calibration(comparison: Comparison) -> Finding:
     if len(frames[0]) < 2:
         return Finding("Predicted against actual", table[:0], "")
     spans = [
-        f"{_lower(name)} moves from {frame['predicted'].iloc[0]:.1f} to "
+        f"{mid_sentence(name)} moves from {frame['predicted'].iloc[0]:.1f} to "
         f"{frame['predicted'].iloc[-1]:.1f}"
         for name, frame in zip(comparison.names, frames, strict=True)
     ]
@@ -104,7 +105,7 @@ def users_served(comparison: Comparison) -> Finding:
     table = pd.DataFrame({"model": [names[0], "No difference", names[1]], "share": shares})
     sentence = (
         f"{names[0]} serves {shares[0]:.0%} of {len(gains):,} users better, and "
-        f"{_lower(names[1])} {shares[2]:.0%}."
+        f"{mid_sentence(names[1])} {shares[2]:.0%}."
     )
     return Finding(title, table, sentence)
 
@@ -124,7 +125,7 @@ def lists_sentence(comparison: Comparison) -> str:
     closest = min(predictors, key=lambda r: r.rmse or 0)
     if closest is top:
         return sentence + ") and also predicts ratings best."
-    return sentence + f"), but {_lower(closest.label)} predicts ratings best."
+    return sentence + f"), but {mid_sentence(closest.label)} predicts ratings best."
 
 
 def _groups(comparison: Comparison, result: Result, by: str) -> pd.Categorical:
@@ -193,7 +194,3 @@ def _trend(table: pd.DataFrame) -> str:
             claim + f" and by {last['score']:.2f} with {last['group']}" * (len(rows) > 1) + "."
         )
     return " ".join(claims)
-
-
-def _lower(name: str) -> str:
-    return name[0].lower() + name[1:]

@@ -14,6 +14,7 @@ from cf_core.evaluation.metrics import Scores
 from cf_core.evaluation.verdict import Verdict
 from cf_core.models.base import Estimates
 from cf_core.models.spec import Spec
+from cf_core.text import mid_sentence
 
 if TYPE_CHECKING:
     from cf_core.evaluation.experiment import Experiment
@@ -127,7 +128,7 @@ class Comparison:
                 parts.append(f"{name} is {abs(standing.difference):.3f} {better}")
         if not parts or np.isnan(self.verdict.low):
             return ""
-        joined = " and ".join(part[0].lower() + part[1:] for part in parts)
+        joined = " and ".join(map(mid_sentence, parts))
         return f"Against {plain}, {joined}."
 
     def table(self) -> pd.DataFrame:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtr, stdtrit
 
 from cf_core.evaluation.metrics import Scores
+from cf_core.text import mid_sentence
 
 RESAMPLES = 2000
 FEWEST_USERS = 8
@@ -73,8 +74,7 @@ def judge(
     """The verdict on two `models`, which its sentences call by their `names`."""
     gap = paired_gap(*scores)
     lead = int(scores[1].loss < scores[0].loss)
-    ahead, behind = names[lead], names[1 - lead]
-    behind = behind[0].lower() + behind[1:]
+    ahead, behind = names[lead], mid_sentence(names[1 - lead])
     best, rest = scores[lead].overall, scores[1 - lead].overall
     size = abs(gap.difference)
     low, high = sorted(np.sign(gap.difference or 1) * np.array([gap.low, gap.high]))
@@ -92,7 +92,7 @@ def judge(
             f"there are {len(scores[0].values)} from {len(set(scores[0].users))}."
         )
     elif gap.leader is None:
-        headline = f"{names[0]} or {names[1][0].lower() + names[1][1:]}: too close to call."
+        headline = f"{names[0]} or {mid_sentence(names[1])}: too close to call."
         detail = f"{ahead} {figures}. A gap that small could be chance ({interval})."
     else:
         headline = f"{ahead} wins: {margin}."

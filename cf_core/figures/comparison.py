@@ -134,7 +134,7 @@ def dot_plot(comparison: Comparison) -> go.Figure:
         x, at = result.scores.overall, {"xref": across.stretch(result), "yref": "paper"}
         crowded = sum(across.stretch(other) == at["xref"] for other in lines) > 1
         anchor = "center" if not crowded else "right" if result is lines[0] else "left"
-        label = "<br>".join([*wrap(result.label.split(" (")[0], 9), f"{x:.3f}"])
+        label = "<br>".join([*wrap(result.spec.method_name, 9), f"{x:.3f}"])
         chart.add_shape(type="line", x0=x, x1=x, y0=0, y1=1, line=YARDSTICK_LINE, **at)
         chart.add_annotation(_note(label, x=x, y=1, yanchor="bottom", xanchor=anchor, **at))
     return chart
@@ -156,7 +156,7 @@ def _row(result: Result, comparison: Comparison) -> str:
     twins = [
         r for r in comparison.results if (r.spec.side, r.spec.method) == (spec.side, spec.method)
     ]
-    return spec.method_label if len(twins) > 1 else spec.method_label.split(" (")[0]
+    return spec.method_label if len(twins) > 1 else spec.method_name
 
 
 def error_against_lists(comparison: Comparison) -> go.Figure:

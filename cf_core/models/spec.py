@@ -92,8 +92,13 @@ class Spec:
         )
 
     @property
+    def method_name(self) -> str:
+        """As on screen, without any settings."""
+        return {**METHODS, **YARDSTICKS}[self.method].label
+
+    @property
     def method_label(self) -> str:
-        label = {**METHODS, **YARDSTICKS}[self.method].label
+        label = self.method_name
         return f"{label} ({self.settings_text.replace(',', ', ')})" if self.settings else label
 
     @property

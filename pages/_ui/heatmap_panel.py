@@ -6,7 +6,7 @@ import streamlit as st
 
 from cf_core import recipe
 from cf_core.exploring import likeness
-from cf_core.exploring.catalog import genres, most_rated_in
+from cf_core.exploring.catalog import most_rated_in
 from cf_core.exploring.summary import no_overlap
 from cf_core.figures import similarity as figures
 from cf_core.models.measures import IMPLICIT_MEASURES, MEASURES
@@ -82,7 +82,7 @@ def draw(lab: Lab, most_rated: str) -> None:
 
 def _rows(lab: Lab, most_rated: str) -> list[str]:
     ratings, side = lab.ratings, lab.side
-    known = lab.workspace.view("genres", lambda: genres(ratings)[:500]) if side == "item" else []
+    known = lab.workspace.genres() if side == "item" else []
     choices = ["Most rated", *["A genre"] * bool(known), "One and its neighbors", "A chosen few"]
     show = remembered(
         st.selectbox, "Show", "rows", choices[0], options=choices, width=200, filter_mode=None

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from cf_core.exploring.catalog import genres, items_in_genre
+from cf_core.exploring.catalog import items_in_genre
 from cf_core.figures.receipt import prediction_waterfall, score_waterfall
 from cf_core.models.explanation import Explanation
 from cf_core.text import for_markdown
@@ -26,7 +26,7 @@ EVERY_GENRE = "All genres"
 
 
 def genre_filter(lab: Lab) -> str | None:
-    choices = lab.workspace.view("genres", lambda: genres(lab.ratings)[:500])
+    choices = lab.workspace.genres()
     if not choices:
         return None
     genre = remembered(

@@ -13,6 +13,7 @@ import streamlit as st
 from cf_core import serving
 from cf_core.datasets import DATA_SETS, load, local_copy
 from cf_core.evaluation.experiment import Experiment
+from cf_core.exploring import catalog
 from cf_core.memo import Memo
 from cf_core.models.spec import Spec
 from cf_core.ratings import Ratings
@@ -47,6 +48,10 @@ class Workspace:
     def view(self, key: Hashable, compute: Callable[[], T]) -> T:
         """A small result, such as a list or a heatmap."""
         return self._views.get(key, compute)
+
+    def genres(self) -> list[str]:
+        """The commonest, as many as a picker can offer."""
+        return self.view("genres", lambda: catalog.genres(self.ratings)[:500])
 
     def with_at_least(self, per_user: int, per_item: int) -> Workspace:
         if per_user == per_item == 1:
