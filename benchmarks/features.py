@@ -13,8 +13,8 @@ import pandas as pd
 import cf_core as cf
 from benchmarks.generate import SHAPES, csv_path
 from benchmarks.measuring import isolated, once, peak_gb, print_columns, print_table, typical
-from cf_core.exploring.likeness import layout
 from cf_core.models.warm_up import warm_up
+from pages._analysis.map import layout
 
 MOST_FOR_ALL_LISTS = 2_000_000  # Past this, every user's list is timed without predicted ratings.
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from cf_core.arrays import Ints
-from cf_core.datasets import load
+from cf_core.data.arrays import Ints
+from cf_core.reading.datasets import load
 
 SIZES = {
     "1M": (1_000_000, 6_000, 3_700),

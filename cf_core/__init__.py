@@ -9,10 +9,10 @@ __version__ = "0.1.0"
 _HOMES = {
     "InputError": "errors",
     "progress": "parallel",
-    "Ratings": "ratings",
+    "Ratings": "data.ratings",
     "read_ratings": "reading",
-    "load": "datasets",
-    "split": "splitting",
+    "load": "reading.datasets",
+    "split": "data.splitting",
     "model": "models.spec",
     "KNN": "models.knn",
     "Learned": "models.learned",
@@ -21,32 +21,32 @@ _HOMES = {
     "tune": "evaluation.tuning",
     "Tuner": "evaluation.tuning",
     "breakdown": "evaluation.breakdowns",
-    "heatmap": "exploring.likeness",
-    "evidence": "exploring.likeness",
-    "items_in_genre": "exploring.catalog",
-    "html_report": "report",
+    "heatmap": "models.inspection",
+    "evidence": "models.inspection",
+    "items_in_genre": "data.genres",
+    "html_report": "reporting.report",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
-    from cf_core.datasets import load as load
+    from cf_core.data.genres import items_in_genre as items_in_genre
+    from cf_core.data.ratings import Ratings as Ratings
+    from cf_core.data.splitting import split as split
     from cf_core.errors import InputError as InputError
     from cf_core.evaluation.breakdowns import breakdown as breakdown
     from cf_core.evaluation.experiment import Experiment as Experiment
     from cf_core.evaluation.experiment import compare as compare
     from cf_core.evaluation.tuning import Tuner as Tuner
     from cf_core.evaluation.tuning import tune as tune
-    from cf_core.exploring.catalog import items_in_genre as items_in_genre
-    from cf_core.exploring.likeness import evidence as evidence
-    from cf_core.exploring.likeness import heatmap as heatmap
+    from cf_core.models.inspection import evidence as evidence
+    from cf_core.models.inspection import heatmap as heatmap
     from cf_core.models.knn import KNN as KNN
     from cf_core.models.learned import Learned as Learned
     from cf_core.models.spec import model as model
     from cf_core.parallel import progress as progress
-    from cf_core.ratings import Ratings as Ratings
     from cf_core.reading import read_ratings as read_ratings
-    from cf_core.report import html_report as html_report
-    from cf_core.splitting import split as split
+    from cf_core.reading.datasets import load as load
+    from cf_core.reporting.report import html_report as html_report
 
 
 def __getattr__(name: str) -> Any:

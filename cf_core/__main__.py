@@ -1,3 +1,3 @@
-from cf_core.cli import main
+from cf_core.cli.commands import main
 
 main(prog_name="cf-lab")

@@ -2,12 +2,13 @@
 
 import streamlit as st
 
-from cf_core import recipe
-from cf_core.datasets import DATA_SETS, local_copy
 from cf_core.errors import without_flags
-from cf_core.exploring.summary import health, preview
 from cf_core.figures import data as figures
+from cf_core.reading.datasets import DATA_SETS, local_copy
+from cf_core.reporting import recipe
+from cf_core.reporting.summary import health
 from cf_core.text import for_markdown
+from pages._analysis import overview
 from pages._ui import shell, upload
 from pages._ui.sidebar import choose_data
 from pages._ui.widgets import busy, chart, download_csv, explained, remembered, show_code
@@ -97,9 +98,9 @@ with busy("Summing up"), st.container(border=True):
 
 panels = {
     "What people give": lambda: figures.distribution(ratings),
-    "Who rated what": lambda: figures.sparse_matrix(ratings),
+    "Who rated what": lambda: overview.sparse_matrix(ratings),
     **{
-        f"Ratings per {side}": lambda side=side: figures.long_tail(ratings, side)
+        f"Ratings per {side}": lambda side=side: overview.long_tail(ratings, side)
         for side in lab.sides
     },
 }
@@ -110,7 +111,7 @@ for column, (title, make) in zip([*st.columns(2), *st.columns(2)], panels.items(
 
 st.subheader("A few of the ratings", anchor=False)
 st.dataframe(
-    preview(ratings).rename(columns=str.capitalize),
+    overview.preview(ratings).rename(columns=str.capitalize),
     hide_index=True,
     height=250,
     alt="A sample of the ratings",

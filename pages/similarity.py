@@ -2,10 +2,9 @@
 
 import streamlit as st
 
-from cf_core import recipe
-from cf_core.exploring.likeness import layout, place_on_map
-from cf_core.figures.similarity import similarity_map
+from cf_core.reporting import recipe
 from cf_core.text import for_markdown
+from pages._analysis.map import layout, place_on_map, similarity_map
 from pages._ui import heatmap_panel, shell
 from pages._ui.widgets import busy, chart, download_csv, explained, number_column, picker, show_code
 

@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from cf_core import recipe
-from cf_core.exploring.catalog import rating_steps, starter_items
 from cf_core.models.spec import Spec
+from cf_core.reporting import recipe
 from cf_core.text import for_markdown
+from pages._analysis.catalog import rating_steps, starter_items
 from pages._ui import shell
 from pages._ui.lists import genre_filter, receipts, top_lists
 from pages._ui.widgets import busy, controlled, download_csv, picker, show_code

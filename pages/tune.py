@@ -3,10 +3,10 @@
 import pandas as pd
 import streamlit as st
 
-from cf_core import recipe
 from cf_core.figures import tuning as figures
 from cf_core.models.settings import SETTINGS
 from cf_core.models.spec import METHODS, Spec
+from cf_core.reporting import recipe
 from pages._ui import shell
 from pages._ui.widgets import busy, chart, download_csv, show_code, side_heading
 

@@ -8,7 +8,7 @@ import numpy as np
 from click.testing import CliRunner
 
 import cf_core as cf
-from cf_core.cli import main
+from cf_core.cli.commands import main
 from cf_core.models.spec import METHODS
 
 ROOT = Path(__file__).parent.parent

@@ -10,7 +10,7 @@ import pytest
 from pytest import approx
 
 import cf_core as cf
-from cf_core import recipe
+from cf_core.reporting import recipe
 from cf_core.text import to_csv
 from tests.samples import INPUTS, from_matrix, random_matrix, run
 

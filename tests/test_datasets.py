@@ -9,7 +9,7 @@ from threading import Thread
 import pytest
 
 import cf_core as cf
-from cf_core import datasets
+from cf_core.reading import datasets
 from tests.samples import INPUTS
 
 ARCHIVE = (INPUTS / "with-titles.zip").read_bytes()

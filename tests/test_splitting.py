@@ -3,7 +3,7 @@ import pytest
 from sklearn.model_selection import train_test_split
 
 import cf_core as cf
-from cf_core.splitting import make_folds
+from cf_core.data.splitting import make_folds
 from tests.samples import from_matrix, random_matrix, read_text, triples
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from cf_core.arrays import Floats, Ints
+from cf_core.data.arrays import Floats, Ints
 from cf_core.errors import InputError, require_choice
 from cf_core.evaluation.results import Comparison, Result
 from cf_core.evaluation.verdict import paired_gap

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cf_core.data.ratings import SIDES, Ratings
+from cf_core.data.splitting import SEED, SPLITS, make_folds, without_leaks
 from cf_core.errors import InputError
 from cf_core.evaluation.metrics import Scores, mae, rmse
 from cf_core.evaluation.results import Comparison, Result
@@ -20,8 +22,6 @@ from cf_core.memo import Memo
 from cf_core.models.base import Estimates, Model
 from cf_core.models.spec import DEFAULT_METHOD, SIDE_LABELS, Spec
 from cf_core.models.warm_up import warm_up
-from cf_core.ratings import SIDES, Ratings
-from cf_core.splitting import SEED, SPLITS, make_folds, without_leaks
 
 DEFAULT_MODELS = tuple(f"{side}:{DEFAULT_METHOD}" for side in SIDES)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cf_core.arrays import Floats, Ints, Mask
+from cf_core.data.arrays import Floats, Ints, Mask
 
 LIST_LENGTH = 10
 

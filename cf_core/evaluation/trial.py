@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from cf_core.arrays import Ints
+from cf_core.data.arrays import Ints
+from cf_core.data.splitting import Fold
 from cf_core.evaluation.metrics import LIST_LENGTH, list_metrics
 from cf_core.models.base import Model
-from cf_core.splitting import Fold
 
 FULL_WORK = 1e9
 FEWEST_SAMPLED = 500

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from cf_core.data.ratings import Ratings
+from cf_core.data.splitting import SEED, split
 from cf_core.errors import InputError
 from cf_core.evaluation.metrics import rmse
 from cf_core.evaluation.trial import Trial, choose_users
@@ -12,8 +14,6 @@ from cf_core.models.knn import KNN
 from cf_core.models.measures import IMPLICIT_MEASURES, MEASURES
 from cf_core.models.spec import Spec
 from cf_core.parallel import report
-from cf_core.ratings import Ratings
-from cf_core.splitting import SEED, split
 
 VALIDATION_SHARE = 0.1
 FEWEST_TO_TUNE = 300

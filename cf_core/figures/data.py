@@ -1,17 +1,19 @@
 """Figures of a set of ratings."""
 
+from itertools import pairwise
+
 import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 
-from cf_core.exploring import summary
-from cf_core.figures.style import FAINT, GRAY, SIDE_COLORS, axis, figure, tint
-from cf_core.ratings import Ratings
+from cf_core.data.ratings import Ratings
+from cf_core.figures.style import axis, figure
 
 NEUTRAL = "#4E9A8F"
 
 
 def distribution(ratings: Ratings) -> go.Figure:
-    table = summary.distribution(ratings)
+    table = value_counts(ratings)
     bars = {
         "type": "bar",
         "x": table["value"],
@@ -30,51 +32,20 @@ def distribution(ratings: Ratings) -> go.Figure:
     )
 
 
-def long_tail(ratings: Ratings, side: str) -> go.Figure:
-    table, color = summary.long_tail(ratings, side), SIDE_COLORS[side]
-    area = {
-        "type": "scatter",
-        "mode": "lines",
-        "x": table["rank"],
-        "y": table["count"],
-        "fill": "tozeroy",
-        "line": {"color": color},
-        "fillcolor": tint(color, 0.2),
-        "hovertemplate": "Number %{x:,} has %{y:,} ratings<extra></extra>",
-    }
-    return figure(
-        [area],
-        f"The top tenth of {side}s has {summary.head_share(ratings, side):.0%} of the ratings.",
-        height=260,
-        xaxis=axis(f"{side.capitalize()}s, most ratings first"),
-        yaxis=axis("Ratings", rangemode="tozero"),
-    )
-
-
-def sparse_matrix(ratings: Ratings) -> go.Figure:
-    shares = summary.filled_cells(ratings).astype(np.float32)
-    users, items = ratings.n_users / shares.shape[0], ratings.n_items / shares.shape[1]
-    blocks = {
-        "type": "heatmap",
-        "z": shares,
-        "x0": items / 2 + 0.5,
-        "dx": items,
-        "y0": users / 2 + 0.5,
-        "dy": users,
-        "zmin": 0,
-        "colorscale": [
-            [0, FAINT],
-            [0.02, tint(GRAY, 0.3)],
-            [0.2, tint(NEUTRAL, 0.75)],
-            [1, NEUTRAL],
-        ],
-        "showscale": False,
-        "hovertemplate": "%{z:.1%} filled<extra></extra>",
-    }
-    return figure(
-        [blocks],
-        f"{ratings.density * 100:.3g}% of the matrix is filled. Stronger color means more ratings.",
-        height=260,
-        xaxis=axis("Items, most ratings first", showgrid=False),
-        yaxis=axis("Users", autorange="reversed", showgrid=False),
-    )
+def value_counts(ratings: Ratings) -> pd.DataFrame:
+    """How often each `value` (or range of values) occurs."""
+    counts = pd.Series(ratings.values).value_counts().sort_index()
+    if len(counts) <= 21:
+        return pd.DataFrame(
+            {"value": [f"{v:.10g}" for v in counts.index], "count": counts.to_numpy()}
+        )
+    lowest, highest = counts.index[[0, -1]]
+    if ratings.implicit and lowest >= 1 and (counts.index % 1 == 0).all():
+        edges = np.unique(np.geomspace(lowest, highest + 1, 13).round())
+        labels = [f"{a:,.0f}" + f"–{b - 1:,.0f}" * bool(b - a > 1) for a, b in pairwise(edges)]
+    else:
+        edges = np.linspace(lowest, highest, 13)
+        digits = ",.0f" if highest - lowest > 50 else ".3g"
+        labels = [f"{a:{digits}} to {b:{digits}}" for a, b in pairwise(edges)]
+    totals = np.histogram(counts.index, edges, weights=counts)[0]
+    return pd.DataFrame({"value": labels, "count": totals})

@@ -3,20 +3,17 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import plotly.graph_objects as go
 
-from cf_core.exploring.likeness import Evidence, Heatmap
 from cf_core.figures.style import (
     FAINT,
-    GENRE_COLORS,
-    GRAY,
     NEGATIVE,
     SIDE_COLORS,
     axis,
     figure,
     tint,
 )
+from cf_core.models.inspection import Evidence, Heatmap
 from cf_core.text import for_plotly
 
 MOST_COLUMN_LABELS = 15
@@ -134,64 +131,3 @@ def shared_ratings(pair: Evidence, side: str) -> go.Figure:
     first, second = (for_plotly(label, 34) for label in pair.labels)
     alt = f"The shared ratings of {pair.labels[0]} and {pair.labels[1]}. {pair.sentence}"
     return figure([bubbles], alt, height=270, xaxis=axis(first, showgrid=True), yaxis=axis(second))
-
-
-def similarity_map(points: pd.DataFrame, side: str, marked: str | None = None) -> go.Figure:
-    genres = [genre for genre in points["genre"].value_counts().index if genre != "Other"]
-    colors = dict(zip(genres, GENRE_COLORS, strict=False)) | {
-        "Other": GRAY if genres else SIDE_COLORS[side]
-    }
-    traces: list[dict[str, Any]] = [
-        {
-            "type": "scatter",
-            "mode": "markers",
-            "name": for_plotly(genre, 24),
-            "x": rows["x"],
-            "y": rows["y"],
-            "text": rows["label"].map(for_plotly),
-            "marker": {
-                "color": color,
-                "opacity": 0.8,
-                "size": 6 + 12 * np.sqrt(rows["count"] / points["count"].max()),
-            },
-            "hovertemplate": "%{text}<extra></extra>",
-        }
-        for genre, color in colors.items()
-        if len(rows := points[points["genre"] == genre])
-    ]
-    notes = [
-        {
-            "x": point.x,
-            "y": point.y,
-            "text": for_plotly(point.label, 30),
-            "showarrow": False,
-            "yshift": 14,
-            "font": {"size": 11, "color": "white"},
-            "bgcolor": "rgba(60,64,72,0.8)",
-        }
-        for point in _landmarks(points, marked).itertuples()
-    ]
-    if marked in set(points["id"]):
-        notes[0] |= {
-            "showarrow": True,
-            "yshift": 0,
-            "arrowcolor": "#E03131",
-            "bgcolor": "#E03131",
-        }
-    hidden = {"visible": False}
-    alt = f"Map of {len(points)} {side}s, on which similar ones lie together."
-    return figure(
-        traces, alt, 560, xaxis=hidden, yaxis=hidden, annotations=notes, showlegend=bool(genres)
-    )
-
-
-def _landmarks(points: pd.DataFrame, marked: str | None) -> pd.DataFrame:
-    """The marked point, then well-known ones whose labels stay clear of each other."""
-    points = points.sort_values("id", key=lambda ids: ids != marked, kind="stable")
-    places = points[["x", "y"]].to_numpy()
-    places = (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-9)
-    chosen = [0]
-    for index, place in enumerate(places):
-        if len(chosen) < 14 and (np.abs(places[chosen] - place) > [0.55, 0.06]).any(axis=1).all():
-            chosen.append(index)
-    return points.iloc[chosen]

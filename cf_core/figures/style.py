@@ -9,7 +9,6 @@ SIDE_COLORS = {"item": "#2B83D6", "user": "#DD7412"}
 GRAY = "#85898F"
 NEGATIVE = "#B5509C"
 FAINT = "rgba(133,137,143,0.10)"
-GENRE_COLORS = ["#4477AA", "#EE6677", "#228833", "#CCAA22", "#44BBDD", "#AA3377", "#EE8833"]
 
 
 def side_color(side: str | None) -> str:

@@ -13,17 +13,17 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from cf_core.arrays import Floats, Ints, Mask, Sparse, unsigned
+from cf_core.data.arrays import Floats, Ints, Mask, Sparse, unsigned
+from cf_core.data.ids import locate
+from cf_core.data.profiles import Profiles
+from cf_core.data.ratings import Ratings
 from cf_core.errors import InputError
-from cf_core.ids import locate
-from cf_core.models import neighbor_kernels as kernels
 from cf_core.models.biases import Biases, or_zero
 from cf_core.models.grid import Axis
-from cf_core.models.ranking import Scorer
+from cf_core.models.kernels import neighbors as kernels
+from cf_core.models.lists.ranking import Scorer
 from cf_core.models.settings import check_settings
 from cf_core.parallel import in_chunks
-from cf_core.profiles import Profiles
-from cf_core.ratings import Ratings
 
 NO_EVIDENCE = -1e300  # As a list score, where real scores may be negative.
 

@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from cf_core.arrays import Floats, Ints
-from cf_core.profiles import Profiles, as_matrix
-from cf_core.ratings import Ratings
+from cf_core.data.arrays import Floats, Ints
+from cf_core.data.profiles import Profiles, as_matrix
+from cf_core.data.ratings import Ratings
 
 SWEEPS = 10
 

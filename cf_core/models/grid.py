@@ -11,10 +11,10 @@ from functools import cached_property
 
 import numpy as np
 
-from cf_core.arrays import Floats, Ints, Sparse
+from cf_core.data.arrays import Floats, Ints, Sparse
+from cf_core.data.profiles import Profiles
+from cf_core.data.ratings import Ratings
 from cf_core.models.biases import Biases
-from cf_core.profiles import Profiles
-from cf_core.ratings import Ratings
 
 DENSE_LIMIT = 4000  # The most rows that a dense square array may have.
 CENTERS = {"none": "Nothing", "mean": "Own mean", "bias": "Biases", "zscore": "Z-score"}

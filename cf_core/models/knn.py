@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from cf_core.arrays import Floats, Ints
+from cf_core.data.arrays import Floats, Ints
 from cf_core.models.base import Estimates
 from cf_core.models.grid import Axis, Grid
+from cf_core.models.lists.ranking import LIST_NEIGHBORS, NeighborRanker, Ranker
 from cf_core.models.measures import IMPLICIT_MEASURES, MEASURES, WEIGHT_COSINE, Measure, Similarity
 from cf_core.models.neighborhood import Neighborhood, Weights
-from cf_core.models.ranking import LIST_NEIGHBORS, NeighborRanker, Ranker
 
 MOST_LIST_NEIGHBORS = 1000  # More would amount to storing the similarity matrix.
 SHARED_SHRINKAGE = 100.0

@@ -2,14 +2,19 @@
 
 import numpy as np
 
-from cf_core.arrays import Ints
-from cf_core.models import neighbor_kernels
+from cf_core.data.arrays import Ints
 from cf_core.models.base import Estimates
-from cf_core.models.ease import RegressionRanker, can_learn_lists, default_ridge, learned_items
 from cf_core.models.grid import DENSE_LIMIT, Axis, Grid
+from cf_core.models.kernels import neighbors as neighbor_kernels
+from cf_core.models.lists.ease import (
+    RegressionRanker,
+    can_learn_lists,
+    default_ridge,
+    learned_items,
+)
+from cf_core.models.lists.ranking import LIST_NEIGHBORS, NeighborRanker, Ranker
 from cf_core.models.measures import WEIGHT_COSINE, Measure, Similarity
 from cf_core.models.neighborhood import Neighborhood, Weights
-from cf_core.models.ranking import LIST_NEIGHBORS, NeighborRanker, Ranker
 from cf_core.models.systems import Systems
 
 RIDGE = 3.0

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cf_core.arrays import Floats, Ints, Sparse, starts_of, unsigned
-from cf_core.models import neighbor_kernels as kernels
+from cf_core.data.arrays import Floats, Ints, Sparse, starts_of, unsigned
 from cf_core.models.grid import Grid
+from cf_core.models.kernels import neighbors as kernels
 from cf_core.parallel import in_chunks
 
 COUNT_PRIOR = 3.0

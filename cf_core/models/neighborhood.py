@@ -11,15 +11,15 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from cf_core.arrays import Floats, Ints
+from cf_core.data.arrays import Floats, Ints
+from cf_core.data.profiles import as_matrix
+from cf_core.data.ratings import Ratings
 from cf_core.models.base import Model, at_least_one
 from cf_core.models.explanation import Explanation, ledger, rating_sentence, score_sentence
 from cf_core.models.grid import Axis, Grid
+from cf_core.models.kernels.neighbors import SMALLEST
+from cf_core.models.lists.ranking import Ranker, Scorer
 from cf_core.models.measures import Similarity
-from cf_core.models.neighbor_kernels import SMALLEST
-from cf_core.models.ranking import Ranker, Scorer
-from cf_core.profiles import as_matrix
-from cf_core.ratings import Ratings
 
 
 @dataclass(frozen=True)

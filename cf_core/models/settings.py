@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
+from cf_core.data.ratings import SIDES
 from cf_core.errors import InputError
 from cf_core.models.grid import CENTERS
 from cf_core.models.measures import MEASURES
-from cf_core.ratings import SIDES
 
 LARGEST = 1_000_000
 

@@ -6,13 +6,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from cf_core.data.ratings import SIDES
 from cf_core.errors import InputError, require_choice
 from cf_core.models.base import Model
 from cf_core.models.knn import KNN, SHARED_SHRINKAGE
 from cf_core.models.learned import Learned
 from cf_core.models.settings import SETTINGS, as_text, check_settings, from_text
 from cf_core.models.yardsticks import Bias, Mean, Popular
-from cf_core.ratings import SIDES
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cf_core.arrays import Floats, Ints, Mask, starts_of, unsigned
-from cf_core.models import neighbor_kernels, solver_kernels
+from cf_core.data.arrays import Floats, Ints, Mask, starts_of, unsigned
 from cf_core.models.grid import DENSE_LIMIT, Axis, Grid
+from cf_core.models.kernels import neighbors as neighbor_kernels
+from cf_core.models.kernels import solver as solver_kernels
 from cf_core.models.measures import COUNT_PRIOR, inverse_root
 from cf_core.parallel import in_chunks
 

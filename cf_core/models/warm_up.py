@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from cf_core.data.ratings import Ratings
 from cf_core.memo import Memo
 from cf_core.models.spec import model
 from cf_core.parallel import report
-from cf_core.ratings import Ratings
 
 _steps_done = Memo(8)
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cf_core.arrays import Ints
+from cf_core.data.arrays import Ints
 from cf_core.errors import InputError
 from cf_core.models.base import Estimates, Model
 from cf_core.models.grid import Axis
-from cf_core.models.ranking import Scorer
+from cf_core.models.lists.ranking import Scorer
 
 
 class Mean(Model):

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from cf_core.data.account import Account
+from cf_core.data.ratings import Ratings
 from cf_core.errors import InputError, require_choice
 from cf_core.parallel import report
-from cf_core.ratings import Ratings
-from cf_core.reading.account import Account
 from cf_core.reading.catalog import read_catalog
 from cf_core.reading.cells import as_texts
 from cf_core.reading.cleaning import clean

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from cf_core.data.account import Account
 from cf_core.errors import InputError
-from cf_core.reading.account import Account
 from cf_core.reading.cells import as_texts
 from cf_core.reading.header import find_header
 from cf_core.reading.names import role_of

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from cf_core.arrays import Floats, Ints
+from cf_core.data.arrays import Floats, Ints
 from cf_core.reading.table import cell_text
 
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")

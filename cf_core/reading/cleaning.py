@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from cf_core.arrays import Floats, Ints, Mask
+from cf_core.data.account import MOST_LISTED, Account, counted, some
+from cf_core.data.arrays import Floats, Ints, Mask
+from cf_core.data.ratings import Ratings, assemble
 from cf_core.errors import AmbiguousInputError, InputError
-from cf_core.ratings import Ratings, assemble
-from cf_core.reading.account import MOST_LISTED, Account, counted, some
 from cf_core.reading.entries import Entries
 from cf_core.reading.meaning import interpret
 from cf_core.reading.options import Options

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from cf_core.arrays import Floats, Ints, Mask
+from cf_core.data.arrays import Floats, Ints, Mask
 
 
 @dataclass(eq=False)

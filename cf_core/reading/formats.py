@@ -12,8 +12,8 @@ import pyarrow as pa
 from pyarrow import parquet
 from python_calamine import CalamineError, CalamineWorkbook
 
+from cf_core.data.ratings import other_side
 from cf_core.errors import AmbiguousInputError, InputError, require_choice
-from cf_core.ratings import other_side
 from cf_core.reading.delimited import as_utf8, read_delimited
 from cf_core.reading.names import first_axis, role_of
 from cf_core.reading.options import Options

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cf_core.data.account import Account, counted
 from cf_core.errors import InputError
-from cf_core.reading.account import Account, counted
 from cf_core.reading.cells import NOT_RATED, looks_like_date, number, opinion
 from cf_core.reading.names import first_axis, role_of
 from cf_core.reading.options import Options

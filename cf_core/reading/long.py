@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cf_core.arrays import Ints, Mask
+from cf_core.data.account import Account
+from cf_core.data.arrays import Ints, Mask
 from cf_core.parallel import each
-from cf_core.reading.account import Account
 from cf_core.reading.cells import NOT_RATED, as_numbers, as_texts, as_times, seconds_of_day
 from cf_core.reading.entries import Entries
 from cf_core.reading.names import role_of

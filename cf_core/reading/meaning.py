@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from cf_core.arrays import Floats, Mask
+from cf_core.data.account import Account
+from cf_core.data.arrays import Floats, Mask
 from cf_core.errors import AmbiguousInputError, InputError
-from cf_core.reading.account import Account
 from cf_core.reading.cells import number
 from cf_core.reading.entries import Entries
 from cf_core.reading.options import NO_COLUMN, Options

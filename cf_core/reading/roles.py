@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cf_core.data.account import some
 from cf_core.errors import AmbiguousInputError, InputError
-from cf_core.reading.account import some
 from cf_core.reading.names import read_name
 from cf_core.reading.options import NO_COLUMN, Options
 from cf_core.reading.sampling import PERCENT, STARS, Sample

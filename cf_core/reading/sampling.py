@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cf_core.arrays import Floats
+from cf_core.data.arrays import Floats
 from cf_core.reading.cells import CLOCK, NOT_RATED, looks_like_date, opinion
 from cf_core.reading.table import Table
 

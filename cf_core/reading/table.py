@@ -12,8 +12,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cf_core.arrays import Ints
-from cf_core.ids import as_id, tidy
+from cf_core.data.arrays import Ints
+from cf_core.data.ids import as_id, tidy
 
 
 @dataclass(frozen=True, eq=False)

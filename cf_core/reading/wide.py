@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from cf_core.arrays import Floats, Ints, Mask
-from cf_core.ratings import other_side
-from cf_core.reading.account import Account, some
+from cf_core.data.account import Account, some
+from cf_core.data.arrays import Floats, Ints, Mask
+from cf_core.data.ratings import other_side
 from cf_core.reading.cells import NOT_RATED, as_texts, numbers
 from cf_core.reading.entries import Entries
 from cf_core.reading.names import common_axis, first_axis, is_summary, read_name, role_of

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from cf_core import recipe
 from cf_core.errors import InputError
 from cf_core.evaluation.breakdowns import findings, lists_sentence
 from cf_core.evaluation.results import LIST_FIGURES, Comparison
 from cf_core.figures import comparison as figures
 from cf_core.models.spec import IMPLICIT_METHODS, METHODS, Spec
-from cf_core.report import html_report
+from cf_core.reporting import recipe
+from cf_core.reporting.report import html_report
 from cf_core.text import for_markdown
 from pages._ui import split_controls
 from pages._ui.lab import Lab

@@ -4,14 +4,14 @@ from functools import partial
 
 import streamlit as st
 
-from cf_core import recipe
-from cf_core.exploring import likeness
-from cf_core.exploring.catalog import most_rated_in
-from cf_core.exploring.summary import no_overlap
 from cf_core.figures import similarity as figures
+from cf_core.models import inspection as likeness
 from cf_core.models.measures import IMPLICIT_MEASURES, MEASURES
 from cf_core.models.spec import Spec
+from cf_core.reporting import recipe
+from cf_core.reporting.summary import no_overlap
 from cf_core.text import for_markdown
+from pages._analysis.catalog import most_rated_in
 from pages._ui.lab import Lab
 from pages._ui.widgets import busy, chart, controlled, number_column, picker, remembered, show_code
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import streamlit as st
 
+from cf_core.data.ratings import Ratings, other_side
+from cf_core.data.splitting import FOLDS, SEED
 from cf_core.evaluation.experiment import Experiment
 from cf_core.models.spec import IMPLICIT_METHODS, MAIN_METHODS, Spec
-from cf_core.ratings import Ratings, other_side
 from cf_core.reading import read_ratings
 from cf_core.reading.sources import File
-from cf_core.splitting import FOLDS, SEED
 from pages._ui.workspace import Workspace
 
 TEST_FILE = "file"

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import streamlit as st
 
+from cf_core.data.splitting import FOLDS, MOST_FOLDS, SEED, SPLITS
 from cf_core.errors import InputError, require_choice
 from cf_core.models.spec import DEFAULT_METHOD, Spec
-from cf_core.splitting import FOLDS, MOST_FOLDS, SEED, SPLITS
 from cf_core.text import for_markdown
 from pages._ui.lab import Lab
 from pages._ui.workspace import UPLOAD, data_sets

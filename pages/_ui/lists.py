@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from cf_core.exploring.catalog import items_in_genre
+from cf_core.data.genres import items_in_genre
 from cf_core.figures.receipt import prediction_waterfall, score_waterfall
 from cf_core.models.explanation import Explanation
 from cf_core.text import for_markdown

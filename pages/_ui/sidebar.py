@@ -6,12 +6,12 @@ from typing import Any
 
 import streamlit as st
 
-from cf_core.datasets import DATA_SETS
 from cf_core.errors import InputError
 from cf_core.models.grid import CENTERS
 from cf_core.models.measures import IMPLICIT_MEASURES, MEASURES
 from cf_core.models.settings import LARGEST, SETTINGS
 from cf_core.models.spec import DEFAULT_METHOD, IMPLICIT_METHODS, METHODS, SIDE_LABELS, Spec
+from cf_core.reading.datasets import DATA_SETS
 from cf_core.text import for_markdown
 from pages._ui import link
 from pages._ui.lab import Lab

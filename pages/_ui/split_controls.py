@@ -2,9 +2,9 @@
 
 import streamlit as st
 
+from cf_core.data.splitting import FOLDS, MOST_FOLDS, SEED, SPLITS
 from cf_core.errors import InputError
 from cf_core.reading.sources import File
-from cf_core.splitting import FOLDS, MOST_FOLDS, SEED, SPLITS
 from cf_core.text import for_markdown
 from pages._ui.lab import TEST_FILE, Lab
 from pages._ui.widgets import remembered

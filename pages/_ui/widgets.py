@@ -10,13 +10,13 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
+from cf_core.data.ratings import Ratings
 from cf_core.errors import InputError
-from cf_core.exploring.catalog import search
 from cf_core.figures.style import alt_text
 from cf_core.models.spec import SIDE_LABELS
 from cf_core.parallel import progress
-from cf_core.ratings import Ratings
 from cf_core.text import for_markdown, to_csv
+from pages._analysis.catalog import search
 
 MOST_OPTIONS = 12_000  # Past this, a picker searches on the server.
 SIDE_MARKS = {"item": ":blue[●]", "user": ":orange[◆]"}

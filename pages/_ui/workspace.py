@@ -10,14 +10,14 @@ from uuid import uuid4
 
 import streamlit as st
 
-from cf_core import serving
-from cf_core.datasets import DATA_SETS, load, local_copy
+from cf_core.cli import serving
+from cf_core.data.genres import genres
+from cf_core.data.ratings import Ratings
 from cf_core.evaluation.experiment import Experiment
-from cf_core.exploring import catalog
 from cf_core.memo import Memo
 from cf_core.models.spec import Spec
-from cf_core.ratings import Ratings
 from cf_core.reading import filtered
+from cf_core.reading.datasets import DATA_SETS, load, local_copy
 from cf_core.reading.options import Options
 
 T = TypeVar("T")
@@ -51,7 +51,7 @@ class Workspace:
 
     def genres(self) -> list[str]:
         """The commonest, as many as a picker can offer."""
-        return self.view("genres", lambda: catalog.genres(self.ratings)[:500])
+        return self.view("genres", lambda: genres(self.ratings)[:500])
 
     def with_at_least(self, per_user: int, per_item: int) -> Workspace:
         if per_user == per_item == 1:

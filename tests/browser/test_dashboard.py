@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 import cf_core as cf
 from benchmarks.browsing import dashboard
-from cf_core.exploring.catalog import most_rated_in
+from pages._analysis.catalog import most_rated_in
 from pages._ui.shell import PAGES
 from tests.samples import INPUTS, ROOT
 

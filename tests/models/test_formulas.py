@@ -7,8 +7,9 @@ from numpy.testing import assert_allclose
 
 import cf_core as cf
 from cf_core import parallel
-from cf_core.models import ease, learned, systems
+from cf_core.models import learned, systems
 from cf_core.models.grid import CENTERS
+from cf_core.models.lists import ease
 from cf_core.models.measures import MEASURES
 from tests import dense
 from tests.samples import all_pairs, from_matrix, random_matrix

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 import cf_core as cf
-from cf_core.exploring.summary import health
+from cf_core.reporting.summary import health
 from tests.samples import EVERY_MODEL, all_pairs, from_matrix, random_matrix, typed
 
 every_model = pytest.mark.parametrize("name", EVERY_MODEL)

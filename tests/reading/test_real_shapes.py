@@ -10,7 +10,7 @@ import pytest
 
 import cf_core as cf
 from cf_core.errors import AmbiguousInputError
-from cf_core.exploring.summary import distribution
+from cf_core.figures.data import value_counts
 from cf_core.reading import read_pairs
 from tests.samples import read_text, triples
 
@@ -94,7 +94,7 @@ def test_guests_are_no_user_and_returns_cancel():
 
 
 def test_counts_are_binned_by_whole_numbers():
-    table = distribution(
+    table = value_counts(
         read_text("user,item,plays\n" + "\n".join(f"{n},x,{n % 40 + 1}" for n in range(80)))
     )
     assert table.iloc[0].tolist() == ["1", 2]

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cf_core.arrays import Floats, Ints, Sparse
-from cf_core.models.compiling import add_pair, kernel, signed
+from cf_core.data.arrays import Floats, Ints, Sparse
+from cf_core.models.kernels.compiling import add_pair, kernel, signed
 
 # Formulas. Those from SHARED_COSINE on need sums over the shared ratings.
 COSINE, JACCARD, LEARNED, SHARED_COSINE, PEARSON, MSD = range(6)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from cf_core.data.ratings import SIDES, Ratings
 from cf_core.errors import InputError
 from cf_core.models.explanation import Explanation
 from cf_core.models.spec import MAIN_METHODS, METHODS, SIDE_LABELS, model
-from cf_core.ratings import SIDES, Ratings
 from cf_core.reading import read_ratings
 
 

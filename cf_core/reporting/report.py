@@ -11,15 +11,16 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from cf_core import __version__, recipe
+from cf_core import __version__
 from cf_core.evaluation.breakdowns import findings, lists_sentence
 from cf_core.evaluation.results import ERROR_FIGURES, LIST_FIGURES, Comparison
-from cf_core.exploring.summary import health
 from cf_core.figures import comparison as charts
 from cf_core.figures.data import distribution
 from cf_core.figures.style import alt_text
 from cf_core.models.settings import SETTINGS, as_text
 from cf_core.models.spec import Spec
+from cf_core.reporting import recipe
+from cf_core.reporting.summary import health
 
 LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn")
 
@@ -28,7 +29,7 @@ def html_report(comparison: Comparison) -> str:
     experiment = comparison.experiment
     ratings = experiment.ratings
     ranked = any(r.rmse is not None and r.ndcg is not None for r in comparison.results)
-    template = files("cf_core").joinpath("report.html").read_text(encoding="utf-8")
+    template = files("cf_core.reporting").joinpath("report.html").read_text(encoding="utf-8")
     environment = Environment(autoescape=True, undefined=StrictUndefined)
     return environment.from_string(template).render(
         comparison=comparison,

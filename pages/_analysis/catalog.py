@@ -1,16 +1,12 @@
 """Finding items and users: by text, by genre, or because they make a good start."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
-from cf_core.arrays import Ints, Mask
-from cf_core.errors import require_choice
+from cf_core.data.arrays import Ints
+from cf_core.data.genres import genre_table, in_genre
+from cf_core.data.ratings import Ratings
 from cf_core.models.neighborhood import Neighborhood
-from cf_core.ratings import Ratings
-
-NO_GENRE = "(no genres listed)"
 
 
 def search(ratings: Ratings, side: str, text: str = "", limit: int = 50) -> Ints:
@@ -33,21 +29,6 @@ def _folded(texts: pd.Series) -> pd.Series:
     return texts.str.lower().str.normalize("NFKD").str.replace("[\u0300-\u036f]", "", regex=True)
 
 
-def genres(ratings: Ratings) -> list[str]:
-    """Every genre, the commonest first."""
-    return list(_genre_table(ratings)["genre"].value_counts().index)
-
-
-def in_genre(ratings: Ratings, genre: str) -> Mask:
-    require_choice("genre", genre, genres(ratings))
-    table = _genre_table(ratings)
-    return np.isin(np.arange(ratings.n_items), table.index[table["genre"] == genre])
-
-
-def items_in_genre(ratings: Ratings, genre: str) -> list[str]:
-    return list(ratings.item_ids[in_genre(ratings, genre)])
-
-
 def most_rated_in(ratings: Ratings, side: str, count: int, genre: str | None = None) -> list[str]:
     order = ratings.profiles(side).most_rated()
     order = order if genre is None else order[in_genre(ratings, genre)[order]]
@@ -56,19 +37,11 @@ def most_rated_in(ratings: Ratings, side: str, count: int, genre: str | None = N
 
 def main_genres(ratings: Ratings, items: Ints, most: int = 7) -> list[str]:
     """One genre for each item: its rarest among the few commonest, which says most about it."""
-    table = _genre_table(ratings)
+    table = genre_table(ratings)
     table = table[table.index.isin(items)]
     ranks = {genre: rank for rank, genre in enumerate(table["genre"].value_counts().index[:most])}
     chosen = table.assign(rank=table["genre"].map(ranks)).dropna().sort_values("rank")["genre"]
     return list(chosen[~chosen.index.duplicated(keep="last")].reindex(items).fillna("Other"))
-
-
-def _genre_table(ratings: Ratings) -> pd.DataFrame:
-    def compute() -> pd.DataFrame:
-        split = pd.Series(ratings.genres).map(re.compile(r"\s*[|,;]\s*").split).explode()
-        return split[~split.isin(["", NO_GENRE])].to_frame("genre")
-
-    return ratings.memo.get("genres", compute)
 
 
 def starter_items(model: Neighborhood, count: int = 8) -> list[str]:

@@ -5,7 +5,7 @@ from threading import Thread
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cf_core.ratings import Ratings
+    from cf_core.data.ratings import Ratings
 
 # What `cf-lab serve DATA` was given. The dashboard runs in this process and offers it to everyone.
 served: "Ratings | None" = None
@@ -14,12 +14,12 @@ served: "Ratings | None" = None
 def serve(ratings: "Ratings | None", streamlit_flags: list[str]) -> None:
     global served
     served = ratings
-    package = Path(__file__).parent
+    package = Path(__file__).parent.parent
     folder = package / "_app" if (package / "_app" / "app.py").exists() else package.parent
     # Imported before the thread starts: two threads must not import the same package at once.
     from streamlit.web.cli import main as streamlit
 
-    import cf_core.report  # noqa: F401
+    import cf_core.reporting.report  # noqa: F401
     from cf_core.models.warm_up import warm_up
 
     Thread(target=warm_up, daemon=True).start()

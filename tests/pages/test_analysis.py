@@ -3,9 +3,10 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import cf_core as cf
-from cf_core.exploring import catalog, likeness
-from cf_core.exploring.lesson import Lesson, example
 from cf_core.figures.receipt import prediction_waterfall
+from pages._analysis import catalog
+from pages._analysis.lesson import Lesson, example
+from pages._analysis.map import layout, place_on_map
 from tests.samples import from_matrix, typed
 
 
@@ -29,12 +30,12 @@ def test_evidence_by_hand():
 
 def test_similar_items_lie_together_on_the_map(movies):
     model = cf.model("item:learned").fit(movies)
-    points = likeness.layout(model)
+    points = layout(model)
     similarity = cf.heatmap(model, points["id"], cluster=False).similarity - 9 * np.eye(len(points))
     distances = cdist(*[points[["x", "y"]]] * 2)
     to_nearest = distances[np.arange(len(points)), similarity.argmax(axis=1)]
     assert np.median(to_nearest) < 0.2 * np.median(distances)
-    assert list(likeness.place_on_map(model, points, 31)["id"]) == [*points["id"], "31"]
+    assert list(place_on_map(model, points, 31)["id"]) == [*points["id"], "31"]
 
 
 def test_search_ignores_case_accents_and_word_order(movies):

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cf_core.data.ratings import Ratings
 from cf_core.errors import InputError
 from cf_core.evaluation.experiment import Experiment
 from cf_core.models.spec import Spec
-from cf_core.ratings import Ratings
 
 
 def history(ratings: Ratings, user: Any) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from cf_core.arrays import Floats, Ints, Mask, Sparse
+from cf_core.data.arrays import Floats, Ints, Mask, Sparse
 from cf_core.memo import Memo
 
 

@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from cf_core.arrays import Floats, Ints, Mask, Sparse, Texts, starts_of
+from cf_core.data.arrays import Floats, Ints, Mask, Sparse, Texts, starts_of
+from cf_core.data.ids import as_id, encode, in_id_order
+from cf_core.data.profiles import Profiles, as_matrix
 from cf_core.errors import InputError, require_choice
-from cf_core.ids import as_id, encode, in_id_order
 from cf_core.memo import Memo
 from cf_core.parallel import each
-from cf_core.profiles import Profiles, as_matrix
 
 if TYPE_CHECKING:
-    from cf_core.reading.account import Account
+    from cf_core.data.account import Account
 
 SIDES = ("item", "user")
 

@@ -6,11 +6,11 @@ from typing import Protocol
 
 import numpy as np
 
-from cf_core.arrays import Floats, Ints, Sparse
-from cf_core.models import neighbor_kernels as kernels
+from cf_core.data.arrays import Floats, Ints, Sparse
+from cf_core.data.profiles import transposed
 from cf_core.models.grid import Axis, Grid
+from cf_core.models.kernels import neighbors as kernels
 from cf_core.models.measures import Measure, Similarity
-from cf_core.profiles import transposed
 
 LIST_NEIGHBORS = 40
 

@@ -9,16 +9,14 @@ import pandas as pd
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
-from cf_core.arrays import Floats, Ints
+from cf_core.data.arrays import Floats, Ints
 from cf_core.errors import InputError
-from cf_core.exploring.catalog import main_genres
 from cf_core.models.knn import KNN
 from cf_core.models.measures import IMPLICIT_MEASURES, MEASURES
 from cf_core.models.neighborhood import Neighborhood
 
 MOST_HEATMAP_ROWS = 1000
 THIN_OVERLAP = 5
-MAP_ROWS = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,56 +102,3 @@ def evidence(model: Neighborhood, first: Any, second: Any) -> Evidence:
     return Evidence(
         (labels[a], labels[b]), similarity, pd.DataFrame(shared), pd.DataFrame(measures), sentence
     )
-
-
-def layout(model: Neighborhood, rows: int = MAP_ROWS) -> pd.DataFrame:
-    """The most-rated rows on a plane, similar ones together: t-SNE of their similarities.
-
-    Columns: `id`, `label`, `x`, `y`, `count`, `genre`.
-    """
-    from sklearn.manifold import TSNE  # Slow to import, and only the map needs it.
-
-    train, side = model.train_, model.side
-    codes = train.profiles(side).most_rated()[:rows]
-    similarity, _ = model.similarity_().between(codes, codes)
-    np.fill_diagonal(similarity, 0)
-    if len(codes) < 4 or not similarity.any():
-        raise InputError(f"A map needs at least 4 {side}s, some of which share ratings.")
-    # Without each row's general level, the much-rated rows would be near to everything.
-    level = similarity.mean(axis=0)
-    closeness = similarity - (level + level[:, None]) / 2
-    distances = closeness.max() - closeness
-    np.fill_diagonal(distances, 0)
-    perplexity = min(15, (len(codes) - 1) / 3)
-    projection = TSNE(
-        perplexity=perplexity, metric="precomputed", init="random", max_iter=500, random_state=0
-    )
-    return _points(model, codes, projection.fit_transform(distances))
-
-
-def place_on_map(model: Neighborhood, points: pd.DataFrame, name: Any) -> pd.DataFrame:
-    """`points` with one more row, put among its three most similar ones, if it has any."""
-    ids, code = model.train_.ids(model.side), np.array([model.train_.code(model.side, name)])
-    codes = ids.get_indexer(points["id"])
-    if code[0] in codes:
-        return points
-    similarity = model.similarity_().between(code, codes)[0][0]
-    nearest = np.argsort(-similarity)[:3]
-    if similarity.max() <= 0:
-        return points
-    places = points[["x", "y"]].to_numpy()
-    place = np.average(places[nearest], axis=0, weights=similarity[nearest].clip(min=0) ** 2)
-    return _points(model, np.r_[codes, code], np.vstack([places, place]))
-
-
-def _points(model: Neighborhood, codes: Ints, places: Floats) -> pd.DataFrame:
-    train, side = model.train_, model.side
-    columns = {
-        "id": train.ids(side)[codes],
-        "label": train.labels(side)[codes],
-        "x": places[:, 0],
-        "y": places[:, 1],
-        "count": train.profiles(side).counts[codes],
-        "genre": main_genres(train, codes) if side == "item" else "Other",
-    }
-    return pd.DataFrame(columns)

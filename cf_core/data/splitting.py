@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.model_selection import KFold, train_test_split
 
-from cf_core.arrays import Floats, Mask
+from cf_core.data.arrays import Floats, Mask
+from cf_core.data.ratings import Ratings
 from cf_core.errors import InputError, require_choice
-from cf_core.ratings import Ratings
 
 SEED = 1234
 SPLITS = {

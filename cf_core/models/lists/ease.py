@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from cf_core.arrays import Floats, Ints, Sparse, unsigned
-from cf_core.models import neighbor_kernels as kernels
+from cf_core.data.arrays import Floats, Ints, Sparse, unsigned
+from cf_core.data.profiles import as_matrix, transposed
+from cf_core.data.ratings import Ratings
 from cf_core.models.grid import DENSE_LIMIT, Axis, Grid, weights
-from cf_core.models.ranking import Reasons, product
+from cf_core.models.kernels import neighbors as kernels
+from cf_core.models.lists.ranking import Reasons, product
 from cf_core.parallel import in_chunks, progress, report
-from cf_core.profiles import as_matrix, transposed
-from cf_core.ratings import Ratings
 
 RIDGE = 100.0
 SMALLEST_SHARE = 0.8

@@ -11,12 +11,12 @@ import click
 from tqdm import tqdm
 
 import cf_core as cf
-from cf_core import serving
-from cf_core.datasets import open_data
-from cf_core.exploring.summary import summary
-from cf_core.ratings import Ratings
+from cf_core.cli import serving
+from cf_core.data.ratings import Ratings
 from cf_core.reading import read_pairs
+from cf_core.reading.datasets import open_data
 from cf_core.reading.options import CHOICES
+from cf_core.reporting.summary import summary
 from cf_core.text import to_csv
 
 COLUMN = "a name, or a number from 1"

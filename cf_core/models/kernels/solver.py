@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cf_core.arrays import Floats, Ints, Sparse
-from cf_core.models.compiling import add_pair, kernel, signed, summing_kernel
+from cf_core.data.arrays import Floats, Ints, Sparse
+from cf_core.models.kernels.compiling import add_pair, kernel, signed, summing_kernel
 
 TOLERANCE = 1e-6  # Of the residual, against the right-hand side.
 MOST_STEPS = 2000

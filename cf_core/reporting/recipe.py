@@ -3,11 +3,11 @@
 import shlex
 from typing import Any
 
+from cf_core.data.account import Account
+from cf_core.data.ratings import Ratings
+from cf_core.data.splitting import SEED
 from cf_core.evaluation.experiment import Experiment
 from cf_core.evaluation.results import Comparison
-from cf_core.ratings import Ratings
-from cf_core.reading.account import Account
-from cf_core.splitting import SEED
 
 
 def command(comparison: Comparison) -> str:

@@ -1,0 +1,1 @@
+"""Ratings, their sparse views, ids and splits."""

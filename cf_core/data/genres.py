@@ -1,0 +1,35 @@
+"""The items' genres."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from cf_core.data.arrays import Mask
+from cf_core.data.ratings import Ratings
+from cf_core.errors import require_choice
+
+NO_GENRE = "(no genres listed)"
+
+
+def genres(ratings: Ratings) -> list[str]:
+    """Every genre, the commonest first."""
+    return list(genre_table(ratings)["genre"].value_counts().index)
+
+
+def in_genre(ratings: Ratings, genre: str) -> Mask:
+    require_choice("genre", genre, genres(ratings))
+    table = genre_table(ratings)
+    return np.isin(np.arange(ratings.n_items), table.index[table["genre"] == genre])
+
+
+def items_in_genre(ratings: Ratings, genre: str) -> list[str]:
+    return list(ratings.item_ids[in_genre(ratings, genre)])
+
+
+def genre_table(ratings: Ratings) -> pd.DataFrame:
+    def compute() -> pd.DataFrame:
+        split = pd.Series(ratings.genres).map(re.compile(r"\s*[|,;]\s*").split).explode()
+        return split[~split.isin(["", NO_GENRE])].to_frame("genre")
+
+    return ratings.memo.get("genres", compute)

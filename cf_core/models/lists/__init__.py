@@ -1,0 +1,1 @@
+"""The scores that order a list, and the choice of its top."""

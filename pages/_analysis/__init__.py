@@ -1,0 +1,1 @@
+"""Tables and figures that only the dashboard draws. Nothing here imports Streamlit."""
