@@ -36,7 +36,7 @@ def _exploring(data: str) -> dict[str, float]:
     ratings = cf.read_ratings(csv_path(data))
     user, other = ratings.user_ids[[10, 20]]
     item = ratings.item_ids[ratings.by_item.counts.argmax()]
-    newcomer = dict.fromkeys(ratings.item_ids[ratings.by_item.most_rated()[:5]], ratings.scale[1])
+    newcomer = dict.fromkeys(ratings.item_ids[ratings.most_rated("item")[:5]], ratings.scale[1])
     model = cf.model("item:learned")
     jobs: dict[str, Callable[[], Any]] = {
         "fit and first heatmap": lambda: cf.heatmap(model.fit(ratings), 25),

@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_matrix
+from sklearn.metrics import root_mean_squared_error
 
 import cf_core as cf
 from benchmarks.generate import csv_path
 from benchmarks.measuring import isolated, peak_gb, print_table, typical
-from cf_core.evaluation.metrics import rmse
-from cf_core.models.grid import weights
+from cf_core.models.lists.weights import Weights
 from cf_core.parallel import THREADS
 
 Job = Callable[[], Any]
@@ -112,7 +112,7 @@ def our_search(train: cf.Ratings, lists: bool) -> Job:
 
 def _matrix(train: cf.Ratings, lists: bool) -> csr_matrix:
     matrix = csr_matrix(train.matrix)
-    matrix.data = weights(train.by_user.lines, train).values if lists else matrix.data
+    matrix.data = Weights.of(train).apply(train.by_user, "user").data if lists else matrix.data
     return matrix
 
 
@@ -155,7 +155,7 @@ def _rate(contender: Callable[..., Job], data: str, side: str) -> tuple[float, f
     warnings.simplefilter("ignore")
     train, test = cf.split(cf.read_ratings(csv_path(data)))
     seconds, predicted = typical(contender(train, test.to_frame(), side))
-    return seconds, rmse(np.asarray(predicted), test.values), peak_gb()
+    return seconds, root_mean_squared_error(test.values, predicted), peak_gb()
 
 
 def _search(contender: Callable[..., Job], data: str, lists: bool) -> float:

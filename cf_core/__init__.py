@@ -14,13 +14,17 @@ _HOMES = {
     "load": "reading.datasets",
     "split": "data.splitting",
     "model": "models.spec",
+    "Model": "models.base",
+    "Predictor": "models.parts",
+    "ListMaker": "models.parts",
+    "Estimates": "models.queries",
     "KNN": "models.knn",
     "Learned": "models.learned",
-    "compare": "evaluation.experiment",
-    "Experiment": "evaluation.experiment",
+    "compare": "reporting.comparison",
+    "Experiment": "reporting.comparison",
     "tune": "evaluation.tuning",
     "Tuner": "evaluation.tuning",
-    "breakdown": "evaluation.breakdowns",
+    "breakdown": "reporting.findings",
     "heatmap": "models.inspection",
     "evidence": "models.inspection",
     "items_in_genre": "data.genres",
@@ -33,19 +37,23 @@ if TYPE_CHECKING:
     from cf_core.data.ratings import Ratings as Ratings
     from cf_core.data.splitting import split as split
     from cf_core.errors import InputError as InputError
-    from cf_core.evaluation.breakdowns import breakdown as breakdown
-    from cf_core.evaluation.experiment import Experiment as Experiment
-    from cf_core.evaluation.experiment import compare as compare
     from cf_core.evaluation.tuning import Tuner as Tuner
     from cf_core.evaluation.tuning import tune as tune
+    from cf_core.models.base import Model as Model
     from cf_core.models.inspection import evidence as evidence
     from cf_core.models.inspection import heatmap as heatmap
     from cf_core.models.knn import KNN as KNN
     from cf_core.models.learned import Learned as Learned
+    from cf_core.models.parts import ListMaker as ListMaker
+    from cf_core.models.parts import Predictor as Predictor
+    from cf_core.models.queries import Estimates as Estimates
     from cf_core.models.spec import model as model
     from cf_core.parallel import progress as progress
     from cf_core.reading import read_ratings as read_ratings
     from cf_core.reading.datasets import load as load
+    from cf_core.reporting.comparison import Experiment as Experiment
+    from cf_core.reporting.comparison import compare as compare
+    from cf_core.reporting.findings import breakdown as breakdown
     from cf_core.reporting.report import html_report as html_report
 
 

@@ -22,8 +22,11 @@ class AmbiguousInputError(InputError):
 
     def __init__(self, question: str, hint: str, answers: dict[str, dict[str, str]]) -> None:
         super().__init__(f"{question} {hint}")
-        self.question = question
+        self.question, self.hint = question, hint
         self.answers = answers
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return type(self), (self.question, self.hint, self.answers)
 
     @property
     def plain(self) -> str:

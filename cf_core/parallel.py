@@ -5,11 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from joblib import cpu_count
+from numpy.typing import ArrayLike
 
+S = TypeVar("S")
 T = TypeVar("T")
 Listener = Callable[[str, float], None]
 
@@ -19,6 +21,7 @@ WORTH_A_THREAD = 300_000
 LONGEST_CHUNK = 100_000_000
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_in_pool: ContextVar[bool] = ContextVar("in pool", default=False)
 
 
 @contextmanager
@@ -36,27 +39,30 @@ def report(task: str, done: float) -> None:
         listener(task, done)
 
 
-def each(work: Callable[[Any], T], things: Iterable[Any]) -> list[T]:
-    with ThreadPoolExecutor(THREADS) as pool:
-        return list(pool.map(work, things))
+def each(work: Callable[[S], T], things: Iterable[S]) -> Iterator[T]:
+    """`map` on a thread pool. Work that is on a pool already stays on its thread."""
+    if _in_pool.get():
+        yield from map(work, things)
+        return
+    pool = ThreadPoolExecutor(THREADS, initializer=_in_pool.set, initargs=(True,))
+    try:
+        yield from pool.map(work, things)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def in_chunks(
-    task: str, work: Callable[[slice], T], costs: Any, longest: int = LONGEST_CHUNK
+    task: str, work: Callable[[slice], T], costs: ArrayLike, longest: int = LONGEST_CHUNK
 ) -> list[T]:
     """`work` on consecutive slices of about equal cost, which together cover `costs`."""
     spent = np.cumsum(costs, dtype=np.float64)
     if len(spent) == 0 or spent[-1] < WORTH_A_THREAD:
         return [work(slice(0, len(spent)))]
-    count = max(4 * THREADS, int(spent[-1] // longest) + 1)
+    count = max(1 if _in_pool.get() else 4 * THREADS, int(spent[-1] // longest) + 1)
     inner = np.searchsorted(spent, spent[-1] * np.arange(1, count) / count)
-    edges = np.unique([0, *inner, len(spent)]).tolist()
+    parts = [slice(*edges) for edges in pairwise(np.unique([0, *inner, len(spent)]).tolist())]
     results = []
-    pool = ThreadPoolExecutor(THREADS)
-    try:
-        for result in pool.map(work, [slice(*pair) for pair in pairwise(edges)]):
-            results.append(result)
-            report(task, len(results) / (len(edges) - 1))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    for result in each(work, parts):
+        results.append(result)
+        report(task, len(results) / len(parts))
     return results

@@ -46,3 +46,11 @@ def to_csv(table: pd.DataFrame, verbatim: tuple[str, ...] = ()) -> str:
             codes, distinct = pd.factorize(column, use_na_sentinel=False)
             safe[name] = np.array([for_spreadsheet(cell) for cell in distinct], dtype=object)[codes]
     return str(safe.to_csv(index=False, lineterminator="\n", float_format="%.10g"))
+
+
+def some(values: list[object], most: int = 5) -> str:
+    return ", ".join(map(str, values[:most])) + (", …" if len(values) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,10 +1,12 @@
 """Item- or user-based: which is better on these ratings, by how much, and is that real?"""
 
+from math import isnan
+
 import streamlit as st
 
 from cf_core.errors import InputError
 from cf_core.figures.comparison import dot_plot
-from cf_core.reporting.summary import no_overlap
+from cf_core.reporting.summary import guessed_roles, no_overlap
 from cf_core.text import for_markdown
 from pages._ui import compare_details, shell, split_controls, upload
 from pages._ui.widgets import busy, chart, notes, side_heading
@@ -27,11 +29,13 @@ except InputError as error:
 st.title(duel.verdict.headline, anchor=False)
 if lonely := no_overlap(ratings):
     st.warning(lonely)
-if ratings.guess_text:
+if ratings.account and (guess := guessed_roles(ratings)):
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(ratings.guess_text, width="content")
-        if st.session_state.data == UPLOAD:
-            st.button("Swap", on_click=upload.swap, icon=":material/swap_horiz:")
+        st.markdown(guess, width="content")
+        if lab.choices.data == UPLOAD:
+            st.button(
+                "Swap", on_click=upload.swap, args=(ratings.account,), icon=":material/swap_horiz:"
+            )
 
 st.markdown(
     f"We hid {len(experiment.actual):,} {'choices' if ratings.implicit else 'ratings'} and had "
@@ -47,10 +51,10 @@ with left:
             score = result.scores.overall
             st.metric(
                 side_heading(side),
-                "None" if score != score else f"{score:.3f}",
+                "None" if isnan(score) else f"{score:.3f}",
                 delta_description="list quality (nDCG@10)"
                 if ratings.implicit
-                else f"{experiment.unit} off (RMSE)",
+                else f"{ratings.unit} off (RMSE)",
                 help="From 0 to 1: how high the top 10 puts what a user went on to choose."
                 if ratings.implicit
                 else "How far a guess typically lands from the true rating: RMSE = √mean((guess − "
@@ -59,9 +63,9 @@ with left:
             )
     st.markdown(for_markdown(duel.verdict.detail))
     st.markdown(for_markdown(duel.standing_text))
-    st.caption(f"Method: {lab.spec().method_name}. The chart has the others.")
+    st.caption(f"Method: {lab.spec().method.label}. The chart has the others.")
 with right, busy("Testing the other methods"):
-    methods = dict.fromkeys([lab.method, *lab.main_methods])
+    methods = dict.fromkeys([lab.choices.method, *lab.main_methods])
     overview = experiment.compare(
         [str(lab.spec(s, m)) for m in methods for s in lab.sides], lists=False, between=pair
     )

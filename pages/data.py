@@ -1,5 +1,7 @@
 """What is in my ratings, and were they read correctly?"""
 
+from typing import Any
+
 import streamlit as st
 
 from cf_core.errors import without_flags
@@ -10,12 +12,11 @@ from cf_core.reporting.summary import health
 from cf_core.text import for_markdown
 from pages._analysis import overview
 from pages._ui import shell, upload
-from pages._ui.sidebar import choose_data
-from pages._ui.widgets import busy, chart, download_csv, explained, remembered, show_code
-from pages._ui.workspace import UPLOAD, open_workspace
+from pages._ui.widgets import busy, chart, choice, download_csv, explained, show_code
+from pages._ui.workspace import UPLOAD, open_shared
 
 lab = shell.enter()
-ratings, state = lab.ratings, st.session_state
+ratings, data = lab.ratings, lab.choices.data
 account = ratings.account
 
 st.title("Data", anchor=False)
@@ -31,15 +32,13 @@ with st.container(horizontal=True):
 for name in wanted:
     with explained():
         with busy("Downloading"):
-            open_workspace(name)
-        choose_data(name)
+            open_shared(name)
+        lab.visit.choose_data(name)
         st.rerun()
 
 st.header(
     for_markdown(
-        DATA_SETS[state.data].label.split(" (")[0]
-        if state.data in DATA_SETS
-        else getattr(account, "name", "")
+        DATA_SETS[data].label.split(" (")[0] if data in DATA_SETS else getattr(account, "name", "")
     ),
     anchor=False,
 )
@@ -73,41 +72,35 @@ if account and not account.built_in:
                     if count > len(rows):
                         st.caption(f"The first {len(rows):,} are listed.")
                     download_csv("Download them", rows, f"{label.lower()}-rows.csv")
-        if state.data == UPLOAD and not state.get("problem"):
+        if data == UPLOAD and lab.visit.draft and not lab.visit.problem:
             with st.expander("Change how it is read, or add titles", key="read options"):
-                upload.options_form(account.columns)
+                upload.options_form(lab.visit.draft, account.columns)
                 upload.items_uploader()
 
 with busy("Summing up"), st.container(border=True):
     st.subheader("Health check", anchor=False)
-    st.markdown(
-        "\n".join(f"- {line}" for line in lab.workspace.view("health", lambda: health(ratings)))
-    )
+    st.markdown("\n".join(f"- {line}" for line in lab.workspace.view(health, ratings)))
     with st.container(horizontal=True):
         for side in ("user", "item"):
-            remembered(
+            choice(
                 st.number_input,
                 f"Fewest ratings per {side}",
                 f"min_per_{side}",
-                1,
                 min_value=1,
                 max_value=10**6,
                 width=200,
                 help=f"Leaves out {side}s with fewer, on every page.",
             )
 
-panels = {
-    "What people give": lambda: figures.distribution(ratings),
-    "Who rated what": lambda: overview.sparse_matrix(ratings),
-    **{
-        f"Ratings per {side}": lambda side=side: overview.long_tail(ratings, side)
-        for side in lab.sides
-    },
+panels: dict[str, tuple[Any, ...]] = {
+    "What people give": (figures.distribution, ratings),
+    "Who rated what": (overview.sparse_matrix, ratings),
+    **{f"Ratings per {side}": (overview.long_tail, ratings, side) for side in lab.sides},
 }
-for column, (title, make) in zip([*st.columns(2), *st.columns(2)], panels.items(), strict=True):
+for column, (title, call) in zip([*st.columns(2), *st.columns(2)], panels.items(), strict=True):
     with column, busy("Drawing"):
         st.subheader(title, anchor=False)
-        chart(lab.workspace.view(title, make), title, caption=True)
+        chart(lab.workspace.view(*call), title, caption=True)
 
 st.subheader("A few of the ratings", anchor=False)
 st.dataframe(

@@ -3,10 +3,10 @@
 import streamlit as st
 
 from cf_core.figures.receipt import prediction_waterfall
-from cf_core.models.spec import METHODS
+from cf_core.models.methods import METHODS
 from pages._analysis.lesson import Lesson, empty_cells, example
 from pages._ui import shell
-from pages._ui.widgets import chart, number_column, remembered, side_heading
+from pages._ui.widgets import chart, number_column, side_heading
 
 STEPS = {
     "item": "Compare {item} with each other film that {user} rated.",
@@ -62,14 +62,7 @@ if not cells:
     st.info("Every cell is filled, so there is nothing to predict. Delete a rating.")
     st.stop()
 with right:
-    user, item = remembered(
-        st.selectbox,
-        "Empty cell to predict",
-        "cell",
-        cells[0],
-        options=cells,
-        format_func=" × ".join,
-    )
+    user, item = st.selectbox("Empty cell to predict", cells, format_func=" × ".join)
     lesson = Lesson(matrix, user, item)
     st.dataframe(
         lesson.predictions(lab.sides).style.format("{:.2f}"),

@@ -4,15 +4,14 @@ import streamlit as st
 
 from cf_core.errors import InputError
 from cf_core.models.spec import SIDE_LABELS
-from cf_core.reporting import recipe
 from cf_core.text import for_markdown
-from pages._analysis import people
+from pages._analysis import code, people
 from pages._ui import shell
 from pages._ui.lists import genre_filter, item_table, receipts, top_lists
 from pages._ui.widgets import busy, download_csv, explained, number_column, picker, show_code
 
 lab = shell.enter()
-ratings, state = lab.ratings, st.session_state
+ratings = lab.ratings
 
 st.title("What does this user get?", anchor=False)
 controls = st.container(horizontal=True, vertical_alignment="bottom")
@@ -22,19 +21,22 @@ jump = controls.menu_button(
     ["A typical user", "The user with the fewest ratings", "Where the sides disagree most"],
     icon=":material/person_search:",
 )
+
+
+def choose(user: str) -> None:
+    lab.choices.user, lab.choices.item = user, None  # The receipts follow the new user's list.
+
+
 with explained(), busy("Looking"):
     if jump == "A typical user":
-        state.user = people.typical_user(ratings)
+        choose(people.typical_user(ratings))
     elif jump == "The user with the fewest ratings":
-        state.user = people.thinnest_user(ratings)
+        choose(people.thinnest_user(ratings))
     elif jump:
-        state.user = people.most_disputed_user(
-            lab.experiment(), [str(lab.spec(s)) for s in lab.sides]
-        )
+        choose(people.most_disputed_user(lab.experiment(), [str(lab.spec(s)) for s in lab.sides]))
+user = lab.chosen("user", people.typical_user(ratings))
 with user_slot:
-    user = picker("User", "user", ratings, "user", people.typical_user(ratings))
-if state.setdefault("explained for", user) != user:  # The receipts follow the new user's list.
-    state.update({"explained for": user, "item": None})
+    picker("User", ratings, "user", user, choose)
 with genre_slot:
     genre = genre_filter(lab)
 
@@ -104,4 +106,4 @@ with st.container(horizontal=True):
         "list.csv",
     )
     download_csv("Every user's list", lab.model().recommend_all, "all-lists.csv")
-show_code(recipe.lists_code(ratings, str(lab.spec()), user, item, genre))
+show_code(code.lists_code(ratings, str(lab.spec()), user, item, genre))

@@ -1,9 +1,11 @@
 """Which items, or users, are alike, and on what evidence?"""
 
+from functools import partial
+
 import streamlit as st
 
-from cf_core.reporting import recipe
 from cf_core.text import for_markdown
+from pages._analysis import code
 from pages._analysis.map import layout, place_on_map, similarity_map
 from pages._ui import heatmap_panel, shell
 from pages._ui.widgets import busy, chart, download_csv, explained, number_column, picker, show_code
@@ -12,7 +14,8 @@ lab = shell.enter()
 ratings, side, spec = lab.ratings, lab.side, lab.spec()
 with busy("Fitting"):
     model = lab.model()
-most_rated = ratings.ids(side)[ratings.profiles(side).counts.argmax()]
+most_rated = ratings.ids(side)[ratings.by(side).counts.argmax()]
+chosen = lab.chosen(side, most_rated)
 
 st.title(f"Which {side}s are alike?", anchor=False)
 heatmap_tab, neighbors_tab, map_tab = st.tabs(
@@ -25,11 +28,11 @@ if heatmap_tab.open:
 
 if neighbors_tab.open:
     with neighbors_tab:
-        chosen = picker(f"Neighbors of this {side}", side, ratings, side, most_rated, width=480)
+        picker(
+            f"Neighbors of this {side}", ratings, side, chosen, partial(lab.choose, side), width=480
+        )
         with busy("Finding neighbors"):
-            neighbors = lab.workspace.view(
-                (spec, "neighbors", chosen), lambda: model.neighbors(chosen, 15)
-            )
+            neighbors = lab.workspace.view(model.neighbors, chosen, 15)
         if neighbors.empty:
             st.info(
                 f"This {side} has no neighbors: no other {side} shares ratings with it and is "
@@ -55,13 +58,13 @@ if neighbors_tab.open:
                 alt="The nearest neighbors",
             )
             download_csv("Download the neighbors", neighbors, "neighbors.csv")
-        show_code(recipe.model_code(ratings, str(spec), f"neighbors({chosen!r}, 15)"))
+        show_code(code.model_code(ratings, str(spec), f"neighbors({chosen!r}, 15)"))
 
 if map_tab.open:
     with map_tab, explained():
-        chosen = picker("Find on the map", side, ratings, side, most_rated, width=480)
+        picker("Find on the map", ratings, side, chosen, partial(lab.choose, side), width=480)
         with busy("Laying out the map"):
-            base = lab.workspace.view((spec, "map"), lambda: layout(model))
+            base = lab.workspace.view(layout, model)
             points = place_on_map(model, base, chosen)
         st.caption(
             f"The {len(base):,} {side}s with the most ratings. Similar ones lie together; the "

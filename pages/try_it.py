@@ -7,22 +7,22 @@ import pandas as pd
 import streamlit as st
 
 from cf_core.models.spec import Spec
-from cf_core.reporting import recipe
 from cf_core.text import for_markdown
+from pages._analysis import code
 from pages._analysis.catalog import rating_steps, starter_items
 from pages._ui import shell
 from pages._ui.lists import genre_filter, receipts, top_lists
 from pages._ui.widgets import busy, controlled, download_csv, picker, show_code
 
 lab = shell.enter()
-ratings, state, workspace = lab.ratings, st.session_state, lab.workspace
-kept, added = lab.own("my ratings"), lab.own("added items")
+ratings, workspace = lab.ratings, lab.workspace
+kept, added = lab.private.ratings, lab.private.added
 lowest, highest = ratings.scale
 in_stars = ratings.in_stars
 
 
 def rate(item: str, value: Any) -> None:
-    state.pop("item", None)  # The receipts follow the new list.
+    lab.choices.item = None  # The receipts follow the new list.
     if value is None or value is False:
         kept.pop(item, None)
     else:
@@ -46,12 +46,8 @@ st.markdown(
 )
 
 with busy("Choosing well-known items"):
-    starters = workspace.view(
-        "starters", lambda: starter_items(workspace.model(Spec("item", "knn")), 6)
-    )
-    steps = workspace.view("steps", lambda: rating_steps(ratings))
-if (found := state.pop("item to rate", None)) is not None:
-    added[found] = True
+    starters = workspace.view(starter_items, workspace.model(Spec.of("item:knn")), 6)
+    steps = workspace.view(rating_steps, ratings)
 mine = {
     i: r
     for i, r in kept.items()
@@ -85,10 +81,10 @@ for index, item in enumerate(cards):
 with st.container(horizontal=True, vertical_alignment="bottom"):
     picker(
         "Add another",
-        "item to rate",
         ratings,
         "item",
         None,
+        added.append,
         placeholder="Type to search",
         width=380,
     )
@@ -112,6 +108,6 @@ if mine:
         )
     lists = top_lists(lab, mine, genre)
     item = receipts(lab, mine, lists)
-    show_code(recipe.lists_code(ratings, str(lab.spec()), mine, item, genre))
+    show_code(code.lists_code(ratings, str(lab.spec()), mine, item, genre))
 else:
     st.info("Your two lists appear here as soon as you begin.", icon=":material/arrow_upward:")

@@ -4,9 +4,11 @@ import pandas as pd
 import streamlit as st
 
 from cf_core.figures import tuning as figures
+from cf_core.models.methods import METHODS
 from cf_core.models.settings import SETTINGS
-from cf_core.models.spec import METHODS, Spec
-from cf_core.reporting import recipe
+from cf_core.models.spec import Spec
+from pages._analysis import code
+from pages._analysis.settings import in_words
 from pages._ui import shell
 from pages._ui.widgets import busy, chart, download_csv, show_code, side_heading
 
@@ -17,17 +19,17 @@ with busy("Setting aside validation ratings"):
     experiment = lab.experiment()
     tuner = experiment.tuner()
 st.markdown(
-    f"Settings are tried on {len(tuner.trial.actual):,} set-aside ratings of the training part "
+    f"Settings are tried on {len(tuner.holdout.actual):,} set-aside ratings of the training part "
     "(validation). "
     "**The test ratings play no part**, so the verdict on Compare stays honest."
 )
 summary = st.container()
 
 # Learned weights have no k or similarity to choose, so those panels show nearest neighbors.
-formula = "knn" if lab.method == "learned" else lab.method
+formula = "knn" if lab.choices.method == "learned" else lab.choices.method
 panels = (
     {"ridge": "learned", "k": formula}
-    if lab.method == "learned"
+    if lab.choices.method == "learned"
     else {"k": formula, "shrinkage": formula}
 )
 tables = []
@@ -46,15 +48,14 @@ for column, (setting, method) in zip(st.columns(2), panels.items(), strict=True)
 
 with summary:
     with busy("Searching for the best settings"):
-        best = {side: tuner.best(Spec(side, lab.method)) for side in lab.sides}
+        best = {side: tuner.best(Spec(METHODS[lab.choices.method], side)) for side in lab.sides}
         scores = {
             side: (tuner.score(lab.spec(side)), tuner.score(best[side])) for side in lab.sides
         }
     for column, (side, (now, tuned)) in zip(st.columns(2), scores.items(), strict=True):
         with column, st.container(border=True, height="stretch", gap="xsmall"):
             st.metric(
-                f"{side_heading(side)}: "
-                f"{'best list quality' if implicit else 'lowest typical error'} ({tuner.metric})",
+                f"{side_heading(side)}: best {tuner.metric.label.lower()} ({tuner.metric.term})",
                 f"{tuned:.4f}",
                 f"{tuned - now:+.4f}" if abs(tuned - now) >= 5e-5 else None,
                 delta_color="normal" if implicit else "inverse",
@@ -62,7 +63,7 @@ with summary:
                 if abs(tuned - now) >= 5e-5
                 else "the same as now",
             )
-            st.caption(best[side].settings_in_words or "The defaults are best.")
+            st.caption(in_words(best[side]))
     applied = all(lab.spec(side) == spec for side, spec in best.items())
     st.button(
         "The best settings are in use" if applied else "Apply the best settings everywhere",
@@ -85,5 +86,5 @@ if not implicit:
 
 download_csv("Download the curves", pd.concat(tables), "curves.csv")
 show_code(
-    recipe.tuning_code(experiment, [str(lab.spec(side)) for side in lab.sides], next(iter(panels)))
+    code.tuning_code(experiment, [str(lab.spec(side)) for side in lab.sides], next(iter(panels)))
 )

@@ -3,34 +3,44 @@
 import numpy as np
 
 
-def biases(matrix, reg_user=5, reg_item=5):
-    mean, rated = np.nanmean(matrix), ~np.isnan(matrix)
+def biases(matrix, known, reg_user=5, reg_item=5):
+    """Users from number `known` on are newcomers, who have no part in the items' biases."""
+    mean, rated = np.nanmean(matrix[:known]), ~np.isnan(matrix)
     user = np.zeros(len(matrix))
     for _ in range(10):
-        item = np.nansum(matrix - mean - user[:, None], axis=0) / (rated.sum(0) + reg_item)
+        excess = np.nansum((matrix - mean - user[:, None])[:known], axis=0)
+        item = excess / (rated[:known].sum(0) + reg_item)
         user = np.nansum(matrix - mean - item, axis=1) / (rated.sum(1) + reg_user)
     return mean, user, item
 
 
-def oriented(matrix, side):
+def oriented(matrix, side, known=None):
     """The rows that are compared, their bias estimates, and their own biases."""
-    mean, user, item = biases(matrix)
+    mean, user, item = biases(matrix, known)
     estimate = mean + user[:, None] + item
     return (matrix.T, estimate.T, item) if side == "item" else (matrix, estimate, user)
+
+
+def training(side, known):
+    """The part of the rows that is not a newcomer's."""
+    return np.s_[:, :known] if side == "item" else np.s_[:known, :]
 
 
 def ratio(above, below):
     return above / below if below > 1e-12 else 0.0
 
 
-def similarities(rows, estimate, measure):
+def similarities(rows, estimate, measure, trained=np.s_[:, :]):
+    rows, estimate = rows[:, trained[1]], estimate[:, trained[1]]
     residuals, rated = rows - estimate, ~np.isnan(rows)
     values = {
         "centered": rows - np.nanmean(rows, axis=1, keepdims=True),
-        "adjusted": rows - np.nanmean(rows, axis=0),
+        "adjusted": rows - np.nanmean(rows[trained], axis=0),
         "residual": residuals,
         "pearson_baseline": residuals,
     }.get(measure, rows)
+
+    prior = 4 * np.nanvar(residuals[trained]) if measure == "residual" else 0
 
     def between(a, b):
         both = rated[a] & rated[b]
@@ -42,7 +52,6 @@ def similarities(rows, estimate, measure):
         if measure == "msd":
             return 1 / (1 + np.mean((x - y) ** 2))
         if measure in ("cosine", "centered", "residual"):
-            prior = 4 * np.nanvar(residuals) * (measure == "residual")
             return ratio(x @ y, np.sqrt(np.prod(np.nansum(values[[a, b]] ** 2, axis=1) + prior)))
         if measure == "pearson":
             x, y = x - x.mean(), y - y.mean()
@@ -57,23 +66,23 @@ def best(candidates, similarity, overlap, k):
     return sorted(kept, key=lambda n: (-round(similarity[n], 11), -overlap[n], n))[:k]
 
 
-def knn(matrix, side, similarity, center, k, shrinkage, min_overlap, damping):
-    rows, estimate, _ = oriented(matrix, side)
-    s, overlap = similarities(rows, estimate, similarity)
+def knn(matrix, side, similarity, center, k, shrinkage, min_overlap, damping, known=None):
+    (rows, estimate, _), trained = oriented(matrix, side, known), training(side, known)
+    s, overlap = similarities(rows, estimate, similarity, trained)
     if shrinkage:
         s = s * (overlap - 1).clip(0) / ((overlap - 1).clip(0) + shrinkage)
-    means = np.nanmean(rows, axis=1, keepdims=True) + np.zeros(rows.shape)
+    means = np.nanmean(rows[:, trained[1]], axis=1, keepdims=True) + np.zeros(rows.shape)
     centers = {"none": 0 * means, "bias": estimate}.get(center, means)
-    sigma = np.nanstd(rows, axis=1) if center == "zscore" else np.ones(len(rows))
-    sigma[sigma < 1e-9] = np.nanstd(rows)
+    sigma = np.nanstd(rows[:, trained[1]], axis=1) if center == "zscore" else np.ones(len(rows))
+    sigma[sigma < 1e-9] = np.nanstd(rows[trained])
     out = np.empty(rows.shape)
     for t, c in np.ndindex(rows.shape):
-        pool = [n for n in np.flatnonzero(~np.isnan(rows[:, c])) if n != t]
+        pool = [n for n in np.flatnonzero(~np.isnan(rows[trained[0], c])) if n != t]
         near = best([n for n in pool if overlap[t, n] >= min_overlap], s[t], overlap[t], k)
         terms = s[t, near] @ ((rows[near, c] - centers[near, c]) / sigma[near])
         out[t, c] = centers[t, c] + sigma[t] * ratio(terms, s[t, near].sum() + damping)
         if center == "none" and not near:
-            out[t, c] = np.nanmean(rows)
+            out[t, c] = np.nanmean(rows[trained])
     return (out.T if side == "item" else out).clip(np.nanmin(rows), np.nanmax(rows))
 
 
@@ -84,22 +93,24 @@ def learned_kernel(residuals, variance, caution):
     return x @ x.T + rated @ rated.T
 
 
-def learned(matrix, side, ridge, caution, traits, k=None):
-    rows, estimate, bias = oriented(matrix, side)
+def learned(matrix, side, ridge, caution, traits, k=None, known=None):
+    (rows, estimate, bias), trained = oriented(matrix, side, known), training(side, known)
     residuals, rated = rows - estimate, ~np.isnan(rows)
-    variance, out = np.nanvar(residuals), estimate.copy()
-    logs = np.repeat(np.log1p(rated.sum(axis=1)), rated.sum(axis=1))
-    overall = learned_kernel(residuals, variance, caution)
+    variance, out = np.nanvar(residuals[trained]), estimate.copy()
+    logs = np.repeat(np.log1p(rated[trained].sum(axis=1)), rated[trained].sum(axis=1))
+    seen = residuals[:, trained[1]]
+    overall = learned_kernel(seen, variance, caution)
     for c in range(rows.shape[1]):
-        others = np.delete(residuals, c, axis=1)
+        left_out = np.arange(seen.shape[1]) == c
+        others, own = seen[:, ~left_out], np.nansum(seen[:, left_out], axis=1)
         counts = (~np.isnan(others)).sum(axis=1)
-        quality = (bias - np.nan_to_num(residuals[:, c]) / (counts + 5)) * (counts > 0)
+        quality = (bias - own / (counts + 5)) * (counts > 0)
         popularity = (np.log1p(counts) - logs.mean()) / max(logs.std(), 0.5)
         system = learned_kernel(others, variance, caution) + traits * (
             0.2 * np.outer(quality, quality) / variance + 0.04 * np.outer(popularity, popularity)
         )
         for t in range(len(rows)):
-            near = [n for n in np.flatnonzero(rated[:, c]) if n != t]
+            near = [n for n in np.flatnonzero(rated[trained[0], c]) if n != t]
             near = best(near, overall[t], 1 * rated[t] @ rated.T, k) if k else near
             block = system[np.ix_(near, near)] + ridge * np.eye(len(near))
             out[t, c] += system[t, near] @ np.linalg.solve(block, residuals[near, c])
@@ -111,10 +122,12 @@ def list_weights(matrix):
     return np.nan_to_num(0.1 + 0.9 * (matrix - lowest) / (highest - lowest))
 
 
-def neighbor_scores(w, side, k=40):
+def neighbor_scores(w, side, k=40, similarity="cosine", shrinkage=0, min_overlap=1):
     rows = w.T if side == "item" else w
-    unit = rows / np.linalg.norm(rows, axis=1, keepdims=True)
-    s, overlap, links = unit @ unit.T, 1 * (rows > 0) @ (rows > 0).T, np.zeros((len(rows),) * 2)
+    s, overlap = similarities(np.where(rows > 0, rows, np.nan), 0 * rows, similarity)
+    if shrinkage:
+        s = s * (overlap - 1).clip(0) / ((overlap - 1).clip(0) + shrinkage)
+    s, links = s * (overlap >= min_overlap), np.zeros((len(rows),) * 2)
     for t in range(len(rows)):
         near = best([n for n in range(len(rows)) if n != t], s[t], overlap[t], k)
         links[t, near] = s[t, near]

@@ -12,11 +12,11 @@ from tqdm import tqdm
 
 import cf_core as cf
 from cf_core.cli import serving
-from cf_core.data.ratings import Ratings
+from cf_core.data.ratings import SIDES, Ratings
 from cf_core.reading import read_pairs
 from cf_core.reading.datasets import open_data
 from cf_core.reading.options import CHOICES
-from cf_core.reporting.summary import summary
+from cf_core.reporting.summary import shape, summary
 from cf_core.text import to_csv
 
 COLUMN = "a name, or a number from 1"
@@ -110,7 +110,7 @@ def inspect(data: str, as_json: bool, **reading: Any) -> None:
         _print(json.dumps(facts, indent=2, ensure_ascii=False))
         return
     headline = (
-        f"{len(ratings):,} {ratings.kind} ratings of {ratings.shape_text}, mean {ratings.mean:.4g}."
+        f"{len(ratings):,} {ratings.kind} ratings of {shape(ratings)}, mean {ratings.mean:.4g}."
     )
     _print("\n".join([headline, *facts["notes"], *facts["health"]]))
 
@@ -152,7 +152,7 @@ def compare(
     **options: Any,
 ) -> None:
     """Score models on held-out ratings, and say which is better."""
-    from cf_core.evaluation.breakdowns import (
+    from cf_core.reporting.findings import (
         findings,
     )  # Brings Numba, which `inspect` does without.
 
@@ -201,7 +201,7 @@ def predict(
         estimates = fitted.estimate(asked["user"], asked["item"])
     if ratings.implicit:
         _note("Implicit data has no ratings to predict, so these are list scores.")
-    for side in ("user", "item"):
+    for side in reversed(SIDES):
         unknown = asked[side][~asked[side].isin(ratings.ids(side))]
         if len(unknown):
             _note(
@@ -245,7 +245,9 @@ def recommend(
             lists = fitted.recommend(user, length).assign(user=user.strip())
     if filled := int((lists["source"] == "popular").sum()):
         _note(f"{filled:,} places were filled with popular items, for lack of evidence.")
-    _note(*fitted.limits())
+    from cf_core.reporting.notes import shortcut_notes
+
+    _note(*shortcut_notes(fitted))
     _print_csv(lists[["user", "rank", "item", "title", "score", "prediction"]], spreadsheet)
 
 
@@ -259,8 +261,6 @@ def recommend(
 def explain(data: str, user: str, item: str, model: str, spreadsheet: bool, **reading: Any) -> None:
     """List the terms that add up to one prediction and to its list score, as CSV."""
     fitted = _fit(model, data, reading, tune=False)
-    if not hasattr(fitted, "explain"):
-        raise cf.InputError(f"{model} has no neighbors to explain. Try item:learned.")
     receipt = fitted.explain(user, item)
     _note(receipt.sentence, receipt.score_sentence)
     _print_csv(receipt.table(), spreadsheet)
@@ -274,7 +274,7 @@ def _read(data: str, options: dict[str, Any], notes: bool = True) -> Ratings:
     return ratings
 
 
-def _fit(model: str, data: str, reading: dict[str, Any], tune: bool) -> Any:
+def _fit(model: str, data: str, reading: dict[str, Any], tune: bool) -> "cf.Model":
     cf.model(model)  # A slip in the name should not cost the wait for the data.
     ratings = _read(data, reading)
     if tune:

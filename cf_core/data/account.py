@@ -1,10 +1,9 @@
 """The account of how a file was read."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
-
-from cf_core.reading.options import Options
 
 MOST_LISTED = 10_000
 
@@ -22,7 +21,7 @@ class Account:
     """
 
     name: str
-    options: Options = field(default_factory=Options)
+    options: dict[str, Any] = field(default_factory=dict)
     built_in: bool = False
     items_name: str | None = None
     notes: list[str] = field(default_factory=list)
@@ -42,11 +41,3 @@ class Account:
 
     def __repr__(self) -> str:
         return "\n".join([self.name, *self.notes])
-
-
-def some(values: list[object], most: int = 5) -> str:
-    return ", ".join(map(str, values[:most])) + (", …" if len(values) > most else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from cf_core.caching import cached
 from cf_core.data.arrays import Mask
 from cf_core.data.ratings import Ratings
 from cf_core.errors import require_choice
@@ -27,9 +28,8 @@ def items_in_genre(ratings: Ratings, genre: str) -> list[str]:
     return list(ratings.item_ids[in_genre(ratings, genre)])
 
 
+@cached()
 def genre_table(ratings: Ratings) -> pd.DataFrame:
-    def compute() -> pd.DataFrame:
-        split = pd.Series(ratings.genres).map(re.compile(r"\s*[|,;]\s*").split).explode()
-        return split[~split.isin(["", NO_GENRE])].to_frame("genre")
-
-    return ratings.memo.get("genres", compute)
+    """A row for each genre of each item, indexed by the item's code."""
+    split = pd.Series(ratings.genres).map(re.compile(r"\s*[|,;]\s*").split).explode()
+    return split[~split.isin(["", NO_GENRE])].to_frame("genre")

@@ -30,6 +30,8 @@ def encode(values: Any) -> tuple[Ints, pd.Index]:
     """A code for each value, and the id that each code stands for. Ids may repeat."""
     if not pd.api.types.is_list_like(values):
         values = [values]
+    if isinstance(values, pd.Categorical) and not values.isna().any():
+        return values.codes, encode(values.categories)[1]
     if not isinstance(values, np.ndarray | pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         values = np.array(list(values), dtype=object)
     codes, distinct = pd.factorize(values, use_na_sentinel=False)

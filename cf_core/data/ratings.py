@@ -2,28 +2,26 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from cf_core.data.arrays import Floats, Ints, Mask, Sparse, Texts, starts_of
+from cf_core.caching import cached
+from cf_core.data.account import Account
+from cf_core.data.arrays import Floats, Ints, Mask, Texts
 from cf_core.data.ids import as_id, encode, in_id_order
-from cf_core.data.profiles import Profiles, as_matrix
+from cf_core.data.sparse import Sparse
 from cf_core.errors import InputError, require_choice
-from cf_core.memo import Memo
 from cf_core.parallel import each
 
-if TYPE_CHECKING:
-    from cf_core.data.account import Account
-
-SIDES = ("item", "user")
+Side = Literal["item", "user"]
+SIDES: tuple[Side, Side] = ("item", "user")
 
 
-def other_side(side: str) -> str:
+def other_side(side: Side) -> Side:
     return "user" if side == "item" else "item"
 
 
@@ -46,9 +44,6 @@ class Ratings:
     times: Floats | None = None
     catalog: pd.DataFrame | None = None
     account: Account | None = None
-    memo: Memo = field(init=False, default_factory=lambda: Memo(12))
-    # Square arrays are large, so few are kept.
-    dense_memo: Memo = field(init=False, default_factory=lambda: Memo(4))
 
     @classmethod
     def from_columns(
@@ -62,7 +57,9 @@ class Ratings:
         return len(self.values)
 
     def __repr__(self) -> str:
-        return f"<{len(self):,} {self.kind} ratings: {self.shape_text}>"
+        return (
+            f"<{len(self):,} {self.kind} ratings: {self.n_users:,} users × {self.n_items:,} items>"
+        )
 
     @property
     def n_users(self) -> int:
@@ -73,17 +70,6 @@ class Ratings:
         return len(self.item_ids)
 
     @property
-    def shape_text(self) -> str:
-        return f"{self.n_users:,} users × {self.n_items:,} items"
-
-    @property
-    def guess_text(self) -> str:
-        """Says so if it was only a guess which are the users and which the items."""
-        if not (self.account and self.account.swap):
-            return ""
-        return f"Read as {self.shape_text}: no name in the file said which is which."
-
-    @property
     def implicit(self) -> bool:
         return self.kind == "implicit"
 
@@ -92,70 +78,76 @@ class Ratings:
         return not self.implicit and 0 <= self.scale[0] <= 1 and self.scale[1] == 5
 
     @property
+    def unit(self) -> str:
+        return "stars" if self.in_stars else "points"
+
+    @property
     def density(self) -> float:
         return len(self) / (self.n_users * self.n_items)
 
     @property
     def matrix(self) -> csr_array:
-        """Users in the rows, items in the columns."""
-        return as_matrix(self.by_user.lines, self.n_items)
+        """A copy, with users in the rows and items in the columns."""
+        return self.by_user.to_scipy().copy()
 
-    @cached_property
+    @property
+    @cached()
     def mean(self) -> float:
         return float(self.values.mean())
 
-    @cached_property
-    def sigma(self) -> float:
-        return float(self.values.std())
-
-    @cached_property
-    def by_user(self) -> Profiles:
+    @property
+    @cached()
+    def by_user(self) -> Sparse:
         starts = np.searchsorted(self.users, np.arange(self.n_users + 1, dtype=np.int32))
-        lines = Sparse(starts_of(np.diff(starts)), self.items.view(np.uint32), self.values)
-        return Profiles(lines, self.n_items)
+        return Sparse.from_counts(np.diff(starts), self.items, self.values, self.n_items)
 
-    @cached_property
-    def by_item(self) -> Profiles:
+    @property
+    @cached()
+    def by_item(self) -> Sparse:
         return self.by_user.transposed()
 
-    @cached_property
+    @property
     def titles(self) -> Texts:
         """For each item, its title, or its id where it has none."""
         titles = self._from_catalog("title")
         return np.where(titles == "", self.item_ids.to_numpy(), titles)
 
-    @cached_property
+    @property
     def genres(self) -> Texts:
         """For each item, its genres with `|` between them."""
         return self._from_catalog("genres")
 
+    @cached(2)
     def _from_catalog(self, column: str) -> Texts:
         if self.catalog is None:
             return np.full(self.n_items, "", dtype=object)
         return self.catalog[column].reindex(self.item_ids).fillna("").to_numpy(dtype=object)
 
-    def ids(self, side: str) -> pd.Index:
+    def ids(self, side: Side) -> pd.Index:
         return self.item_ids if side == "item" else self.user_ids
 
-    def profiles(self, side: str) -> Profiles:
+    def by(self, side: Side) -> Sparse:
+        """A sorted line of ratings for each item, or for each user."""
         return self.by_item if side == "item" else self.by_user
 
-    def labels(self, side: str) -> Texts:
+    @cached(2)
+    def most_rated(self, side: Side) -> Ints:
+        """All codes, by falling number of ratings; ties go to the smaller id."""
+        return np.argsort(-self.by(side).counts, kind="stable")
+
+    @cached(2)
+    def labels(self, side: Side) -> Texts:
         """A readable and unique name for each item or user."""
+        if side == "user":
+            names = [f"User {name}" if name.isdecimal() else name for name in self.user_ids]
+        else:
+            names = self.titles.tolist()
+        labels = np.array(names, dtype=object)
+        while (repeats := pd.Index(labels).duplicated(keep=False)).any():
+            labels[repeats] += " [" + self.ids(side).to_numpy()[repeats] + "]"
+        return labels
 
-        def compute() -> Texts:
-            if side == "user":
-                names = [f"User {name}" if name.isdecimal() else name for name in self.user_ids]
-            else:
-                names = self.titles.tolist()
-            labels = np.array(names, dtype=object)
-            while (repeats := pd.Index(labels).duplicated(keep=False)).any():
-                labels[repeats] += " [" + self.ids(side).to_numpy()[repeats] + "]"
-            return labels
-
-        return self.memo.get(("labels", side), compute)
-
-    def code(self, side: str, name: object) -> int:
+    def code(self, side: Side, name: object) -> int:
         """The position of an id that must be known."""
         if as_id(name) not in self.ids(side):
             examples = ", ".join(map(repr, self.ids(side)[:3]))
@@ -225,7 +217,9 @@ def assemble(
     if not len(users[0]) == len(items[0]) == len(values) > 0 or not np.isfinite(values).all():
         raise InputError("Give as many users and items as ratings, all of them finite numbers.")
     (user_codes, user_ids), (item_codes, item_ids) = each(lambda c: in_id_order(*c), [users, items])
-    columns: list[Any] = [user_codes, item_codes, values] + [times] * (times is not None)
+    columns: list[Any] = [user_codes, item_codes, values]
+    if times is not None:
+        columns.append(times)
     replaced = np.empty(0, dtype=np.int64)
     next_item = (user_codes[1:] == user_codes[:-1]) & (item_codes[1:] > item_codes[:-1])
     if not (next_item | (user_codes[1:] > user_codes[:-1])).all():
@@ -234,7 +228,7 @@ def assemble(
         order, last = _pair_order(pairs, times)
         del pairs
         winners, replaced = order if last.all() else order[last], np.sort(order[~last])
-        columns = each(lambda column: column.take(winners), columns)
+        columns = list(each(lambda column: column.take(winners), columns))
         if kind == "implicit":
             columns[2] = np.add.reduceat(values[order], np.flatnonzero(np.r_[True, last[:-1]]))
     # Arrow lends its memory read-only, and it may belong to the caller's DataFrame.

@@ -11,12 +11,7 @@ from cf_core.data.ratings import Ratings
 from cf_core.errors import InputError, require_choice
 
 SEED = 1234
-SPLITS = {
-    "random": "a random fifth of the ratings",
-    "kfold": "every rating once, in folds",
-    "time": "the latest fifth of the ratings",
-    "latest": "each user's latest fifth",
-}
+SPLITS = ("random", "kfold", "time", "latest")
 FOLDS, MOST_FOLDS = 5, 20
 
 
@@ -114,7 +109,7 @@ def _after_a_moment(times: Floats, test_size: float) -> Mask:
 def _latest_of_each_user(ratings: Ratings, times: Floats, test_size: float, seed: int) -> Mask:
     # Equal times are ordered at random; by id, the newest items would always be the tested ones.
     order = np.lexsort((np.random.default_rng(seed).random(len(times)), times, ratings.users))
-    counts, ends = ratings.by_user.counts, ratings.by_user.lines.starts[1:]
+    counts, ends = ratings.by_user.counts, ratings.by_user.indptr[1:]
     tested = np.minimum(np.maximum(np.round(counts * test_size), 1), counts - 1)
     if not tested.any():
         raise InputError("No user has two ratings, so none has a latest rating to hold out.")

@@ -1,6 +1,8 @@
 """Rating error and list quality."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -10,12 +12,49 @@ from cf_core.data.arrays import Floats, Ints, Mask
 LIST_LENGTH = 10
 
 
-def rmse(predicted: Floats, actual: Floats) -> float:
-    return float(np.sqrt(np.mean((predicted - actual) ** 2)))
+@dataclass(frozen=True)
+class Metric:
+    """`from_mean` turns the mean of some `Scores` into the figure. `yardstick` is a method."""
+
+    key: Literal["rmse", "ndcg"]
+    term: str
+    label: str
+    higher_is_better: bool
+    yardstick: str
+    from_mean: Callable[[Floats], Floats]
+
+    def loss(self, figure: float) -> float:
+        """Lower is better, whichever the metric."""
+        return -figure if self.higher_is_better else figure
 
 
-def mae(predicted: Floats, actual: Floats) -> float:
-    return float(np.mean(np.abs(predicted - actual)))
+RMSE = Metric("rmse", "RMSE", "Typical error", False, "bias", np.sqrt)
+NDCG = Metric("ndcg", f"nDCG@{LIST_LENGTH}", "List quality", True, "popular", np.asarray)
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """One number for each test rating (its squared error) or each list (its nDCG), and its user."""
+
+    metric: Metric
+    values: Floats
+    users: Ints
+
+    @property
+    def overall(self) -> float:
+        return float(self.metric.from_mean(self.values.mean())) if len(self.values) else np.nan
+
+    @property
+    def loss(self) -> float:
+        return self.metric.loss(self.overall)
+
+    def where(self, keep: Mask) -> "Scores":
+        return Scores(self.metric, self.values[keep], self.users[keep])
+
+    def by_user(self) -> tuple[Floats, Ints]:
+        """Each user's total, and how many values are in it."""
+        counts = np.bincount(self.users)
+        return np.bincount(self.users, self.values).astype(float)[counts > 0], counts[counts > 0]
 
 
 def list_metrics(hits: Mask, relevant: Ints) -> pd.DataFrame:
@@ -27,32 +66,3 @@ def list_metrics(hits: Mask, relevant: Ints) -> pd.DataFrame:
     return pd.DataFrame(
         {"precision": found / LIST_LENGTH, "recall": found / relevant, "ndcg": gains / ideal}
     )
-
-
-@dataclass(frozen=True, eq=False)
-class Scores:
-    """One number for each test rating (its squared error) or each list (its nDCG), and its user."""
-
-    metric: str
-    values: Floats
-    users: Ints
-
-    @property
-    def overall(self) -> float:
-        return float(self.from_mean(self.values.mean())) if len(self.values) else np.nan
-
-    @property
-    def loss(self) -> float:
-        """Lower is better, whichever the metric."""
-        return self.overall if self.metric == "rmse" else -self.overall
-
-    def from_mean(self, mean: Floats) -> Floats:
-        return np.sqrt(mean) if self.metric == "rmse" else mean
-
-    def where(self, keep: Mask) -> "Scores":
-        return Scores(self.metric, self.values[keep], self.users[keep])
-
-    def by_user(self) -> tuple[Floats, Ints]:
-        """Each user's total, and how many values are in it."""
-        counts = np.bincount(self.users)
-        return np.bincount(self.users, self.values).astype(float)[counts > 0], counts[counts > 0]

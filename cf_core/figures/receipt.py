@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from cf_core.explanation import Explanation
 from cf_core.figures.style import GRAY, NEGATIVE, SIDE_COLORS, axis, figure
-from cf_core.models.explanation import Explanation, condensed
 from cf_core.text import for_plotly
 
 
@@ -66,3 +66,14 @@ def _waterfall(terms: pd.DataFrame, side: str, total: str, digits: int, alt: str
             showgrid=False,
         ),
     )
+
+
+def condensed(terms: pd.DataFrame, named: int) -> pd.DataFrame:
+    """The same sum, with all but the `named` largest neighbors folded into one term."""
+    rest = terms[terms["kind"] == "neighbor"].index[named:]
+    if len(rest) < 2:
+        return terms
+    terms = terms.copy()
+    terms.loc[rest[0], ["label", "rating"]] = f"{len(rest):,} more neighbors", np.nan
+    terms.loc[rest[0], "value"] = terms.loc[rest, "value"].sum()
+    return terms.drop(rest[1:])

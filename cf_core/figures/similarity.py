@@ -113,7 +113,7 @@ def heatmap(
     )
 
 
-def shared_ratings(pair: Evidence, side: str) -> go.Figure:
+def shared_ratings(pair: Evidence) -> go.Figure:
     """Each combination of two ratings, sized by how often it occurs."""
     counts = pair.shared.groupby(["first", "second"]).size().nlargest(2000).reset_index(name="n")
     bubbles = {
@@ -123,11 +123,11 @@ def shared_ratings(pair: Evidence, side: str) -> go.Figure:
         "y": counts["second"],
         "customdata": counts["n"],
         "marker": {
-            "color": tint(SIDE_COLORS[side], 0.7),
+            "color": tint(SIDE_COLORS[pair.side], 0.7),
             "size": 6 + 18 * np.sqrt(counts["n"] / max(counts["n"].max(), 4)),
         },
         "hovertemplate": "%{x} and %{y}: %{customdata:,} times<extra></extra>",
     }
     first, second = (for_plotly(label, 34) for label in pair.labels)
-    alt = f"The shared ratings of {pair.labels[0]} and {pair.labels[1]}. {pair.sentence}"
+    alt = f"The shared ratings of {pair.labels[0]} and {pair.labels[1]}."
     return figure([bubbles], alt, height=270, xaxis=axis(first, showgrid=True), yaxis=axis(second))

@@ -4,18 +4,20 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from cf_core.data.ratings import Side
+from cf_core.evaluation.metrics import Metric
 from cf_core.figures.style import FAINT, SIDE_COLORS, axis, figure, tint
-from cf_core.models.grid import CENTERS
-from cf_core.models.measures import MEASURES
+from cf_core.models.centers import CENTERS
 from cf_core.models.settings import SETTINGS
+from cf_core.models.similarity import MEASURES
 from cf_core.models.spec import SIDE_LABELS
 
 
-def curves(by_side: dict[str, pd.Series], metric: str) -> go.Figure:
+def curves(by_side: dict[Side, pd.Series], metric: Metric) -> go.Figure:
     """One setting's validation curve for each side, with the best value starred."""
     traces, claims = [], []
     for side, curve in by_side.items():
-        best = int(np.argmin(curve) if metric == "RMSE" else np.argmax(curve))
+        best = int(np.argmin(curve.map(metric.loss)))
         is_best = np.arange(len(curve)) == best
         traces.append(
             {
@@ -37,7 +39,7 @@ def curves(by_side: dict[str, pd.Series], metric: str) -> go.Figure:
             f"{np.ptp(curve):.3f}."
         )
     setting = SETTINGS[str(curve.index.name)].label
-    across, up = axis(setting, type="category"), axis(f"Validation {metric}")
+    across, up = axis(setting, type="category"), axis(f"Validation {metric.term}")
     return figure(
         traces, " ".join(claims), xaxis=across, yaxis=up, showlegend=True, hovermode="x unified"
     )

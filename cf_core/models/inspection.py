@@ -1,4 +1,4 @@
-"""Which rows are alike: a block of similarities, the evidence for one pair, and a map."""
+"""Which rows a model finds alike: a block of similarities, and the evidence for one pair."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,10 +10,11 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
 from cf_core.data.arrays import Floats, Ints
+from cf_core.data.ratings import Side, other_side
 from cf_core.errors import InputError
+from cf_core.models.base import Model
 from cf_core.models.knn import KNN
-from cf_core.models.measures import IMPLICIT_MEASURES, MEASURES
-from cf_core.models.neighborhood import Neighborhood
+from cf_core.models.similarity import LIST_MEASURES, MEASURES
 
 MOST_HEATMAP_ROWS = 1000
 THIN_OVERLAP = 5
@@ -23,7 +24,7 @@ THIN_OVERLAP = 5
 class Heatmap:
     """Similarities and overlaps of some rows with each other."""
 
-    side: str
+    side: Side
     ids: list[str]
     labels: list[str]
     similarity: Floats
@@ -42,27 +43,29 @@ class Heatmap:
 class Evidence:
     """Two rows' `shared` ratings (`label`, `first`, `second`) and every measure's view of them."""
 
+    side: Side
     labels: tuple[str, str]
+    counts: tuple[int, int]
     similarity: float
     shared: pd.DataFrame
     measures: pd.DataFrame
-    sentence: str
 
     @property
     def thin(self) -> bool:
         return len(self.shared) < THIN_OVERLAP
 
 
-def heatmap(model: Neighborhood, rows: int | Iterable[Any] = 30, cluster: bool = True) -> Heatmap:
+def heatmap(model: Model, rows: int | Iterable[Any] = 30, cluster: bool = True) -> Heatmap:
     """The model's similarities among the ids `rows` (or that many of the most rated)."""
-    train, side = model.train_, model.side
+    similarities = model.similarities()
+    train, side = model.train_, similarities.side
     if isinstance(rows, int):
-        codes = train.profiles(side).most_rated()[:rows]
+        codes = train.most_rated(side)[:rows]
     else:
         codes = pd.unique(np.array([train.code(side, name) for name in rows], dtype=int))
     if len(codes) > MOST_HEATMAP_ROWS:
         raise InputError(f"A heatmap is limited to {MOST_HEATMAP_ROWS:,} rows, not {len(codes):,}.")
-    similarity, overlap = model.similarity_().between(codes, codes)
+    similarity, overlap = similarities.between(codes, codes)
     order = np.arange(len(codes))
     if cluster and len(codes) > 2:
         distances = squareform(similarity.max() - similarity, checks=False)
@@ -72,33 +75,32 @@ def heatmap(model: Neighborhood, rows: int | Iterable[Any] = 30, cluster: bool =
     return Heatmap(side, ids, labels, similarity[block], overlap[block])
 
 
-def evidence(model: Neighborhood, first: Any, second: Any) -> Evidence:
-    train, side = model.train_, model.side
-    across = "user" if side == "item" else "item"
+def evidence(model: Model, first: Any, second: Any) -> Evidence:
+    side, train = model.similarities().side, model.train_
     a, b = train.code(side, first), train.code(side, second)
-    (of_a, ratings_a), (of_b, ratings_b) = (train.profiles(side).line(code) for code in (a, b))
+    (of_a, ratings_a), (of_b, ratings_b) = train.by(side).line(a), train.by(side).line(b)
     common, in_a, in_b = np.intersect1d(of_a, of_b, return_indices=True)
     shared = {
-        "label": train.labels(across)[common],
+        "label": train.labels(other_side(side))[common],
         "first": ratings_a[in_a],
         "second": ratings_b[in_b],
     }
-    pair = np.array([a]), np.array([b])
 
-    def unshrunk(name: str) -> float:
-        other = KNN(
-            side, similarity=name, shrinkage=0, reg_user=model.reg_user, reg_item=model.reg_item
-        )
-        return other.fit(train).similarity_().between(*pair)[0].item()
+    def similarity_under(other: Model) -> float:
+        return float(other.similarities().between(np.array([a]), np.array([b]))[0].item())
 
-    names = IMPLICIT_MEASURES if train.implicit else MEASURES
-    measures = {"measure": [MEASURES[n].label for n in names], "similarity": map(unshrunk, names)}
-    verb = "chose" if train.implicit else "rated"
-    count = f"{len(common):,} {across}{'s' * (len(common) != 1)}"
-    sentence = f"{count} {verb} both" if side == "item" else f"Both {verb} the same {count}"
-    sentence += f". In all, the first has {len(of_a):,} and the second {len(of_b):,}."
-    labels = train.labels(side)
-    similarity = model.similarity_().between(*pair)[0].item()
+    names = LIST_MEASURES if train.implicit else tuple(MEASURES)
+    regs = {name: value for name, value in model.settings_.items() if name.startswith("reg_")}
+    unshrunk = [KNN(side, similarity=name, shrinkage=0, **regs).fit(train) for name in names]
+    measures = {
+        "measure": [MEASURES[name].label for name in names],
+        "similarity": [similarity_under(other) for other in unshrunk],
+    }
     return Evidence(
-        (labels[a], labels[b]), similarity, pd.DataFrame(shared), pd.DataFrame(measures), sentence
+        side=side,
+        labels=(train.labels(side)[a], train.labels(side)[b]),
+        counts=(len(of_a), len(of_b)),
+        similarity=similarity_under(model),
+        shared=pd.DataFrame(shared),
+        measures=pd.DataFrame(measures),
     )

@@ -1,45 +1,168 @@
 """The one neighborhood formula. Most methods are settings of it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 
-from cf_core.data.arrays import Floats, Ints
-from cf_core.models.base import Estimates
-from cf_core.models.grid import Axis, Grid
-from cf_core.models.lists.ranking import LIST_NEIGHBORS, NeighborRanker, Ranker
-from cf_core.models.measures import IMPLICIT_MEASURES, MEASURES, WEIGHT_COSINE, Measure, Similarity
-from cf_core.models.neighborhood import Neighborhood, Weights
+from cf_core.data.arrays import Floats
+from cf_core.data.ratings import Ratings, Side, other_side
+from cf_core.data.sparse import Sparse
+from cf_core.explanation import Neighbors, Start, Terms
+from cf_core.models.centers import Center, ZScore, biases, means, residual_variance, z_scores
+from cf_core.models.lists.neighbors import ByNeighbors
+from cf_core.models.neighborhood import Neighborhood
+from cf_core.models.parts import ListMaker, Predictor
+from cf_core.models.queries import Estimates, Queries
+from cf_core.models.settings import candidates
+from cf_core.models.similarity import MEASURES, Similarity
+from cf_core.models.view import RATINGS, Transform, View
 
-MOST_LIST_NEIGHBORS = 1000  # More would amount to storing the similarity matrix.
+Count = int | Literal["all"]
+NEIGHBORS = 40
 SHARED_SHRINKAGE = 100.0
 
 
-class KNN(Neighborhood):
+@dataclass(frozen=True)
+class WeightedAverage(Predictor):
     """prediction = center(target) + Σ s·(rating − center(neighbor)) / (Σ s + damping)
 
     over the `k` most similar neighbors with s > 0 and at least `min_overlap` shared ratings.
-    `shrinkage` h multiplies s by (n − 1)/(n − 1 + h) for an overlap n; left at None, it is 100 for
-    measures over shared ratings and 0 for the others. `as_taught` ranks by predicted rating and
-    lets the formula give 0 where there is no neighbor.
+    `shrinkage` h multiplies s by (n − 1)/(n − 1 + h) for an overlap n. With no center and no
+    neighbor the formula gives 0; `mean_fallback` gives the mean rating instead.
     """
 
-    implicit_settings = ("similarity", "k", "shrinkage", "min_overlap")
+    train: Ratings
+    side: Side
+    similarity: str
+    center: str
+    k: Count
+    shrinkage: float
+    min_overlap: int
+    damping: float
+    reg_user: float
+    reg_item: float
+    mean_fallback: bool
+
+    swept = ("k", "damping")
+
+    def predict(self, queries: Queries) -> Estimates:
+        return next(self.sweep(queries, {"k": [self.k], "damping": [self.damping]}))[1]
+
+    def sweep(
+        self, queries: Queries, grid: Mapping[str, Sequence[Any]]
+    ) -> Iterator[tuple[dict[str, Any], Estimates]]:
+        known, cells = queries.known, queries.seen_from(self.side)
+        center, sigma = self._centers(queries), self._sigmas(queries)
+        deviations = self._view(self.center).columns(cells.new_columns)
+        ks = sorted(grid["k"], key=self._count, reverse=True)
+        counts = [self._count(k) for k in ks]
+        all_sums = self.similarities(cells.new_rows).sum_neighbors(cells, deviations, counts)
+        for k, sums in zip(ks, all_sums, strict=True):
+            neighbors = np.zeros(len(queries), dtype=int)
+            neighbors[known] = sums.neighbors
+            for damping in grid["damping"]:
+                ratings = center.copy()
+                ratings[known] += sigma * sums.weighted / np.maximum(sums.total + damping, 1e-300)
+                if self.mean_fallback:
+                    ratings[neighbors == 0] = self.train.mean
+                yield {"k": k, "damping": damping}, Estimates(ratings, neighbors, neighbors == 0)
+
+    def terms(self, query: Queries) -> Terms:
+        cell = query.seen_from(self.side)
+        pool = self._view(self.center).columns(cell.new_columns).take(cell.columns)
+        similarity = self.similarities(cell.new_rows)
+        nearest = similarity.nearest(cell.rows, self._count(self.k), pool, np.array([0]))
+        rows, s = nearest.line(0)
+        neighbors = Neighbors(
+            side=self.side,
+            codes=rows,
+            ratings=cell.ratings_of(rows, self.train),
+            deviations=self._sigmas(query) * pool.data[np.searchsorted(pool.indices, rows)],
+            weights=s / (s.sum() + self.damping),
+            similarities=s,
+        )
+        return Terms(self._start(query, len(rows)), neighbors, centered=self.center != "none")
+
+    def similarities(self, new_rows: Sparse | None = None) -> Similarity:
+        measure, prior = MEASURES[self.similarity], 0.0
+        if measure.caution:
+            prior = measure.caution * residual_variance(self.train, self._biases)
+        return Similarity(
+            self._view(measure.center),
+            measure.formula,
+            new_rows,
+            prior=prior,
+            shrinkage=self.shrinkage,
+            min_overlap=self.min_overlap,
+        )
+
+    @property
+    def _biases(self) -> Center:
+        return biases(self.train, self.reg_user, self.reg_item)
+
+    def _view(self, center: str) -> View:
+        return View(self.train, self.side, self._transform(center))
+
+    def _transform(self, center: str) -> Transform:
+        match center:
+            case "bias":
+                return self._biases
+            case "mean":
+                return means(self.train, self.side)
+            case "other mean":
+                return means(self.train, other_side(self.side))
+            case "zscore":
+                return z_scores(self.train, self.side)
+        return RATINGS
+
+    def _centers(self, queries: Queries) -> Floats:
+        """With an unknown id, only biases have more to say than the mean rating."""
+        center = self._transform(self.center)
+        values = center.at(queries) if isinstance(center, Center) else np.zeros(len(queries))
+        return np.where(queries.known | (self.center == "bias"), values, self.train.mean)
+
+    def _sigmas(self, queries: Queries) -> Floats | float:
+        center = self._transform(self.center).for_newcomers(queries.users.newcomers)
+        if isinstance(center, ZScore):
+            return center.sigmas[queries.seen_from(self.side).rows]
+        return 1.0
+
+    def _start(self, query: Queries, neighbors: int) -> dict[Start, float]:
+        if self.center == "bias":
+            return self._biases.terms(query)
+        if self.center != "none":
+            return {"item mean" if self.side == "item" else "user mean": self._centers(query)[0]}
+        return {"mean": self.train.mean} if self.mean_fallback and not neighbors else {"zero": 0.0}
+
+    def _count(self, k: Count) -> int:
+        return len(self.train.ids(self.side)) if k == "all" else k
+
+
+class KNN(Neighborhood):
+    """Ratings by `WeightedAverage`, and lists `ByNeighbors`, which has the `list_` settings.
+
+    Left at None, `k` is 40, and `shrinkage` is 100 for measures over shared ratings and else 0.
+    """
 
     def __init__(
         self,
-        side: str = "item",
+        side: Side = "item",
         *,
         similarity: str = "residual",
         center: str = "bias",
-        k: int | str = 40,
+        k: Count | None = None,
         shrinkage: float | None = None,
         min_overlap: int = 1,
         damping: float = 0.5,
         clip: bool = True,
         reg_user: float = 5.0,
         reg_item: float = 5.0,
-        as_taught: bool = False,
+        list_similarity: str = "cosine",
+        list_k: Count = 40,
+        list_shrinkage: float = 0.0,
+        list_min_overlap: int = 1,
     ) -> None:
         self.side = side
         self.similarity = similarity
@@ -51,100 +174,43 @@ class KNN(Neighborhood):
         self.clip = clip
         self.reg_user = reg_user
         self.reg_item = reg_item
-        self.as_taught = as_taught
+        self.list_similarity = list_similarity
+        self.list_k = list_k
+        self.list_shrinkage = list_shrinkage
+        self.list_min_overlap = list_min_overlap
 
-    def suits_implicit(self) -> bool:
-        return not self.as_taught and self.similarity in ("residual", *IMPLICIT_MEASURES)
-
-    def similarity_(self, targets: Grid | None = None) -> Similarity:
-        measure, shrinkage = self._measure, self.shrinkage
-        if shrinkage is None:
-            shrinkage = SHARED_SHRINKAGE if measure.over_shared else 0.0
-        return Similarity(measure, self.grid_, targets, shrinkage, self.min_overlap)
-
-    def sweep(
-        self, users: Ints, items: Ints, ks: Sequence[int | str], dampings: Sequence[float]
-    ) -> Iterator[tuple[int | str, float, Estimates]]:
-        """`estimate_codes` for every k and damping, from one pass over the neighbors."""
-        return self._sweep(self._users, users, items, ks, dampings)
-
-    def _estimate(self, axis: Axis, users: Ints, items: Ints) -> Estimates:
-        return next(self._sweep(axis, users, items, [self.k], [self.damping]))[2]
-
-    def _sweep(
-        self,
-        axis: Axis,
-        users: Ints,
-        items: Ints,
-        ks: Sequence[int | str],
-        dampings: Sequence[float],
-    ) -> Iterator[tuple[int | str, float, Estimates]]:
-        targets, pools = self.grid_.asked_by(axis)
-        known = (users >= 0) & (items >= 0)
-        rows, columns = self.grid_.orient(users[known], items[known])
-        ks = sorted(ks, key=self._count, reverse=True)
-        sums = self.similarity_(targets).weigh(
-            rows, pools.by_column(self.center), columns, [self._count(k) for k in ks]
-        )
-        center, sigma = self._center(targets, pools, rows, columns)
-        unknown = np.full(len(users), self.train_.mean)
-        if self.center == "bias":
-            unknown = self._bias_estimate(axis, users, items)
-        for k, weighted, total, count in zip(ks, *sums, strict=True):
-            neighbors = np.zeros(len(users), dtype=int)
-            neighbors[known] = count
-            for damping in dampings:
-                ratings = unknown.copy()
-                ratings[known] = center + sigma * weighted / np.maximum(total + damping, 1e-300)
-                if self._mean_without_neighbors:
-                    ratings[neighbors == 0] = self.train_.mean
-                yield k, damping, Estimates(self._clipped(ratings), neighbors, neighbors == 0)
-
-    def _weights(self, axis: Axis, user: int, item: int) -> Weights:
-        targets, pools = self.grid_.asked_by(axis)
-        row, column = self.grid_.orient(np.array([user]), np.array([item]))
-        pool = pools.by_column(self.center).take(column)
-        chosen = self.similarity_(targets).nearest(row, self._count(self.k), pool, np.array([0]))
-        deviations = pool.values[np.searchsorted(pool.others, chosen.others)]
-        center, sigma = self._center(targets, pools, row, column)
-        if self.center == "bias":
-            start = self._bias_terms(axis, user, item)
-        elif self.center != "none":
-            start = {f"This {self.side}'s average": float(center[0])}
-        elif self._mean_without_neighbors and len(deviations) == 0:
-            start = {"Average rating": self.train_.mean}
-        else:
-            start = {"Start": 0.0}
-        shares = chosen.values / (chosen.values.sum() + self.damping)
-        return Weights(start, chosen.others, shares, sigma * deviations)
-
-    def _center(
-        self, targets: Grid, pools: Grid, rows: Ints, columns: Ints
-    ) -> tuple[Floats, Floats]:
-        of_rows, of_columns = targets.center(self.center), pools.center(self.center)
-        return of_rows.base + (of_rows.row[rows] + of_columns.column[columns]), of_rows.sigma[rows]
-
-    def _ranker(self, axis: Axis, users: Ints) -> Ranker:
-        if not self.train_.implicit:
-            return NeighborRanker(self.grid_, axis, users, WEIGHT_COSINE, LIST_NEIGHBORS)
-        k = min(self._count(self.k), MOST_LIST_NEIGHBORS)
-        return NeighborRanker(
-            self.grid_, axis, users, self._measure, k, self.shrinkage or 0.0, self.min_overlap
+    def make_predictor(self, train: Ratings) -> WeightedAverage:
+        return WeightedAverage(
+            train=train,
+            side=self.side,
+            similarity=self.similarity,
+            center=self.center,
+            k=self.k or NEIGHBORS,
+            shrinkage=self._usual_shrinkage() if self.shrinkage is None else self.shrinkage,
+            min_overlap=self.min_overlap,
+            damping=self.damping,
+            reg_user=self.reg_user,
+            reg_item=self.reg_item,
+            mean_fallback=self.center == "none",
         )
 
-    def _count(self, k: int | str | None) -> int:
-        return len(self.grid_.rows.profiles) if k in ("all", None) else int(k or 0)
+    def make_list_maker(self, train: Ratings) -> ListMaker | None:
+        return ByNeighbors(
+            train=train,
+            side=self.side,
+            list_similarity=self.list_similarity,
+            list_k=self.list_k,
+            list_shrinkage=self.list_shrinkage,
+            list_min_overlap=self.list_min_overlap,
+        )
 
-    @property
-    def _measure(self) -> Measure:
-        if self._train.implicit:
-            return IMPLICIT_MEASURES.get(self.similarity, WEIGHT_COSINE)
-        return MEASURES[self.similarity]
+    def search_space(self, implicit: bool) -> dict[str, Sequence[Any]]:
+        if implicit:
+            return candidates("list_similarity", "list_k", "list_shrinkage")
+        space = candidates("k", "damping", "similarity", "center", "shrinkage")
+        if "bias" in (self.center, MEASURES[self.similarity].center):
+            space |= candidates("reg_item", "reg_user")
+        return space
 
-    @property
-    def _mean_without_neighbors(self) -> bool:
-        return self.center == "none" and not self.as_taught
-
-    @property
-    def _ranks_by_prediction(self) -> bool:
-        return self.as_taught
+    def _usual_shrinkage(self) -> float:
+        return SHARED_SHRINKAGE if MEASURES[self.similarity].over_shared else 0.0

@@ -1,21 +1,29 @@
 """Neighbors whose weights are solved together, so that repeated evidence counts once."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
 import numpy as np
 
-from cf_core.data.arrays import Ints
-from cf_core.models.base import Estimates
-from cf_core.models.grid import DENSE_LIMIT, Axis, Grid
+from cf_core.data.arrays import Floats, Ints
+from cf_core.data.ratings import Ratings, Side
+from cf_core.data.sparse import Sparse, unsigned
+from cf_core.explanation import Neighbors, Terms
+from cf_core.models.centers import Center, biases, residual_variance
+from cf_core.models.features import Features, Solver
 from cf_core.models.kernels import neighbors as neighbor_kernels
-from cf_core.models.lists.ease import (
-    RegressionRanker,
-    can_learn_lists,
-    default_ridge,
-    learned_items,
-)
-from cf_core.models.lists.ranking import LIST_NEIGHBORS, NeighborRanker, Ranker
-from cf_core.models.measures import WEIGHT_COSINE, Measure, Similarity
-from cf_core.models.neighborhood import Neighborhood, Weights
-from cf_core.models.systems import Systems
+from cf_core.models.kernels import solver as solver_kernels
+from cf_core.models.lists.ease import learned_lists
+from cf_core.models.neighborhood import Neighborhood
+from cf_core.models.parts import ListMaker, Predictor, Shortcut
+from cf_core.models.queries import Cells, Estimates, Queries
+from cf_core.models.settings import candidates
+from cf_core.models.similarity import Similarity
+from cf_core.models.systems import Batch, Systems
+from cf_core.models.view import DENSE_LIMIT, View
+from cf_core.parallel import in_chunks
 
 RIDGE = 3.0
 # User-based, a popular item's system spans most of the data. Past this Σ count² over users, each
@@ -24,34 +32,136 @@ MOST_EXACT_WORK = 6e8
 NEAREST_ON_LARGE_DATA = 60
 
 
-class Learned(Neighborhood):
+@dataclass(frozen=True)
+class KernelRegression(Predictor):
     """For a user's rated items I with residuals x (user-based is the transpose):
 
-        K[i,j] = residual cosine + overlap / √((count_i + 3)·(count_j + 3))
-        A = K + traits·T·Tᵀ
         (A[I,I] + ridge·Id)·α = x          prediction(j) = bias estimate + A[j,I]·α
 
-    T holds two traits of each row, its bias and its popularity, so that a taste for good or for
-    obscure items is learned too. The user's own ratings are left out of K and T. With a number for
-    `k`, I is the k neighbors with the largest K. Left at None, `k` is all (see `neighbors_used`)
-    and `ridge` is 3. Lists have their own score, with its own ridge; on implicit data there is
-    nothing else, so `ridge` sets that.
+    A = F·Fᵀ, with F as in `Features`. With a number for `k`, I is the k most similar to j.
     """
 
-    center = "bias"
-    implicit_settings = ("ridge",)
+    train: Ratings
+    side: Side
+    ridge: float
+    caution: float
+    traits: float
+    k: int | Literal["all"]
+    reg_user: float
+    reg_item: float
+    k_is_forced: bool
+
+    def predict(self, queries: Queries) -> Estimates:
+        cells = queries.seen_from(self.side)
+        systems, solver = self._systems(cells), Solver(self.train, self.side, self.biases)
+        features = self._features(cells)
+
+        def work(part: slice) -> tuple[Floats, Ints]:
+            batch = systems.batch(part)
+            f_neighbors, f_targets = features(batch)
+            alpha = solver.solve(f_neighbors, batch.neighbors.data, self.ridge)
+            offsets = solver.multiply(f_targets, f_neighbors, alpha)
+            return offsets, np.repeat(batch.neighbors.counts, batch.targets.counts)
+
+        costs = solver.costs(systems.sizes, systems.columns, cells.new_columns)
+        solved = in_chunks("Learning weights", work, costs)
+        places = np.flatnonzero(queries.known)[systems.order]
+        ratings, neighbors = self.biases.at(queries), np.zeros(len(queries), dtype=int)
+        ratings[places] += np.concatenate([offsets for offsets, _ in solved])
+        neighbors[places] = np.concatenate([counts for _, counts in solved])
+        return Estimates(ratings, neighbors, neighbors == 0)
+
+    def terms(self, query: Queries) -> Terms:
+        """The same prediction as Σ w·x, with w = (A[I,I] + ridge·Id)⁻¹·A[I,j]."""
+        cell = query.seen_from(self.side)
+        batch, solver = (
+            self._systems(cell).batch(slice(0, 1)),
+            Solver(self.train, self.side, self.biases),
+        )
+        rows, x = batch.neighbors.line(0)
+        f_neighbors, f_target = self._features(cell)(batch)
+        links = solver.multiply(f_neighbors, f_target, np.ones(1))
+        w, alpha = (solver.solve(f_neighbors, right, self.ridge) for right in (links, x))
+        if x.any():  # The two solves round differently; this makes Σ w·x the prediction exactly.
+            w += x * (links @ alpha - w @ x) / (x @ x)
+        neighbors = Neighbors(
+            side=self.side,
+            codes=rows,
+            ratings=cell.ratings_of(rows, self.train),
+            deviations=x,
+            weights=w,
+            similarities=self.similarities(cell.new_rows).between(cell.rows, rows)[0][0],
+        )
+        return Terms(self.biases.terms(query), neighbors)
+
+    def similarities(self, new_rows: Sparse | None = None) -> Similarity:
+        """A, without the traits and with no rating left out."""
+        prior = self.caution * residual_variance(self.train, self.biases)
+        return Similarity(self.residuals, neighbor_kernels.LEARNED, new_rows, prior=prior)
+
+    def shortcuts(self) -> list[Shortcut]:
+        return [Shortcut("nearest users", int(self.k))] if self.k_is_forced else []
+
+    @property
+    def biases(self) -> Center:
+        return biases(self.train, self.reg_user, self.reg_item)
+
+    @property
+    def residuals(self) -> View:
+        return View(self.train, self.side, self.biases)
+
+    def _features(
+        self, cells: Cells
+    ) -> Callable[[Batch], tuple[solver_kernels.Features, solver_kernels.Features]]:
+        """Gives F for a batch's neighbors, and for its targets."""
+        features = partial(
+            Features,
+            train=self.train,
+            side=self.side,
+            biases=self.biases,
+            reg=self.reg_item if self.side == "item" else self.reg_user,
+            caution=self.caution,
+            traits=self.traits,
+        )
+        neighbors, targets = features(), features(new_rows=cells.new_rows)
+
+        def of(batch: Batch) -> tuple[solver_kernels.Features, solver_kernels.Features]:
+            # A new column is in no row's features, so there is nothing to leave out.
+            left_out = np.where(cells.new_columns is None, batch.columns.astype(np.int64), -1)
+            return neighbors.of(batch.neighbors, left_out), targets.of(batch.targets, left_out)
+
+        return of
+
+    def _systems(self, cells: Cells) -> Systems:
+        rows, columns = unsigned(cells.rows), unsigned(cells.columns)
+        pools = self.residuals.columns(cells.new_columns)
+        if cells.new_rows:
+            own = solver_kernels.look_up(self.residuals.rows(cells.new_rows), rows, columns)
+        else:
+            own = solver_kernels.look_up(pools, columns, rows)
+        k = None if self.k == "all" else self.k
+        similarity = self.similarities(cells.new_rows)
+        return Systems(cells=cells, own=own, pools=pools, k=k, similarity=similarity)
+
+
+class Learned(Neighborhood):
+    """Ratings by `KernelRegression`, and lists by `learned_lists`, with its own `list_ridge`.
+
+    Left at None, `ridge` is 3, and `k` is all unless the data is too large for that.
+    """
 
     def __init__(
         self,
-        side: str = "item",
+        side: Side = "item",
         *,
         ridge: float | None = None,
         caution: float = 16.0,
         traits: float = 1.0,
-        k: int | str | None = None,
+        k: int | Literal["all"] | None = None,
         clip: bool = True,
         reg_user: float = 5.0,
         reg_item: float = 5.0,
+        list_ridge: float | None = None,
     ) -> None:
         self.side = side
         self.ridge = ridge
@@ -61,60 +171,28 @@ class Learned(Neighborhood):
         self.clip = clip
         self.reg_user = reg_user
         self.reg_item = reg_item
+        self.list_ridge = list_ridge
 
-    def suits_implicit(self) -> bool:
-        return True
-
-    @property
-    def neighbors_used(self) -> int | None:
-        """The most neighbors that a prediction is solved among; None for all."""
-        if self.k is not None:
-            return None if self.k == "all" else int(self.k)
-        rows = self.grid_.rows.profiles
-        heavy = self.side == "user" and len(rows) > DENSE_LIMIT
-        return (
-            NEAREST_ON_LARGE_DATA if heavy and rows.counts @ rows.counts > MOST_EXACT_WORK else None
+    def make_predictor(self, train: Ratings) -> KernelRegression:
+        counts = train.by_user.counts
+        too_large = train.n_users > DENSE_LIMIT and counts @ counts > MOST_EXACT_WORK
+        forced = bool(self.k is None and self.side == "user" and too_large)
+        return KernelRegression(
+            train=train,
+            side=self.side,
+            ridge=self.ridge or RIDGE,
+            caution=self.caution,
+            traits=self.traits,
+            k=NEAREST_ON_LARGE_DATA if forced else self.k or "all",
+            reg_user=self.reg_user,
+            reg_item=self.reg_item,
+            k_is_forced=forced,
         )
 
-    def limits(self, lists: bool = True) -> list[str]:
-        train, notes = self._train, []
-        if self.k is None and self.neighbors_used and not train.implicit:
-            notes.append(
-                "On data this large, user-based learned weights are solved among each "
-                f"prediction's {self.neighbors_used} nearest users."
-            )
-        if lists and not can_learn_lists(train):
-            notes.append(
-                "The ratings spread over too many items to learn list weights, so lists use "
-                "nearest neighbors."
-            )
-        elif lists and (among := len(learned_items(train))) < train.n_items:
-            notes.append(
-                f"Learned lists are drawn from the {among:,} most-rated of {train.n_items:,} items."
-            )
-        return notes
+    def make_list_maker(self, train: Ratings) -> ListMaker:
+        return learned_lists(train, self.side, self.list_ridge)
 
-    def similarity_(self, targets: Grid | None = None) -> Similarity:
-        kernel = Measure("Learned kernel", "bias", neighbor_kernels.LEARNED, self.caution)
-        return Similarity(WEIGHT_COSINE if self._train.implicit else kernel, self.grid_, targets)
-
-    def _estimate(self, axis: Axis, users: Ints, items: Ints) -> Estimates:
-        known = (users >= 0) & (items >= 0)
-        ratings, neighbors = (
-            self._bias_estimate(axis, users, items),
-            np.zeros(len(users), dtype=int),
-        )
-        systems = Systems(self, axis, users[known], items[known])
-        offsets, neighbors[known] = systems.predict(self.ridge or RIDGE)
-        ratings[known] += offsets
-        return Estimates(self._clipped(ratings), neighbors, neighbors == 0)
-
-    def _weights(self, axis: Axis, user: int, item: int) -> Weights:
-        systems = Systems(self, axis, np.array([user]), np.array([item]))
-        return Weights(self._bias_terms(axis, user, item), *systems.weights(self.ridge or RIDGE))
-
-    def _ranker(self, axis: Axis, users: Ints) -> Ranker:
-        if not can_learn_lists(self.train_):
-            return NeighborRanker(self.grid_, axis, users, WEIGHT_COSINE, LIST_NEIGHBORS)
-        chosen = self.ridge if self.train_.implicit else None
-        return RegressionRanker(self.grid_, axis, chosen or default_ridge(self.train_, self.side))
+    def search_space(self, implicit: bool) -> dict[str, Sequence[Any]]:
+        if implicit:
+            return candidates("list_ridge")
+        return candidates("ridge", "reg_item", "reg_user", "traits")

@@ -1,56 +1,79 @@
-"""The settings that models take: what each means and which values are valid."""
+"""The settings that the built-in models take: their valid values, and those worth trying."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
+from inspect import signature
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 from cf_core.data.ratings import SIDES
-from cf_core.errors import InputError
-from cf_core.models.grid import CENTERS
-from cf_core.models.measures import MEASURES
+from cf_core.errors import InputError, require_choice
+from cf_core.models.base import Model
+from cf_core.models.centers import CENTERS
+from cf_core.models.similarity import LIST_MEASURES, MEASURES
 
 LARGEST = 1_000_000
 
 
 @dataclass(frozen=True)
 class Setting:
-    """Valid values are the `words`, and numbers from `least` up if that is given."""
+    """Valid values are the `words`, and numbers from `least` up if that is given.
+
+    An `automatic` one may be None, which leaves it to the model. Tuning tries the `steps`.
+    """
 
     label: str
-    help: str
     words: tuple[str, ...] = ()
     least: float | None = None
     whole: bool = False
+    automatic: bool = False
+    steps: tuple[Any, ...] = ()
 
     def allows(self, value: Any) -> bool:
         if isinstance(value, bool | str):
             return as_text(value) in self.words
         if self.least is None or not isinstance(value, Integral if self.whole else Real):
-            return False
+            return value is None and self.automatic
         return self.least <= float(value) <= LARGEST
 
     def describe(self) -> str:
-        number = f"a {'whole ' * self.whole}number from {self.least} to {LARGEST:,}"
-        return ", ".join([number] * (self.least is not None) + list(self.words))
+        if self.least is None:
+            return ", ".join(self.words)
+        kind = "a whole number" if self.whole else "a number"
+        return ", ".join([f"{kind} from {self.least} to {LARGEST:,}", *self.words])
 
 
+_REGULARIZATIONS = (1, 2, 3, 5, 8, 12, 20)
+_COUNTS = (1, 2, 5, 10, 20, 30, 40, 60, 100, 200, "all")
+_LIST_COUNTS = (5, 10, 20, 40, 80, 160, 320)
+_LIST_RIDGES = (3, 10, 30, 100, 300, 1000, 3000)
 SETTINGS = {
-    "similarity": Setting("Similarity", "How two rows are compared.", tuple(MEASURES)),
-    "center": Setting("Center", "What is taken off each rating first.", tuple(CENTERS)),
-    "k": Setting("Neighbors (k)", "The most neighbors that count.", ("all",), 1, whole=True),
-    "shrinkage": Setting("Shrinkage", "Distrust of similarities with a small overlap.", least=0),
-    "min_overlap": Setting("Minimum overlap", "Shared ratings that a neighbor needs.", (), 1, True),
-    "damping": Setting("Damping", "Pulls thinly supported predictions to the center.", least=0),
-    "clip": Setting("Clip to the scale", "Keeps predictions on the scale.", ("true", "false")),
-    "ridge": Setting("Ridge (λ)", "Higher values make the learned weights smaller.", least=0.01),
-    "caution": Setting("Caution", "Distrust of rows with few ratings.", least=0),
-    "traits": Setting("Traits", "How much a taste for good or popular rows counts.", least=0),
-    "reg_user": Setting("User bias regularization", "Pulls user biases toward 0.", least=0),
-    "reg_item": Setting("Item bias regularization", "Pulls item biases toward 0.", least=0),
+    "similarity": Setting("Similarity", tuple(MEASURES)),
+    "center": Setting("Center", tuple(CENTERS)),
+    "k": Setting("Neighbors (k)", ("all",), least=1, whole=True, automatic=True, steps=_COUNTS),
+    "shrinkage": Setting(
+        "Shrinkage", least=0, automatic=True, steps=(0, 10, 25, 50, 100, 200, 400)
+    ),
+    "min_overlap": Setting("Minimum overlap", least=1, whole=True),
+    "damping": Setting("Damping", least=0, steps=(0, 0.1, 0.25, 0.5, 1, 2, 4)),
+    "clip": Setting("Clip to the scale", ("true", "false")),
+    "ridge": Setting("Ridge (λ)", least=0.01, automatic=True, steps=(1, 1.5, 2, 3, 5, 8, 12, 20)),
+    "caution": Setting("Caution", least=0),
+    "traits": Setting("Traits", least=0, steps=(0, 1, 3)),
+    "reg_user": Setting("User bias regularization", least=0, steps=_REGULARIZATIONS),
+    "reg_item": Setting("Item bias regularization", least=0, steps=_REGULARIZATIONS),
+    "list_similarity": Setting("List similarity", LIST_MEASURES),
+    "list_k": Setting("List neighbors", ("all",), least=1, whole=True, steps=_LIST_COUNTS),
+    "list_shrinkage": Setting("List shrinkage", least=0, steps=(0, 2, 10, 50)),
+    "list_min_overlap": Setting("List minimum overlap", least=1, whole=True),
+    "list_ridge": Setting("List ridge", least=0.01, automatic=True, steps=_LIST_RIDGES),
 }
-# A model chooses these itself when they are None.
-AUTOMATIC = ("shrinkage", "ridge", "k")
+
+
+def candidates(*names: str) -> dict[str, Sequence[Any]]:
+    return {name: SETTINGS[name].steps or SETTINGS[name].words for name in names}
 
 
 def as_text(value: Any) -> str:
@@ -70,10 +93,22 @@ def from_text(text: str) -> Any:
 
 
 def check_settings(settings: Mapping[str, Any]) -> None:
+    require_choice("side", settings.get("side", "item"), SIDES)
     for name, value in settings.items():
-        if name == "side" and value not in SIDES:
-            raise InputError(f"Unknown side {value!r}. Choose from: {', '.join(SIDES)}.")
-        if name not in SETTINGS or (value is None and name in AUTOMATIC):
-            continue
-        if not SETTINGS[name].allows(value):
+        if name in SETTINGS and not SETTINGS[name].allows(value):
             raise InputError(f"{name} cannot be {value!r}. Valid: {SETTINGS[name].describe()}.")
+
+
+def changed_settings(model: Model) -> dict[str, Any]:
+    """Those that differ from the constructor's defaults."""
+    defaults = signature(type(model)).parameters
+    settings = model.get_params(deep=False).items()
+    return {n: value for n, value in settings if not np.array_equal(value, defaults[n].default)}
+
+
+def as_list_settings(settings: Mapping[str, Any], valid: Container[str]) -> dict[str, Any]:
+    """Implicit data has only lists, so there `k` is short for `list_k`, and so on."""
+    return {
+        f"list_{name}" if f"list_{name}" in valid else name: value
+        for name, value in settings.items()
+    }

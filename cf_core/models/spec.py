@@ -1,138 +1,121 @@
-"""Models by name: `side:method[,setting=value...]`."""
+"""A model as a value that can be named, compared and built: `side:method[,setting=value...]`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
-from cf_core.data.ratings import SIDES
+from sklearn.base import clone
+
+from cf_core.data.ratings import SIDES, Ratings, Side
 from cf_core.errors import InputError, require_choice
 from cf_core.models.base import Model
-from cf_core.models.knn import KNN, SHARED_SHRINKAGE
-from cf_core.models.learned import Learned
-from cf_core.models.settings import SETTINGS, as_text, check_settings, from_text
-from cf_core.models.yardsticks import Bias, Mean, Popular
+from cf_core.models.methods import METHODS, Method
+from cf_core.models.settings import SETTINGS, as_text, changed_settings, check_settings, from_text
 
-
-@dataclass(frozen=True)
-class Method:
-    label: str
-    make: Callable[..., Model]
-    settings: Mapping[str, Any] = field(default_factory=dict)
-
-
-def _surprise(label: str, center: str) -> Method:
-    shared = {"similarity": "msd", "damping": 0, "reg_user": 15, "reg_item": 10}
-    return Method(f"Surprise {label}", KNN, {**shared, "center": center})
-
-
-_TEXTBOOK = {"similarity": "cosine", "center": "none", "k": "all", "damping": 1, "clip": False}
-METHODS = {
-    "learned": Method("Learned weights", Learned),
-    "knn": Method("Nearest neighbors", KNN),
-    "textbook": Method("Textbook", KNN, {**_TEXTBOOK, "as_taught": True}),
-    "surprise-basic": _surprise("KNNBasic", "none"),
-    "surprise-means": _surprise("KNNWithMeans", "mean"),
-    "surprise-zscore": _surprise("KNNWithZScore", "zscore"),
-    "surprise-baseline": _surprise("KNNBaseline", "bias"),
-}
-YARDSTICKS = {
-    "mean": Method("Guess the mean", Mean),
-    "bias": Method("Biases only", Bias),
-    "popular": Method("Most popular", Popular),
-}
-DEFAULT_METHOD = "learned"
-MAIN_METHODS = ("learned", "knn", "textbook")
-IMPLICIT_METHODS = ("learned", "knn")
-SIDE_LABELS = {"item": "Item-based", "user": "User-based"}
+SIDE_LABELS: dict[Side, str] = {"item": "Item-based", "user": "User-based"}
+ModelLike: TypeAlias = "str | Model | Spec"
 
 
 @dataclass(frozen=True)
 class Spec:
-    """A parsed model name. `side` is None for a yardstick; `settings` are those written out."""
+    """`settings` are those written out; the others are the method's."""
 
-    side: str | None
-    method: str
+    method: Method
+    side: Side | None = None
     settings: tuple[tuple[str, Any], ...] = ()
 
-    @classmethod
-    def parse(cls, text: str | Spec) -> Spec:
-        if isinstance(text, Spec):
-            return text
-        if not isinstance(text, str):
-            raise InputError(f"Name a model with text such as 'item:knn,k=20', not {text!r}.")
-        name, *pairs = (part.strip() for part in text.lower().split(","))
-        side, _, method = (part.strip() for part in name.rpartition(":"))
-        require_choice("method", method, [*METHODS, *YARDSTICKS])
-        if method in YARDSTICKS and side:
-            raise InputError(f"The yardstick {method} has no side. Write it as '{method}'.")
-        if method in METHODS and side not in SIDES:
-            raise InputError(f"{text!r} needs a valid side: 'item:{method}' or 'user:{method}'.")
-        settings = {}
-        for pair in filter(None, pairs):
-            key, equals, value = (part.strip() for part in pair.partition("="))
-            if not equals:
-                raise InputError(f"Write {pair!r} as setting=value, for example k=20.")
-            settings[key] = from_text(value)
-        return cls(side or None, method).with_settings(**settings)
-
-    def __str__(self) -> str:
-        name = f"{self.side}:{self.method}" if self.side else self.method
-        return f"{name},{self.settings_text}" if self.settings else name
-
-    @property
-    def settings_text(self) -> str:
-        return ",".join(f"{key}={as_text(value)}" for key, value in self.settings)
-
-    @property
-    def settings_in_words(self) -> str:
-        return " · ".join(
-            f"{SETTINGS[name].label}: {as_text(value)}" for name, value in self.settings
+    @staticmethod
+    def of(model: ModelLike) -> Spec:
+        if isinstance(model, Spec):
+            return model
+        if isinstance(model, Model):
+            return _of_object(model)
+        if isinstance(model, str):
+            return _of_name(model)
+        raise InputError(
+            f"Give a name such as 'item:knn,k=20', or a cf_core.Model object, not {model!r}."
         )
 
-    @property
-    def method_name(self) -> str:
-        """As on screen, without any settings."""
-        return {**METHODS, **YARDSTICKS}[self.method].label
+    def __str__(self) -> str:
+        named_side = self.side and self.method.role != "own"
+        name = f"{self.side}:{self.method.name}" if named_side else self.method.name
+        return ",".join([name, *self._pairs])
 
     @property
     def method_label(self) -> str:
-        label = self.method_name
-        return f"{label} ({self.settings_text.replace(',', ', ')})" if self.settings else label
+        """As on screen, without the side."""
+        label = self.method.label
+        return f"{label} ({', '.join(self._pairs)})" if self.settings else label
 
     @property
     def label(self) -> str:
-        if self.side is None:
-            return self.method_label
-        return f"{SIDE_LABELS[self.side]} · {self.method_label}"
-
-    def valid_settings(self, implicit: bool = False) -> list[str]:
-        plain = replace(self, settings=()).build()
-        taken = plain.implicit_settings if implicit else plain.get_params()
-        return [name for name in SETTINGS if name in taken]
+        return f"{SIDE_LABELS[self.side]} · {self.method_label}" if self.side else self.method_label
 
     def with_settings(self, **settings: Any) -> Spec:
-        valid = self.valid_settings() if settings else []
-        for name in settings:
-            if name not in valid:
-                raise InputError(
-                    f"{self.method} has no setting {name!r}. "
-                    f"Its settings: {', '.join(valid) or 'none'}."
-                )
-        check_settings(settings)
-        merged = {**dict(self.settings), **settings}
-        return replace(self, settings=tuple((n, merged[n]) for n in SETTINGS if n in merged))
+        taken = self.method.template.get_params().keys() - {"side"}
+        valid = [name for name in SETTINGS if name in taken] + sorted(taken - SETTINGS.keys())
+        for name in settings.keys() - taken:
+            raise InputError(
+                f"{self.method.name} has no setting {name!r}. "
+                f"Its settings: {', '.join(valid) or 'none'}."
+            )
+        if self.method.role != "own":
+            check_settings(settings)
+        merged = dict(self.settings) | settings
+        return replace(self, settings=tuple((n, merged[n]) for n in valid if n in merged))
 
     def build(self) -> Model:
-        method = {**METHODS, **YARDSTICKS}[self.method]
-        settings = {**method.settings, **dict(self.settings)}
-        if self.method == "textbook" or self.method.startswith("surprise"):
-            shrinks = self.method != "textbook" and settings["similarity"] == "pearson_baseline"
-            settings.setdefault("shrinkage", SHARED_SHRINKAGE if shrinks else 0)
-        return method.make(**settings, **({"side": self.side} if self.side else {}))
+        model: Model = clone(self.method.template).set_params(**dict(self.settings))
+        if self.side:
+            model.side = self.side
+        return model
+
+    def check(self, ratings: Ratings) -> None:
+        """Raises an `InputError` if a built-in model does not suit the data. It takes no time."""
+        if self.method.role != "own":
+            self.build().fit(ratings)
+
+    @property
+    def _pairs(self) -> list[str]:
+        return [f"{name}={as_text(value)}" for name, value in self.settings]
 
 
-def model(name: str) -> Any:
+def model(name: str) -> Model:
     """An unfitted model, for example `model("item:knn,k=20")` or `model("bias")`."""
-    return Spec.parse(name).build()
+    return Spec.of(name).build()
+
+
+def _of_name(text: str) -> Spec:
+    name, *pairs = (part.strip() for part in text.lower().split(","))
+    written, _, method = (part.strip() for part in name.rpartition(":"))
+    require_choice("method", method, METHODS)
+    side = next((side for side in SIDES if side == written), None)
+    if written and not METHODS[method].template.side:
+        raise InputError(f"{method} has no side. Write it as '{method}'.")
+    if side is None and METHODS[method].template.side:
+        raise InputError(f"{text!r} needs a valid side: 'item:{method}' or 'user:{method}'.")
+    settings = {}
+    for pair in filter(None, pairs):
+        key, equals, value = (part.strip() for part in pair.partition("="))
+        if not equals:
+            raise InputError(f"Write {pair!r} as setting=value, for example k=20.")
+        settings[key] = from_text(value)
+    return Spec(METHODS[method], side).with_settings(**settings)
+
+
+def _of_object(model: Model) -> Spec:
+    """The named method that is closest to it or, for a class of the user's, a method of its own."""
+    settings = model.get_params(deep=False)
+    options = []
+    for method in METHODS.values():
+        if type(method.template) is type(model):
+            check_settings(settings)
+            usual = method.template.get_params() | {"side": model.side}
+            changes = {name: value for name, value in settings.items() if value != usual[name]}
+            options.append(Spec(method, model.side).with_settings(**changes))
+    if options:
+        return min(options, key=lambda spec: len(spec.settings))
+    shown = ", ".join(f"{name}={value!r:.40}" for name, value in changed_settings(model).items())
+    name = f"{type(model).__name__}({shown})" if shown else type(model).__name__
+    return Spec(Method(name, name, clone(model), "own"), model.side)

@@ -1,53 +1,64 @@
 """Models without neighbors, which any method must beat to be worth its cost."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 
-from cf_core.data.arrays import Ints
-from cf_core.errors import InputError
-from cf_core.models.base import Estimates, Model
-from cf_core.models.grid import Axis
-from cf_core.models.lists.ranking import Scorer
+from cf_core.data.ratings import Ratings
+from cf_core.models.base import Model
+from cf_core.models.centers import biases
+from cf_core.models.lists.simple import ByPopularity
+from cf_core.models.parts import ListMaker, Predictor
+from cf_core.models.queries import Estimates, Queries
+from cf_core.models.settings import candidates, check_settings
+
+
+@dataclass(frozen=True)
+class MeanRating(Predictor):
+    """prediction = μ"""
+
+    train: Ratings
+
+    def predict(self, queries: Queries) -> Estimates:
+        return Estimates.plain(np.full(len(queries), self.train.mean))
+
+
+@dataclass(frozen=True)
+class BiasEstimate(Predictor):
+    """prediction = μ + b_user + b_item"""
+
+    train: Ratings
+    reg_user: float
+    reg_item: float
+
+    def predict(self, queries: Queries) -> Estimates:
+        center = biases(self.train, self.reg_user, self.reg_item)
+        return Estimates.plain(center.at(queries), fallbacks=~queries.known)
 
 
 class Mean(Model):
-    """Predicts the training mean μ. It has no view on order, so its lists are `popular`'s."""
+    def make_predictor(self, train: Ratings) -> Predictor:
+        return MeanRating(train)
 
-    makes_lists = False
-
-    def _estimate(self, axis: Axis, users: Ints, items: Ints) -> Estimates:
-        none = np.zeros(len(users), dtype=int)
-        return Estimates(none + self.train_.mean, none, none > 0)
-
-    def _scorer(self, axis: Axis, users: Ints) -> Scorer:
-        return Scorer(lambda codes: np.zeros((len(codes), self.train_.n_items)))
+    def make_list_maker(self, train: Ratings) -> None:
+        """It has no view on order."""
 
 
 class Bias(Model):
-    """Predicts μ + b_user + b_item, and ranks by that."""
-
     def __init__(self, reg_user: float = 5.0, reg_item: float = 5.0) -> None:
         self.reg_user = reg_user
         self.reg_item = reg_item
 
-    def _estimate(self, axis: Axis, users: Ints, items: Ints) -> Estimates:
-        ratings = self._bias_estimate(axis, users, items).clip(*self.train_.scale)
-        return Estimates(ratings, np.zeros(len(users), dtype=int), (users < 0) | (items < 0))
+    def make_predictor(self, train: Ratings) -> Predictor:
+        check_settings(self.get_params())
+        return BiasEstimate(train, self.reg_user, self.reg_item)
 
-    def _scorer(self, axis: Axis, users: Ints) -> Scorer:
-        return self._prediction_scorer(axis)
+    def search_space(self, implicit: bool) -> dict[str, Sequence[Any]]:
+        return candidates("reg_item", "reg_user")
 
 
 class Popular(Model):
-    """Ranks by number of ratings."""
-
-    predicts_ratings = False
-
-    def suits_implicit(self) -> bool:
-        return True
-
-    def _estimate(self, axis: Axis, users: Ints, items: Ints) -> Estimates:
-        raise InputError("popular only ranks items. To predict ratings, choose another model.")
-
-    def _scorer(self, axis: Axis, users: Ints) -> Scorer:
-        counts = self.train_.by_item.counts.astype(float)
-        return Scorer(lambda codes: np.tile(counts, (len(codes), 1)))
+    def make_list_maker(self, train: Ratings) -> ListMaker:
+        return ByPopularity(train)

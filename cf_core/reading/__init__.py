@@ -50,7 +50,7 @@ def read_ratings(
         require_choice("reading option", name, [field.name for field in fields(Options)])
     chosen, in_memory = Options(**options), isinstance(source, pd.DataFrame)
     account = Account(
-        "the DataFrame" if in_memory else name_of(source), chosen, repeatable=not in_memory
+        "the DataFrame" if in_memory else name_of(source), chosen.given(), repeatable=not in_memory
     )
     report("Reading", 0.0)
     found, titles = _open(source, chosen)
@@ -76,7 +76,10 @@ def read_ratings(
     del found, table, entries
     pa.default_memory_pool().release_unused()
     if account.swap:
-        account.notes.append(ratings.guess_text)
+        account.notes.append(
+            f"Read as {ratings.n_users:,} users × {ratings.n_items:,} items: "
+            "no name in the file said which is which."
+        )
     if items is not None:
         account.items_name = name_of(items)
         ratings = _with_titles(ratings, items, account)
@@ -95,13 +98,15 @@ def filtered(ratings: Ratings, options: Options) -> Ratings:
     kept = ratings.at_least(options.min_per_user or 1, options.min_per_item or 1)
     account = ratings.account or Account("ratings")
     note = f"Left out {len(ratings) - len(kept):,} ratings of users and items that have too few."
-    return replace(kept, account=replace(account, options=options, notes=[*account.notes, note]))
+    return replace(
+        kept, account=replace(account, options=options.given(), notes=[*account.notes, note])
+    )
 
 
 def _inherited(train: Ratings, account: Account) -> dict[str, Any]:
     """What was decided for `train`. Its columns carry over unless this file has other names."""
     earlier = train.account or Account("")
-    given = earlier.options.given()
+    given = earlier.options
     options = {"kind": train.kind, "zeros": "score", "missing": earlier.placeholder or NO_COLUMN}
     options |= {name: given[name] for name in ("zeros", "dates", "scale") if name in given}
     same_width = len(account.columns) == len(earlier.columns)
@@ -160,7 +165,7 @@ def _open(source: Any, options: Options) -> tuple[Table, File | None]:
 def _with_titles(ratings: Ratings, source: Any, account: Account) -> Ratings:
     name = name_of(source)
     catalog = read_catalog(
-        _open(source, Options(encoding=account.options.encoding))[0], name, ratings.item_ids
+        _open(source, Options(encoding=account.options.get("encoding")))[0], name, ratings.item_ids
     )
     matched = int(ratings.item_ids.isin(catalog.index).sum())
     if not matched:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from cf_core.data.account import MOST_LISTED, Account, counted, some
+from cf_core.data.account import MOST_LISTED, Account
 from cf_core.data.arrays import Floats, Ints, Mask
 from cf_core.data.ratings import Ratings, assemble
 from cf_core.errors import AmbiguousInputError, InputError
@@ -13,6 +13,7 @@ from cf_core.reading.entries import Entries
 from cf_core.reading.meaning import interpret
 from cf_core.reading.options import Options
 from cf_core.reading.table import Table
+from cf_core.text import counted, some
 
 LARGEST_RATING = 1e12
 

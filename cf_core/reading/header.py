@@ -7,13 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cf_core.data.account import Account, counted
+from cf_core.data.account import Account
 from cf_core.errors import InputError
 from cf_core.reading.cells import NOT_RATED, looks_like_date, number, opinion
 from cf_core.reading.names import first_axis, role_of
 from cf_core.reading.options import Options
 from cf_core.reading.sampling import PERCENT, SAMPLE_CELLS, Sample, sample
 from cf_core.reading.table import Table
+from cf_core.text import counted
 
 MOST_LONG_COLUMNS = 7  # More words than this in a row with numbers are the labels of a matrix.
 

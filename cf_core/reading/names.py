@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from cf_core.data.ratings import Side
+
 # Within a role, an earlier word is the better sign.
 _WORDS = {
     "user": "user uid customer member reviewer visitor client person rater critic student reader "
@@ -86,13 +88,19 @@ def role_of(name: str) -> str | None:
     return read_name(name)[0]
 
 
-def first_axis(corner: str) -> str | None:
+def first_axis(corner: str) -> Side | None:
     """Whether a matrix's corner cell, such as `user/movie`, calls its rows users or items."""
     role = role_of(re.split(r"[\\/|]| [x×] ", corner)[0].strip().removesuffix("s"))
-    return {"user": "user", "name": "user", "item": "item", "title": "item"}.get(role or "")
+    sides: dict[str | None, Side] = {
+        "user": "user",
+        "name": "user",
+        "item": "item",
+        "title": "item",
+    }
+    return sides.get(role)
 
 
-def common_axis(labels: list[str]) -> str | None:
+def common_axis(labels: list[str]) -> Side | None:
     """What labels such as "User 1" and "User 2" call themselves."""
     stems = {re.sub(r"[\W_]*\d+$|[ _][A-Z]$", "", label) for label in labels[:50] if label}
     return first_axis(stems.pop()) if len(stems) == 1 else None

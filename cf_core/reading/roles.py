@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cf_core.data.account import some
 from cf_core.errors import AmbiguousInputError, InputError
 from cf_core.reading.names import read_name
 from cf_core.reading.options import NO_COLUMN, Options
 from cf_core.reading.sampling import PERCENT, STARS, Sample
 from cf_core.reading.table import Table
+from cf_core.text import some
 
 AXES = ("user", "item")
 AXIS_SIGNS = {"user", "item", "title", "name"}

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 from zlib_ng import gzip_ng, zlib_ng
 
-from cf_core.data.account import some
 from cf_core.errors import InputError
+from cf_core.text import some
 
 MOST_BYTES = 4 * 10**9
 MOST_RATINGS = 150_000_000

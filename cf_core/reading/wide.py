@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from cf_core.data.account import Account, some
+from cf_core.data.account import Account
 from cf_core.data.arrays import Floats, Ints, Mask
 from cf_core.data.ratings import other_side
 from cf_core.reading.cells import NOT_RATED, as_texts, numbers
@@ -15,6 +15,7 @@ from cf_core.reading.roles import not_ratings
 from cf_core.reading.sampling import PERCENT, STARS, Sample
 from cf_core.reading.sources import require_within_limits
 from cf_core.reading.table import Table
+from cf_core.text import some
 
 JESTER_GAP = 99
 SURELY_WIDE = 7  # This many columns on one scale are not one rating with a few facts about it.

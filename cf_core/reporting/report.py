@@ -4,6 +4,7 @@ import platform
 from datetime import date
 from importlib.metadata import version
 from importlib.resources import files
+from math import isnan
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -12,15 +13,15 @@ from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 from cf_core import __version__
-from cf_core.evaluation.breakdowns import findings, lists_sentence
-from cf_core.evaluation.results import ERROR_FIGURES, LIST_FIGURES, Comparison
+from cf_core.evaluation.results import Result
 from cf_core.figures import comparison as charts
 from cf_core.figures.data import distribution
 from cf_core.figures.style import alt_text
-from cf_core.models.settings import SETTINGS, as_text
-from cf_core.models.spec import Spec
+from cf_core.models.settings import as_text
 from cf_core.reporting import recipe
-from cf_core.reporting.summary import health
+from cf_core.reporting.comparison import ERROR_FIGURES, LIST_FIGURES, Comparison
+from cf_core.reporting.findings import findings, lists_sentence
+from cf_core.reporting.summary import guessed_roles, health, shape
 
 LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn")
 
@@ -39,17 +40,14 @@ def html_report(comparison: Comparison) -> str:
         main_chart=_embedded(charts.dot_plot(comparison), 680),
         errors=comparison.display_table(ERROR_FIGURES).astype(object).map(_cell),
         lists=_with_shares(comparison.display_table(LIST_FIGURES)).astype(object).map(_cell),
-        findings=[
-            (found, _embedded(charts.finding(comparison, found), 335))
-            for found in findings(comparison).values()
-        ],
+        findings=[(found, _embedded(found.draw(), 335)) for found in findings(comparison).values()],
         lists_chart=ranked and _embedded(charts.error_against_lists(comparison), 680),
         lists_sentence=ranked and lists_sentence(comparison),
         distribution=_embedded(distribution(ratings), 680),
         health=health(ratings),
-        settings={
-            r.label: _settings(r.tuned or r.model, ratings.implicit) for r in comparison.results
-        },
+        settings={result.label: _settings(result) for result in comparison.results},
+        shape=shape(ratings),
+        guessed_roles=guessed_roles(ratings),
         versions={"CF Lab": __version__, "Python": platform.python_version()}
         | {name: version(name) for name in LIBRARIES},
         command=recipe.command(comparison),
@@ -74,19 +72,14 @@ def _with_shares(table: pd.DataFrame) -> pd.DataFrame:
 
 def _cell(value: object) -> str:
     if isinstance(value, float):
-        return "" if value != value else f"{value:.4f}"
+        return "" if isnan(value) else f"{value:.4f}"
     return f"{value:,}" if isinstance(value, int) else value if isinstance(value, str) else ""
 
 
-def _settings(models: str, implicit: bool) -> str:
-    """Every setting, for each of the models (one for each fold) that tuning picked."""
-
-    def describe(spec: Spec) -> str:
-        values = spec.build().get_params()
-        names = [name for name in SETTINGS if name in spec.valid_settings(implicit)]
-        pairs = (
-            f"{name}={'auto' if values[name] is None else as_text(values[name])}" for name in names
-        )
-        return ", ".join(pairs) or "none"
-
-    return "; ".join(describe(Spec.parse(name)) for name in models.split("; "))
+def _settings(result: Result) -> str:
+    """Every setting in use; with tuning, for each different choice among the folds."""
+    texts = (
+        ", ".join(f"{name}={as_text(value)}" for name, value in settings.items() if name != "side")
+        for settings in result.settings
+    )
+    return "; ".join(dict.fromkeys(texts)) or "none"

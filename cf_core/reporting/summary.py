@@ -28,6 +28,17 @@ def summary(ratings: Ratings) -> dict[str, Any]:
     }
 
 
+def shape(ratings: Ratings) -> str:
+    return f"{ratings.n_users:,} users × {ratings.n_items:,} items"
+
+
+def guessed_roles(ratings: Ratings) -> str:
+    """Says so if it was only a guess which are the users and which the items."""
+    if not (ratings.account and ratings.account.swap):
+        return ""
+    return f"Read as {shape(ratings)}: no name in the file said which is which."
+
+
 def no_overlap(ratings: Ratings) -> str:
     """Why a side can find no neighbors at all, or nothing if both can."""
     if ratings.n_items == len(ratings):
@@ -40,7 +51,7 @@ def no_overlap(ratings: Ratings) -> str:
 def health(ratings: Ratings) -> list[str]:
     lines = []
     for side in reversed(SIDES):
-        counts = ratings.profiles(side).counts
+        counts = ratings.by(side).counts
         if thin := int((counts < THIN).sum()):
             lines.append(
                 f"{thin:,} of {len(counts):,} {side}s ({thin / len(counts):.0%}) have fewer than "

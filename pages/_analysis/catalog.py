@@ -3,20 +3,16 @@
 import numpy as np
 import pandas as pd
 
+from cf_core.caching import cached
 from cf_core.data.arrays import Ints
 from cf_core.data.genres import genre_table, in_genre
-from cf_core.data.ratings import Ratings
-from cf_core.models.neighborhood import Neighborhood
+from cf_core.data.ratings import Ratings, Side
+from cf_core.models.base import Model
 
 
-def search(ratings: Ratings, side: str, text: str = "", limit: int = 50) -> Ints:
+def search(ratings: Ratings, side: Side, text: str = "", limit: int = 50) -> Ints:
     """The codes whose label has every word of `text`: an exact id first, then the most rated."""
-
-    def prepare() -> tuple[Ints, pd.Series]:
-        order = ratings.profiles(side).most_rated()
-        return order, _folded(pd.Series(ratings.labels(side)[order], dtype="str"))
-
-    order, labels = ratings.memo.get(("search", side), prepare)
+    order, labels = ratings.most_rated(side), _searchable(ratings, side)
     matches = np.ones(len(order), dtype=bool)
     for word in _folded(pd.Series([text], dtype="str"))[0].split():
         matches &= labels.str.contains(word, regex=False).to_numpy()
@@ -24,13 +20,18 @@ def search(ratings: Ratings, side: str, text: str = "", limit: int = 50) -> Ints
     return pd.unique(np.r_[exact[exact >= 0], order[matches]])[:limit]
 
 
+@cached(2)
+def _searchable(ratings: Ratings, side: Side) -> pd.Series:
+    return _folded(pd.Series(ratings.labels(side)[ratings.most_rated(side)], dtype="str"))
+
+
 def _folded(texts: pd.Series) -> pd.Series:
     """Without case or accents, so that "amelie" finds "Amélie"."""
     return texts.str.lower().str.normalize("NFKD").str.replace("[\u0300-\u036f]", "", regex=True)
 
 
-def most_rated_in(ratings: Ratings, side: str, count: int, genre: str | None = None) -> list[str]:
-    order = ratings.profiles(side).most_rated()
+def most_rated_in(ratings: Ratings, side: Side, count: int, genre: str | None = None) -> list[str]:
+    order = ratings.most_rated(side)
     order = order if genre is None else order[in_genre(ratings, genre)[order]]
     return list(ratings.ids(side)[order[:count]])
 
@@ -44,10 +45,10 @@ def main_genres(ratings: Ratings, items: Ints, most: int = 7) -> list[str]:
     return list(chosen[~chosen.index.duplicated(keep="last")].reindex(items).fillna("Other"))
 
 
-def starter_items(model: Neighborhood, count: int = 8) -> list[str]:
+def starter_items(model: Model, count: int = 8) -> list[str]:
     """Well-known items, each as unlike the earlier ones as can be. `model` is item-based."""
-    known = model.train_.by_item.most_rated()[: 8 * count]
-    similarity = model.similarity_().between(known, known)[0]
+    known = model.train_.most_rated("item")[: 8 * count]
+    similarity = model.similarities().between(known, known)[0]
     chosen = [0]
     while len(chosen) < min(count, len(known)):
         closest = similarity[chosen].max(axis=0)

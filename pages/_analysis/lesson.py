@@ -5,11 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cf_core.data.ratings import SIDES, Ratings
+from cf_core.data.ratings import SIDES, Ratings, Side
 from cf_core.errors import InputError
-from cf_core.models.explanation import Explanation
-from cf_core.models.spec import MAIN_METHODS, METHODS, SIDE_LABELS, model
+from cf_core.explanation import Explanation
+from cf_core.models.methods import METHODS
+from cf_core.models.spec import SIDE_LABELS, model
 from cf_core.reading import read_ratings
+
+MAIN_METHODS = ("learned", "knn", "textbook")
 
 
 def example() -> pd.DataFrame:
@@ -49,13 +52,13 @@ class Lesson:
         self.ratings: Ratings = read_ratings(
             matrix, layout="users-in-rows", kind="explicit", zeros="score", scale=(1, 5)
         )
-        self.receipts: dict[tuple[str, str], Explanation] = {
+        self.receipts: dict[tuple[str, Side], Explanation] = {
             (method, side): model(f"{side}:{method}").fit(self.ratings).explain(user, item)
             for method in MAIN_METHODS
             for side in SIDES
         }
 
-    def worked(self, side: str) -> Worked:
+    def worked(self, side: Side) -> Worked:
         receipt = self.receipts["textbook", side]
         neighbors = receipt.terms[receipt.terms["kind"] == "neighbor"]
         rows, target = (self.matrix.T, self.item) if side == "item" else (self.matrix, self.user)
@@ -69,12 +72,12 @@ class Lesson:
         prediction = rf"\frac{{{above}}}{{{below}}} = {receipt.prediction:.2f}"
         return Worked(rows.loc[[target, *cosines]], cosines, prediction)
 
-    def predictions(self, sides: tuple[str, str]) -> pd.DataFrame:
+    def predictions(self, sides: tuple[Side, Side]) -> pd.DataFrame:
         methods = MAIN_METHODS[::-1]
         table = {SIDE_LABELS[s]: [self.receipts[m, s].prediction for m in methods] for s in sides}
         return pd.DataFrame(table, [METHODS[method].label for method in methods])
 
-    def weights(self, side: str) -> pd.DataFrame:
+    def weights(self, side: Side) -> pd.DataFrame:
         """Each neighbor's weight under each method."""
         terms = {method: self.receipts[method, side].terms for method in MAIN_METHODS[::-1]}
         weights = {

@@ -7,9 +7,10 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from cf_core.data.arrays import Floats, Ints
+from cf_core.data.ratings import Side
 from cf_core.errors import InputError
 from cf_core.figures.style import GRAY, SIDE_COLORS, figure
-from cf_core.models.neighborhood import Neighborhood
+from cf_core.models.base import Model
 from cf_core.text import for_plotly
 from pages._analysis.catalog import main_genres
 
@@ -17,16 +18,16 @@ MAP_ROWS = 400
 GENRE_COLORS = ["#4477AA", "#EE6677", "#228833", "#CCAA22", "#44BBDD", "#AA3377", "#EE8833"]
 
 
-def layout(model: Neighborhood, rows: int = MAP_ROWS) -> pd.DataFrame:
+def layout(model: Model, rows: int = MAP_ROWS) -> pd.DataFrame:
     """The most-rated rows on a plane, similar ones together: t-SNE of their similarities.
 
     Columns: `id`, `label`, `x`, `y`, `count`, `genre`.
     """
     from sklearn.manifold import TSNE  # Slow to import, and only the map needs it.
 
-    train, side = model.train_, model.side
-    codes = train.profiles(side).most_rated()[:rows]
-    similarity, _ = model.similarity_().between(codes, codes)
+    train, side = model.train_, model.similarities().side
+    codes = train.most_rated(side)[:rows]
+    similarity, _ = model.similarities().between(codes, codes)
     np.fill_diagonal(similarity, 0)
     if len(codes) < 4 or not similarity.any():
         raise InputError(f"A map needs at least 4 {side}s, some of which share ratings.")
@@ -42,13 +43,14 @@ def layout(model: Neighborhood, rows: int = MAP_ROWS) -> pd.DataFrame:
     return _points(model, codes, projection.fit_transform(distances))
 
 
-def place_on_map(model: Neighborhood, points: pd.DataFrame, name: Any) -> pd.DataFrame:
+def place_on_map(model: Model, points: pd.DataFrame, name: Any) -> pd.DataFrame:
     """`points` with one more row, put among its three most similar ones, if it has any."""
-    ids, code = model.train_.ids(model.side), np.array([model.train_.code(model.side, name)])
+    train, side = model.train_, model.similarities().side
+    ids, code = train.ids(side), np.array([train.code(side, name)])
     codes = ids.get_indexer(points["id"])
     if code[0] in codes:
         return points
-    similarity = model.similarity_().between(code, codes)[0][0]
+    similarity = model.similarities().between(code, codes)[0][0]
     nearest = np.argsort(-similarity)[:3]
     if similarity.max() <= 0:
         return points
@@ -57,20 +59,20 @@ def place_on_map(model: Neighborhood, points: pd.DataFrame, name: Any) -> pd.Dat
     return _points(model, np.r_[codes, code], np.vstack([places, place]))
 
 
-def _points(model: Neighborhood, codes: Ints, places: Floats) -> pd.DataFrame:
-    train, side = model.train_, model.side
+def _points(model: Model, codes: Ints, places: Floats) -> pd.DataFrame:
+    train, side = model.train_, model.similarities().side
     columns = {
         "id": train.ids(side)[codes],
         "label": train.labels(side)[codes],
         "x": places[:, 0],
         "y": places[:, 1],
-        "count": train.profiles(side).counts[codes],
+        "count": train.by(side).counts[codes],
         "genre": main_genres(train, codes) if side == "item" else "Other",
     }
     return pd.DataFrame(columns)
 
 
-def similarity_map(points: pd.DataFrame, side: str, marked: str | None = None) -> go.Figure:
+def similarity_map(points: pd.DataFrame, side: Side, marked: str | None = None) -> go.Figure:
     genres = [genre for genre in points["genre"].value_counts().index if genre != "Other"]
     colors = dict(zip(genres, GENRE_COLORS, strict=False)) | {
         "Other": GRAY if genres else SIDE_COLORS[side]

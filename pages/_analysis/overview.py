@@ -5,7 +5,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from cf_core.data.arrays import Floats
-from cf_core.data.ratings import SIDES, Ratings
+from cf_core.data.ratings import SIDES, Ratings, Side
 from cf_core.figures.data import NEUTRAL
 from cf_core.figures.style import FAINT, GRAY, SIDE_COLORS, axis, figure, tint
 
@@ -23,17 +23,17 @@ def preview(ratings: Ratings, rows: int = 100) -> pd.DataFrame:
     return table
 
 
-def counts_by_rank(ratings: Ratings, side: str) -> pd.DataFrame:
+def counts_by_rank(ratings: Ratings, side: Side) -> pd.DataFrame:
     """The `count` of ratings at each `rank`, from the most rated down, at up to 300 ranks."""
-    counts = np.sort(ratings.profiles(side).counts)[::-1]
+    counts = np.sort(ratings.by(side).counts)[::-1]
     ranks = np.r_[np.geomspace(1, len(counts), 150), np.linspace(1, len(counts), 150)]
     ranks = np.unique(ranks.round().astype(int))
     return pd.DataFrame({"rank": ranks, "count": counts[ranks - 1]})
 
 
-def head_share(ratings: Ratings, side: str) -> float:
+def head_share(ratings: Ratings, side: Side) -> float:
     """The share of all ratings that the most-rated tenth of the items or users holds."""
-    counts = np.sort(ratings.profiles(side).counts)[::-1]
+    counts = np.sort(ratings.by(side).counts)[::-1]
     return float(counts[: max(len(counts) // 10, 1)].sum() / len(ratings))
 
 
@@ -41,7 +41,7 @@ def filled_cells(ratings: Ratings) -> Floats:
     """The matrix shrunk to blocks, most active users and items first: the share of each filled."""
     blocks, sizes = {}, {}
     for side in SIDES:
-        order = ratings.profiles(side).most_rated()
+        order = ratings.most_rated(side)
         blocks[side] = (np.argsort(order) * min(len(order), SPARSE_PICTURE) // len(order)).astype(
             np.int32
         )
@@ -51,7 +51,7 @@ def filled_cells(ratings: Ratings) -> Floats:
     return np.bincount(flat, minlength=cells.size).reshape(cells.shape) / cells
 
 
-def long_tail(ratings: Ratings, side: str) -> go.Figure:
+def long_tail(ratings: Ratings, side: Side) -> go.Figure:
     table, color = counts_by_rank(ratings, side), SIDE_COLORS[side]
     area = {
         "type": "scatter",

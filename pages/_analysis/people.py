@@ -7,8 +7,8 @@ import pandas as pd
 
 from cf_core.data.ratings import Ratings
 from cf_core.errors import InputError
-from cf_core.evaluation.experiment import Experiment
 from cf_core.models.spec import Spec
+from cf_core.reporting.comparison import Experiment
 
 
 def history(ratings: Ratings, user: Any) -> pd.DataFrame:
@@ -25,12 +25,12 @@ def held_out(experiment: Experiment, models: list[Spec], user: Any) -> pd.DataFr
 
     The column holds predictions or, for implicit data, the rank in the top 10 (else NaN).
     """
-    train, test = experiment.trials[0].train, experiment.trials[0].test
+    train, test = experiment.holdouts[0].train, experiment.holdouts[0].test
     if user not in test.user_ids:
         return pd.DataFrame(columns=["item", "title", "rating", *map(str, models)])
     table = history(test, user).drop(columns="genres")
     for spec in models:
-        name, model = str(spec), experiment.fitted(spec)
+        name, model = str(spec), experiment.fitted(spec, 0)
         if not train.implicit:
             table[name] = model.predict(user, table["item"])
         elif user in train.user_ids:
@@ -42,7 +42,7 @@ def held_out(experiment: Experiment, models: list[Spec], user: Any) -> pd.DataFr
 
 def typical_user(ratings: Ratings) -> str:
     """One with the median number of ratings."""
-    return str(ratings.user_ids[ratings.by_user.most_rated()[ratings.n_users // 2]])
+    return str(ratings.user_ids[ratings.most_rated("user")[ratings.n_users // 2]])
 
 
 def thinnest_user(ratings: Ratings) -> str:

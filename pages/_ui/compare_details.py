@@ -3,16 +3,16 @@
 import streamlit as st
 
 from cf_core.errors import InputError
-from cf_core.evaluation.breakdowns import findings, lists_sentence
-from cf_core.evaluation.results import LIST_FIGURES, Comparison
 from cf_core.figures import comparison as figures
-from cf_core.models.spec import IMPLICIT_METHODS, METHODS, Spec
+from cf_core.models.spec import Spec
 from cf_core.reporting import recipe
+from cf_core.reporting.comparison import LIST_FIGURES, Comparison
+from cf_core.reporting.findings import findings, lists_sentence
 from cf_core.reporting.report import html_report
 from cf_core.text import for_markdown
 from pages._ui import split_controls
 from pages._ui.lab import Lab
-from pages._ui.widgets import busy, chart, download_csv, notes, number_column, remembered
+from pages._ui.widgets import busy, chart, choice, download_csv, notes, number_column
 
 COLUMNS = {
     "RMSE": number_column("RMSE", 4, help="The typical error; large misses count extra."),
@@ -57,8 +57,8 @@ def draw(lab: Lab, overview: Comparison) -> None:
         with setup:
             split_controls.draw(lab)
             if overview.experiment.sampled or overview.experiment.all_users:
-                remembered(st.toggle, "Score every test user (slow)", "all_users", False)
-            st.caption(f"Every model is tested on {overview.experiment.description}.")
+                choice(st.toggle, "Score every test user (slow)", "all_users")
+            st.caption(f"Every model is tested on {overview.tested_on}.")
     if report.open:
         with report:
             _report(lab, overview)
@@ -70,16 +70,17 @@ def _lineup(lab: Lab, overview: Comparison, lists: bool) -> list[str]:
     models = [
         r.model
         for r in overview.results
-        if r.spec.method == lab.method or not (slow and r.spec.method == "textbook")
+        if r.spec.method.name == lab.choices.method
+        or not (slow and r.spec.method.name == "textbook")
     ]
     if len(models) < len(overview.results):
         st.caption(
             "Textbook is left out: its lists are slow on this much data. Add it under All figures."
         )
-    for name in st.session_state.get("lineup", []):
+    for name in lab.choices.lineup:
         try:
-            Spec.parse(name).build().check(lab.ratings)
-            models.append(str(Spec.parse(name)))
+            Spec.of(name).check(lab.ratings)
+            models.append(str(Spec.of(name)))
         except InputError as error:
             st.error(for_markdown(f"{name}: {error}"))
     return list(dict.fromkeys(models))
@@ -87,14 +88,14 @@ def _lineup(lab: Lab, overview: Comparison, lists: bool) -> list[str]:
 
 def _table(lab: Lab, overview: Comparison) -> None:
     slot = st.container()
-    methods = IMPLICIT_METHODS if lab.ratings.implicit else METHODS
-    offered = [f"{side}:{m}" for m in methods if m not in lab.main_methods for side in lab.sides]
-    offered += [f"{lab.side}:knn,k={k}" for k in (10, 100)] + st.session_state.get("lineup", [])
-    added = remembered(
+    offered = [
+        f"{side}:{m}" for m in lab.methods if m not in lab.main_methods for side in lab.sides
+    ]
+    offered += [f"{lab.side}:knn,k={k}" for k in (10, 100)] + lab.choices.lineup
+    choice(
         st.multiselect,
         "Add models",
         "lineup",
-        [],
         options=list(dict.fromkeys(offered)),
         accept_new_options=True,
         max_selections=12,
@@ -114,23 +115,21 @@ def _table(lab: Lab, overview: Comparison) -> None:
             placeholder="",
             alt="Each model's figures",
         )
-    if added:
-        _judge_any_two(result)
+    if lab.choices.lineup:
+        _judge_any_two(lab, result)
     download_csv("Download the table", shown, "comparison.csv")
 
 
-def _judge_any_two(result: Comparison) -> None:
+def _judge_any_two(lab: Lab, result: Comparison) -> None:
     chart(figures.dot_plot(result), "lineup")
-    labels = {
-        r.model: r.label for r in result.results if r.scores.metric == result.scores[0].metric
-    }
+    labels = {r.model: r.label for r in result.results if r.scores.metric == result.metric}
     models = list(labels)
-    for column, label, default in zip(
-        st.columns(2), ("Judge", "Against"), (models[-1], models[0]), strict=True
-    ):
-        with column:
-            remembered(st.selectbox, label, label, default, options=models, format_func=labels.get)
-    chosen = st.session_state.Judge, st.session_state.Against
+    left, right = st.columns(2)
+    with left:
+        choice(st.selectbox, "Judge", "judge", options=models[::-1], format_func=labels.get)
+    with right:
+        choice(st.selectbox, "Against", "against", options=models, format_func=labels.get)
+    chosen = str(lab.choices.judge), str(lab.choices.against)
     st.markdown(for_markdown(result.experiment.compare(chosen, lists=False).verdict.text))
 
 
@@ -145,7 +144,7 @@ def _who_wins_where(overview: Comparison) -> None:
             row = st.columns(2)
         with row[index % 2], st.container(border=True, height="stretch"):
             st.subheader(finding.title, anchor=False)
-            chart(figures.finding(overview, finding), name, caption=True)
+            chart(finding.draw(), name, caption=True)
             download_csv("CSV", finding.table, f"by-{name}.csv")
 
 

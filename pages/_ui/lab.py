@@ -1,16 +1,15 @@
 """What a page works with: the chosen data, side and method, and the models that follow."""
 
 from dataclasses import dataclass
-from typing import Any
 
-import streamlit as st
-
-from cf_core.data.ratings import Ratings, other_side
-from cf_core.data.splitting import FOLDS, SEED
-from cf_core.evaluation.experiment import Experiment
-from cf_core.models.spec import IMPLICIT_METHODS, MAIN_METHODS, Spec
+from cf_core.data.ratings import Ratings, Side, other_side
+from cf_core.models.base import Model
+from cf_core.models.methods import METHODS, SIDED_METHODS
+from cf_core.models.spec import Spec
 from cf_core.reading import read_ratings
 from cf_core.reading.sources import File
+from cf_core.reporting.comparison import Experiment
+from pages._ui.visit import Choices, Private, Visit
 from pages._ui.workspace import Workspace
 
 TEST_FILE = "file"
@@ -18,60 +17,89 @@ TEST_FILE = "file"
 
 @dataclass(frozen=True)
 class Lab:
+    visit: Visit
     workspace: Workspace
-    side: str
-    method: str
+
+    @property
+    def choices(self) -> Choices:
+        return self.visit.choices
+
+    @property
+    def private(self) -> Private:
+        return self.visit.private.setdefault(self.choices.data, Private())
 
     @property
     def ratings(self) -> Ratings:
         return self.workspace.ratings
 
     @property
-    def sides(self) -> tuple[str, str]:
+    def side(self) -> Side:
+        return self.choices.side
+
+    @property
+    def sides(self) -> tuple[Side, Side]:
         """The chosen side first."""
         return self.side, other_side(self.side)
 
     @property
-    def main_methods(self) -> tuple[str, ...]:
-        return IMPLICIT_METHODS if self.ratings.implicit else MAIN_METHODS
+    def methods(self) -> list[str]:
+        """Those that suit the data."""
+        return [
+            name
+            for name, method in SIDED_METHODS.items()
+            if method.role == "main" or not self.ratings.implicit
+        ]
 
-    def spec(self, side: str | None = None, method: str | None = None) -> Spec:
-        """With the visitor's settings for this data set: what suits one can harm another."""
-        bare = Spec(side or self.side, method or self.method)
-        return self.own(f"{self.ratings.kind} settings").get(str(bare), bare)
+    @property
+    def main_methods(self) -> list[str]:
+        return self.methods[:3]
+
+    def spec(self, side: Side | None = None, method: str | None = None) -> Spec:
+        """With the visitor's settings."""
+        bare = Spec(METHODS[method or self.choices.method], side or self.side)
+        return self.choices.settings.get(bare, bare)
 
     def keep(self, *specs: Spec) -> None:
-        for spec in specs:
-            self.own(f"{self.ratings.kind} settings")[str(Spec(spec.side, spec.method))] = spec
+        self.choices.settings |= {Spec(spec.method, spec.side): spec for spec in specs}
 
-    def model(self, side: str | None = None) -> Any:
+    def chosen(self, side: Side, default: str) -> str:
+        """The chosen item or user, if the data has it."""
+        name = self.choices.item if side == "item" else self.choices.user
+        return name if name is not None and name in self.ratings.ids(side) else default
+
+    def choose(self, side: Side, name: str | None) -> None:
+        if side == "item":
+            self.choices.item = name
+        else:
+            self.choices.user = name
+
+    def model(self, side: Side | None = None) -> Model:
         return self.workspace.model(self.spec(side))
 
     def experiment(self) -> Experiment:
-        state = st.session_state
-        split, kept = state.get("split", "random"), self.own("test file")
-        if split == TEST_FILE and "file" in kept:
-            # A visitor's test file, and the work on it, must not enter a shared workspace.
-            if kept["read for"] != self.workspace.key:
-                self.read_test(kept["file"])
-            return kept["workspace"].experiment(
-                kept["ratings"],
-                seed=state.get("seed", SEED),
-                all_users=state.get("all_users", False),
+        choices, file = self.choices, self.private.test_file
+        if choices.split == TEST_FILE and file:
+            return self.private_workspace().experiment(
+                self.test_ratings(file), seed=choices.seed, all_users=choices.all_users
             )
         return self.workspace.experiment(
             None,
-            split="random" if split == TEST_FILE else split,
-            folds=state.get("folds", FOLDS) if split == "kfold" else None,
-            seed=state.get("seed", SEED),
-            all_users=state.get("all_users", False),
+            split="random" if choices.split == TEST_FILE else choices.split,
+            folds=choices.folds if choices.split == "kfold" else None,
+            seed=choices.seed,
+            all_users=choices.all_users,
         )
 
-    def read_test(self, file: File) -> None:
-        test = read_ratings(file, like=self.ratings)
-        kept = {"file": file, "ratings": test, "workspace": Workspace(self.ratings)}
-        self.own("test file").update(kept | {"read for": self.workspace.key})
+    def test_ratings(self, file: File) -> Ratings:
+        return self.private_workspace().view(_read_like, file, self.ratings)
 
-    def own(self, name: str) -> dict[str, Any]:
-        """The visitor's state that belongs to this data set alone."""
-        return st.session_state.setdefault("own", {}).setdefault((st.session_state.data, name), {})
+    def private_workspace(self) -> Workspace:
+        """For work on what the visitor brought, which must not stay in a shared cache."""
+        private = self.private
+        if private.workspace is None or private.workspace.ratings is not self.ratings:
+            private.workspace = Workspace(self.ratings)
+        return private.workspace
+
+
+def _read_like(file: File, ratings: Ratings) -> Ratings:
+    return read_ratings(file, like=ratings)

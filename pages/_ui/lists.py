@@ -7,18 +7,23 @@ import pandas as pd
 import streamlit as st
 
 from cf_core.data.genres import items_in_genre
+from cf_core.data.ratings import Side
+from cf_core.explanation import Explanation
 from cf_core.figures.receipt import prediction_waterfall, score_waterfall
-from cf_core.models.explanation import Explanation
+from cf_core.models.base import Model
+from cf_core.models.lists.simple import ByPrediction
+from cf_core.reporting.notes import shortcut_notes
 from cf_core.text import for_markdown
 from pages._ui.lab import Lab
+from pages._ui.visit import visit
 from pages._ui.widgets import (
     busy,
     chart,
+    choice,
     download_csv,
     notes,
     number_column,
     picker,
-    remembered,
     side_heading,
 )
 
@@ -29,25 +34,23 @@ def genre_filter(lab: Lab) -> str | None:
     choices = lab.workspace.genres()
     if not choices:
         return None
-    genre = remembered(
-        st.selectbox, "Genre", "genre", EVERY_GENRE, options=[EVERY_GENRE, *choices], width=200
+    choice(
+        st.selectbox,
+        "Genre",
+        "genre",
+        options=[None, *choices],
+        format_func=lambda genre: genre or EVERY_GENRE,
+        placeholder=EVERY_GENRE,
+        width=200,
     )
-    return None if genre == EVERY_GENRE else genre
+    return lab.choices.genre
 
 
-def top_lists(lab: Lab, user: Any, genre: str | None) -> dict[str, pd.DataFrame]:
+def top_lists(lab: Lab, user: Any, genre: str | None) -> dict[Side, pd.DataFrame]:
     """Draws the lists next to each other. Selecting a row sets the item to explain."""
     ratings = lab.ratings
-
-    def recommend(side: str) -> pd.DataFrame:
-        among = None if genre is None else items_in_genre(ratings, genre)
-        return lab.model(side).recommend(user, among=among)
-
     with busy("Making the lists"):
-        lists = {
-            side: lab.workspace.view((lab.spec(side), _key(user), genre), partial(recommend, side))
-            for side in lab.sides
-        }
+        lists = {s: lab.workspace.view(_list, lab.model(s), _key(user), genre) for s in lab.sides}
     if lists[lab.side].empty:
         st.info("There is nothing left to recommend: every item here is rated already.")
         return lists
@@ -94,7 +97,9 @@ def top_lists(lab: Lab, user: Any, genre: str | None) -> dict[str, pd.DataFrame]
         + " “Popular” marks a place filled for lack of evidence."
         * filled
     )
-    notes(list(dict.fromkeys(note for side in lab.sides for note in lab.model(side).limits())))
+    notes(
+        list(dict.fromkeys(note for side in lab.sides for note in shortcut_notes(lab.model(side))))
+    )
     return lists
 
 
@@ -105,7 +110,7 @@ def item_table(
 
     def keep() -> None:
         for row, _ in st.session_state[key].selection.cells:
-            st.session_state.item = table["item"].iloc[row]
+            visit().choices.item = table["item"].iloc[row]
 
     st.dataframe(
         table[list(columns)],
@@ -121,17 +126,17 @@ def item_table(
     )
 
 
-def receipts(lab: Lab, user: Any, lists: dict[str, pd.DataFrame]) -> str:
+def receipts(lab: Lab, user: Any, lists: dict[Side, pd.DataFrame]) -> str:
     """Draws each side's receipt for the chosen item, by default the first on the list."""
     ratings, listed = lab.ratings, lists[lab.side]["item"]
     st.header("Why?", anchor=False)
     first = listed.iloc[0] if len(listed) else ratings.item_ids[0]
-    item = picker("Item to explain", "item", ratings, "item", first, width=480)
+    item = lab.chosen("item", first)
+    picker("Item to explain", ratings, "item", item, partial(lab.choose, "item"), width=480)
     for column, side in zip(st.columns(2), lab.sides, strict=True):
         with column, st.container(border=True, height="stretch"):
             with busy("Adding up the terms"):
-                explain = partial(lab.model(side).explain, user, item)
-                receipt = lab.workspace.view((lab.spec(side), _key(user), "receipt", item), explain)
+                receipt = lab.workspace.view(_receipt, lab.model(side), _key(user), item)
             st.subheader(side_heading(side), anchor=False)
             if not ratings.implicit:
                 st.markdown(for_markdown(receipt.sentence))
@@ -142,7 +147,7 @@ def receipts(lab: Lab, user: Any, lists: dict[str, pd.DataFrame]) -> str:
                     f"Number {ranks.iloc[0]} on this list." if len(ranks) else "Not on this list."
                 )
                 st.markdown(f"**{place}** {for_markdown(receipt.score_sentence)}")
-                if receipt.score_terms is not receipt.terms and receipt.score > 0:
+                if not isinstance(lab.model(side).list_maker_, ByPrediction) and receipt.score > 0:
                     chart(score_waterfall(receipt), f"{side} score")
             with st.expander("Every term", key=f"{side} terms", on_change="rerun") as terms:
                 if terms.open:
@@ -167,3 +172,12 @@ def _terms(receipt: Explanation) -> None:
 
 def _key(user: Any) -> Any:
     return tuple(sorted(user.items())) if isinstance(user, dict) else user
+
+
+def _list(model: Model, key: Any, genre: str | None) -> pd.DataFrame:
+    among = None if genre is None else items_in_genre(model.train_, genre)
+    return model.recommend(dict(key) if isinstance(key, tuple) else key, among=among)
+
+
+def _receipt(model: Model, key: Any, item: str) -> Explanation:
+    return model.explain(dict(key) if isinstance(key, tuple) else key, item)

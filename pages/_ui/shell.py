@@ -52,7 +52,7 @@ def run() -> None:
         except InputError as error:
             st.error(for_markdown(error))
             st.stop()
-        link.show_problems()
+        link.show_problems(lab.visit)
         with busy("Starting"):
             warm_up(lists=False)
     link.write(lab)
@@ -64,7 +64,8 @@ def run() -> None:
 
 def enter() -> Lab:
     """Each page's first call. A link straight to a page on a fresh server skips app.py."""
-    if (lab := st.session_state.pop("lab", None)) is None:
+    lab: Lab | None = st.session_state.pop("lab", None)
+    if lab is None:
         run()
         st.stop()
     return lab

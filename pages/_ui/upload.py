@@ -3,19 +3,20 @@
 The draft is the latest file with its options. It replaces the loaded data only once it reads.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import streamlit as st
 
+from cf_core.data.account import Account
 from cf_core.errors import AmbiguousInputError, InputError
 from cf_core.reading import TEMPLATE, first_rows, read_ratings
 from cf_core.reading.delimited import ENCODINGS, SEPARATORS
 from cf_core.reading.options import CHOICES, NO_COLUMN
 from cf_core.reading.sources import File
 from cf_core.text import for_markdown
-from pages._ui.sidebar import choose_data
+from pages._ui.visit import Draft, visit
 from pages._ui.widgets import busy, controlled
 from pages._ui.workspace import UPLOAD, Workspace
 
@@ -29,13 +30,6 @@ WORDS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Draft:
-    file: File
-    items: File | None = None
-    options: dict[str, Any] = field(default_factory=dict)
-
-
 def uploader() -> None:
     st.file_uploader(
         "Upload your own ratings",
@@ -45,8 +39,9 @@ def uploader() -> None:
         "or a matrix. It stays in memory for your visit only.",
     )
     read_draft()
-    if problem := st.session_state.get("problem"):
-        _show_problem(problem)
+    you = visit()
+    if you.problem and you.draft:
+        _show_problem(you.problem, you.draft)
 
 
 def template_button() -> None:
@@ -61,22 +56,23 @@ def template_button() -> None:
 
 
 def change_options(**options: Any) -> None:
-    draft = st.session_state.draft
-    merged = {name: value for name, value in (draft.options | options).items() if value is not None}
-    st.session_state.draft = replace(draft, options=merged)
+    if draft := visit().draft:
+        merged = {
+            name: value for name, value in (draft.options | options).items() if value is not None
+        }
+        visit().draft = replace(draft, options=merged)
 
 
-def swap() -> None:
-    state = st.session_state
-    state.draft = state.good_draft
-    change_options(**state[UPLOAD].ratings.account.swap)
+def swap(account: Account) -> None:
+    visit().draft = visit().good_draft
+    change_options(**account.swap)
 
 
 def read_draft() -> None:
     """Reads the draft if it is new. On success the page starts again, with the new data."""
-    state = st.session_state
-    draft = state.get("draft")
-    if draft is None or draft is state.get("tried_draft"):
+    you = visit()
+    draft = you.draft
+    if draft is None or draft is you.tried_draft:
         return
     try:
         with busy("Reading your file"):
@@ -84,20 +80,19 @@ def read_draft() -> None:
     except InputError as error:
         # Without its traceback, which would keep the whole table in memory.
         error.__context__ = None
-        state.update(tried_draft=draft, problem=error.with_traceback(None))
+        you.tried_draft, you.problem = draft, error.with_traceback(None)
         return
-    if draft.file is not getattr(state.get("good_draft"), "file", None):
-        state.own = {key: value for key, value in state.get("own", {}).items() if key[0] != UPLOAD}
-        choose_data(UPLOAD)
-    state.update(
-        {UPLOAD: Workspace(ratings)}, data=UPLOAD, good_draft=draft, tried_draft=draft, problem=None
-    )
+    same_kind = you.upload and you.upload.ratings.kind == ratings.kind
+    same_file = you.good_draft and you.good_draft.file is draft.file
+    you.choose_data(UPLOAD, afresh=not (same_file and same_kind))
+    you.upload, you.problem = Workspace(ratings), None
+    you.good_draft = you.tried_draft = draft
     st.rerun()
 
 
-def options_form(columns: list[str]) -> None:
+def options_form(draft: Draft, columns: list[str]) -> None:
     """Every decision of the reader as a control. `columns` are the names to choose from."""
-    options = st.session_state.draft.options
+    options = draft.options
 
     def select(label: str, name: str, labels: dict[Any, str]) -> None:
         labels = {AUTOMATIC: AUTOMATIC, **labels}
@@ -156,26 +151,25 @@ def _keep_text(name: str, text: str) -> None:
 
 
 def _take_file() -> None:
-    state = st.session_state
-    if file := state["ratings file"]:
-        state.draft = Draft(File(file.name, file.getvalue()))
-    elif state.get("problem"):
+    if file := st.session_state["ratings file"]:
+        visit().draft = Draft(File(file.name, file.getvalue()))
+    elif visit().problem:
         _give_up()
 
 
 def _take_items() -> None:
     file = st.session_state["items file"]
-    st.session_state.draft = replace(
-        st.session_state.draft, items=file and File(file.name, file.getvalue())
-    )
+    if draft := visit().draft:
+        visit().draft = replace(draft, items=file and File(file.name, file.getvalue()))
 
 
 def _give_up() -> None:
-    good = st.session_state.get("good_draft")
-    st.session_state.update(draft=good, tried_draft=good, problem=None)
+    you = visit()
+    you.draft = you.tried_draft = you.good_draft
+    you.problem = None
 
 
-def _show_problem(problem: InputError) -> None:
+def _show_problem(problem: InputError, draft: Draft) -> None:
     if isinstance(problem, AmbiguousInputError):
         st.warning(for_markdown(problem.question), icon=":material/help:")
     else:
@@ -190,14 +184,13 @@ def _show_problem(problem: InputError) -> None:
             )
         st.button("Never mind", on_click=_give_up)
     st.caption("The data that was loaded is still in use.")
-    draft = st.session_state.draft
     with st.expander("Say how to read it", key="failed options", on_change="rerun") as folded:
         if not folded.open:
             return
         try:
             found = first_rows(draft.file, **draft.options)
         except InputError:
-            options_form([])
+            options_form(draft, [])
             return
         st.dataframe(found, hide_index=True, alt="The first rows of the file")
-        options_form(list(found.iloc[0]) if len(found) else [])
+        options_form(draft, list(found.iloc[0]) if len(found) else [])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from time import monotonic
 from typing import Any
 
@@ -10,34 +11,27 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from cf_core.data.ratings import Ratings
+from cf_core.data.ratings import Ratings, Side
 from cf_core.errors import InputError
 from cf_core.figures.style import alt_text
 from cf_core.models.spec import SIDE_LABELS
 from cf_core.parallel import progress
 from cf_core.text import for_markdown, to_csv
 from pages._analysis.catalog import search
+from pages._ui.visit import visit
 
 MOST_OPTIONS = 12_000  # Past this, a picker searches on the server.
 SIDE_MARKS = {"item": ":blue[●]", "user": ":orange[◆]"}
 
 
-def remembered(
-    widget: Callable[..., Any], label: str, name: str, default: Any, **options: Any
-) -> Any:
-    """A widget whose value is `st.session_state[name]`, which outlives a change of page.
-
-    Code may set that value at any time. One that is not among the `options` gives way to `default`.
-    """
-    state = st.session_state
-    value, allowed = state.get(name, default), options.get("options")
-    if allowed is not None and isinstance(value, list):
-        value = value if options.get("accept_new_options") else [v for v in value if v in allowed]
-    elif allowed is not None and value not in allowed:
-        value = default
-    state[name] = value
-    controlled(widget, label, name, value, lambda new: state.update({name: new}), **options)
-    return value
+def choice(widget: Callable[..., Any], label: str, name: str, **options: Any) -> None:
+    """A widget for one field of the visitor's `Choices`. A value not on offer gives way."""
+    choices, offered = visit().choices, options.get("options")
+    value = getattr(choices, name)
+    if offered is not None and not isinstance(value, list) and value not in offered:
+        value = offered[0]
+        setattr(choices, name, value)
+    controlled(widget, label, name, value, partial(setattr, choices, name), **options)
 
 
 def controlled(
@@ -59,39 +53,33 @@ def controlled(
 
 
 def picker(
-    label: str, name: str, ratings: Ratings, side: str, default: str | None, **options: Any
-) -> Any:
-    """Chooses an item or a user by its label. Once chosen, the id is `st.session_state[name]`."""
-    state, ids, labels = st.session_state, ratings.ids(side), ratings.labels(side)
-    chosen = state[name] if state.get(name) in ids else default
+    label: str,
+    ratings: Ratings,
+    side: Side,
+    chosen: str | None,
+    keep: Callable[[str], object],
+    **options: Any,
+) -> None:
+    """Shows the `chosen` item or user by its label, and hands a newly chosen id to `keep`."""
+    ids, labels = ratings.ids(side), ratings.labels(side)
     code = None if chosen is None else ids.get_loc(chosen)
     if len(ids) <= MOST_OPTIONS:
-        codes = ratings.profiles(side).most_rated() if side == "item" else np.arange(len(ids))
+        codes = ratings.most_rated(side) if side == "item" else np.arange(len(ids))
     else:
-        text = st.text_input(f"Search {len(ids):,} {side}s", key=f"{name} search", type="search")
+        text = st.text_input(f"Search {len(ids):,} {side}s", key=f"{label} search", type="search")
         codes = search(ratings, side, text)
         if not len(codes):
             st.caption(f"No {side} matches that.")
         codes = codes if code is None or code in codes else np.r_[codes, code]
     shown = labels[codes].tolist()
 
-    def keep(new: str | None) -> None:
-        state[name] = None if new is None else ids[codes[shown.index(new)]]
+    def keep_id(new: str | None) -> None:
+        if new is not None:
+            keep(ids[codes[shown.index(new)]])
 
-    index = None if default is None else 0
-    value = None if code is None else labels[code]
-    controlled(
-        st.selectbox,
-        label,
-        name,
-        value,
-        keep,
-        options=shown,
-        index=index,
-        filter_mode="contains",
-        **options,
-    )
-    return chosen
+    value, index = (None, None) if code is None else (labels[code], 0)
+    options |= {"options": shown, "index": index, "filter_mode": "contains"}
+    controlled(st.selectbox, label, label, value, keep_id, **options)
 
 
 @contextmanager
@@ -131,7 +119,7 @@ def chart(figure: go.Figure, key: str, caption: bool = False, **options: Any) ->
     )
 
 
-def side_heading(side: str) -> str:
+def side_heading(side: Side) -> str:
     return f"{SIDE_MARKS[side]} {SIDE_LABELS[side]}"
 
 

@@ -4,11 +4,10 @@ from pytest import approx
 from sklearn import metrics
 
 import cf_core as cf
-from cf_core.evaluation import experiment
-from cf_core.evaluation.breakdowns import findings
-from cf_core.evaluation.metrics import Scores, list_metrics
-from cf_core.evaluation.tuning import CANDIDATES
-from cf_core.evaluation.verdict import paired_gap
+from cf_core.evaluation import evaluator
+from cf_core.evaluation.intervals import paired_gap
+from cf_core.evaluation.metrics import RMSE, Scores, list_metrics
+from cf_core.reporting.findings import findings
 from tests.samples import from_matrix, random_matrix, typed
 
 RATINGS = from_matrix(random_matrix(0, 60, 40, 0.4))
@@ -50,7 +49,7 @@ def test_equal_models_get_a_winner_in_one_run_of_twenty(users):
             shared + random.normal(0, 0.4, users)[people] + random.normal(0, 0.3, len(people))
             for _ in "ab"
         )
-        wins += paired_gap(*(Scores("rmse", e**2, people) for e in errors)).leader is not None
+        wins += paired_gap(*(Scores(RMSE, e**2, people) for e in errors)).leader is not None
     assert 0.025 < wins / runs < 0.08
 
 
@@ -93,7 +92,7 @@ def test_implicit_data_is_judged_on_lists(movies):
 
 def test_large_data_is_scored_on_a_named_sample(movies, monkeypatch):
     full = cf.compare(["item:knn", "user:knn"], movies, lists=False)
-    monkeypatch.setattr(experiment, "FULL_WORK", 1)
+    monkeypatch.setattr(evaluator, "FULL_WORK", 1)
     first, again = (cf.compare(["item:knn", "user:knn"], movies, lists=False) for _ in "ab")
     assert first.to_dict()["users"] == {"scored": 500, "total": 669, "sampled": True}
     assert "sample of 500 of 669" in first.notes[0]
@@ -136,7 +135,7 @@ def test_one_pass_gives_the_same_curve_as_a_fit_for_each_k():
     train = cf.split(RATINGS).train
     curve = cf.Tuner(train).curve("user:knn,damping=0.3", "k")
     apart = cf.compare(
-        [f"user:knn,damping=0.3,k={k}" for k in CANDIDATES["k"]], *cf.split(train, 0.1), lists=False
+        [f"user:knn,damping=0.3,k={k}" for k in curve.index], *cf.split(train, 0.1), lists=False
     )
     assert list(curve) == approx([result.rmse for result in apart.results])
 
@@ -147,3 +146,16 @@ def test_tuning_keeps_written_settings_and_never_does_worse_on_validation():
         best = str(tuner.best(name))
         assert name.split(",")[1] in best.split(",")
         assert tuner.score(best) < tuner.score(name)
+
+
+def test_the_tuner_keeps_models_with_the_same_settings_apart():
+    tuner = cf.Tuner(RATINGS)
+    assert tuner.score("mean") > tuner.score("bias")
+    with pytest.raises(cf.InputError, match="only ranks"):
+        tuner.score("popular")
+
+
+def test_the_report_names_the_settings_that_ran():
+    report = cf.html_report(cf.compare(["item:knn,k=9"], from_matrix(random_matrix(0), "implicit")))
+    assert "list_k=9" in report and "list_similarity=cosine" in report
+    assert "similarity=residual" not in report

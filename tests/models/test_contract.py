@@ -1,6 +1,7 @@
 """What every method must do, on both sides."""
 
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -9,8 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 import cf_core as cf
-from cf_core.models.grid import CENTERS
-from cf_core.models.measures import MEASURES
+from cf_core.models.centers import CENTERS
+from cf_core.models.similarity import MEASURES
 from tests.samples import EVERY_MODEL, all_pairs, from_matrix, random_matrix
 
 VARIANTS = [f"similarity={name}" for name in MEASURES] + [f"center={name}" for name in CENTERS]
@@ -39,11 +40,12 @@ def test_terms_add_up_to_the_prediction_and_the_score(name):
                 assert predicted == pytest.approx(scores["prediction"][str(item)], abs=1e-9)
 
 
+@pytest.mark.parametrize("side", ["item", "user"])
 @pytest.mark.parametrize(
-    "name", [name for name in MODELS[:4] + MODELS[-1:] if "center" not in name]
+    "rest", ["learned", "learned,ridge=2", "knn", "knn,k=3,similarity=jaccard"]
 )
-def test_on_implicit_data_terms_add_up_to_the_score(name):
-    model = cf.model(name).fit(from_matrix(MATRIX, "implicit"))
+def test_on_implicit_data_terms_add_up_to_the_score(side, rest):
+    model = cf.model(f"{side}:{rest}").fit(from_matrix(MATRIX, "implicit"))
     for user in (2, NEWCOMER):
         listed = model.recommend(user)
         totals = [model.explain(user, item).score_terms["value"].sum() for item in listed["item"]]
@@ -120,3 +122,17 @@ def test_models_follow_scikit_learn(name):
     assert not hasattr(clone(model), "train_")
     assert pickle.loads(pickle.dumps(model)).predict(0, 5) == model.predict(0, 5)
     assert model.predict([], []).shape == (0,)
+
+
+@pytest.mark.parametrize("name", EVERY_MODEL[:6])
+def test_several_threads_can_share_a_model(name):
+    matrix = random_matrix(5, 60, 50, 0.3)
+
+    def answers(model, user):
+        listed = model.recommend(user if user % 2 else {user: 5, 49: 1})
+        return [*listed["score"], *listed["prediction"], model.explain(user, 3).prediction]
+
+    alone, shared = (cf.model(name).fit(from_matrix(matrix)) for _ in "ab")
+    with ThreadPoolExecutor(8) as pool:
+        together = list(pool.map(answers, [shared] * 24, range(24)))
+    assert together == [answers(alone, user) for user in range(24)]

@@ -7,10 +7,11 @@ from numpy.testing import assert_allclose
 
 import cf_core as cf
 from cf_core import parallel
-from cf_core.models import learned, systems
-from cf_core.models.grid import CENTERS
+from cf_core.models import features, learned
+from cf_core.models.centers import CENTERS
 from cf_core.models.lists import ease
-from cf_core.models.measures import MEASURES
+from cf_core.models.similarity import MEASURES
+from cf_core.reporting.notes import shortcut_notes
 from tests import dense
 from tests.samples import all_pairs, from_matrix, random_matrix
 
@@ -56,12 +57,48 @@ def test_scratch_is_reset_where_few_rows_are_touched(side, similarity):
 @pytest.mark.parametrize("table", [True, False])
 @pytest.mark.parametrize(("caution", "traits", "k"), [(4, 0, None), (16, 1, None), (16, 3, 3)])
 def test_learned_follows_the_formula(side, table, caution, traits, k, monkeypatch):
-    monkeypatch.setattr(systems, "PASSES", 10**6 if table else 0)
+    monkeypatch.setattr(features, "PASSES", 10**6 if table else 0)
     for seed, (size, filled) in enumerate([(12, 0.6), (25, 0.3), (70, 0.02)]):
         matrix = random_matrix(seed, size, size - 3, filled)
         model = cf.Learned(side, ridge=2, caution=caution, traits=traits, k=k)
         expected = dense.learned(matrix, side, 2, caution, traits, k)
         assert_allclose(predictions(model, matrix), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("similarity", "center"),
+    [*zip(MEASURES, [*CENTERS, *CENTERS, "zscore"], strict=True), ("learned", "bias")],
+)
+def test_a_newcomer_follows_the_formula(side, similarity, center):
+    matrix = random_matrix(6, 20, 16)
+    mine = {0: 5, 3: 1.5, 4: 4, 9: 2, 12: 4.5}
+    everyone = np.vstack([matrix, [mine.get(item, np.nan) for item in range(16)]])
+    if similarity == "learned":
+        model, expected = (
+            cf.Learned(side, ridge=2),
+            dense.learned(everyone, side, 2, 16, 1, known=20),
+        )
+    else:
+        settings = {"k": 3, "shrinkage": 2, "min_overlap": 1, "damping": 0.5}
+        model = cf.KNN(side, similarity=similarity, center=center, **settings)
+        expected = dense.knn(everyone, side, similarity, center, known=20, **settings)
+    assert_allclose(
+        model.fit(from_matrix(matrix)).predict(mine, range(16)), expected[-1], atol=1e-6
+    )
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"ridge": 2}, {"k": 3}, {"similarity": "jaccard", "k": 5, "shrinkage": 2, "min_overlap": 2}],
+)
+def test_on_implicit_data_the_settings_act_on_the_list_score(side, settings):
+    matrix = random_matrix(8, 24, 20, 0.35)
+    kind, formula = (cf.KNN, dense.neighbor_scores)
+    if "ridge" in settings:
+        kind, formula = (cf.Learned, dense.regression_scores)
+    model = kind(side, **settings).fit(from_matrix(matrix, "implicit"))
+    expected = formula(1.0 * ~np.isnan(matrix), side, **settings).clip(0)
+    assert_allclose(model.predict(*all_pairs(matrix)), expected.ravel(), atol=1e-9)
 
 
 def test_only_user_based_learned_is_limited_on_large_data(side, monkeypatch):
@@ -71,7 +108,7 @@ def test_only_user_based_learned_is_limited_on_large_data(side, monkeypatch):
     matrix, model = random_matrix(1), cf.Learned(side)
     expected = dense.learned(matrix, side, 3, 16, 1, 3 if side == "user" else None)
     assert_allclose(predictions(model, matrix), expected, atol=1e-6)
-    assert ("3 nearest users" in " ".join(model.limits())) == (side == "user")
+    assert ("3 nearest users" in " ".join(shortcut_notes(model))) == (side == "user")
 
 
 def test_the_learned_heatmap_is_its_kernel(side):
@@ -114,12 +151,13 @@ def test_past_the_dense_limit_lists_are_learned_among_the_most_rated(side, monke
     model = cf.Learned(side).fit(from_matrix(matrix))
     for row in model.recommend_all(3).query("source == 'model'").itertuples():
         assert row.score == pytest.approx(scores[int(row.user), list(head).index(int(row.item))])
-    assert "12 most-rated of 20 items" in model.limits()[0]
+    assert "12 most-rated of 20 items" in shortcut_notes(model)[0]
 
     monkeypatch.setattr(ease, "SMALLEST_SHARE", 0.9)
+    model.fit(from_matrix(matrix))
     by_neighbors = cf.KNN(side).fit(from_matrix(matrix)).recommend_all(3)
     assert list(model.recommend_all(3)["score"]) == list(by_neighbors["score"])
-    assert "use nearest neighbors" in model.limits()[0]
+    assert "use nearest neighbors" in shortcut_notes(model)[0]
 
 
 @pytest.mark.parametrize("measure", ["msd", "shared_cosine", "pearson", "pearson_baseline"])

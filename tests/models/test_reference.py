@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import surprise
 from pytest import approx
 
 import cf_core as cf
@@ -16,8 +17,6 @@ RMSE = {
     "user:knn": ["0.8545", "0.8729", "1.1972", "1.5504"],
     "item:learned,caution=4,traits=0": ["0.8294", "0.8513", "1.2069", "1.5454"],
 }
-# The plain kernel, tuned. Each is below every RMSE that Surprise reaches on its set.
-TO_BEAT = [0.8292, 0.8513, 1.1845, 1.5315]
 NDCG = {
     "popular": [0.1607, 0.1520],
     "item:knn": [0.2816, 0.2659],
@@ -37,8 +36,14 @@ def test_rmse(real_set, name):
 
 @pytest.mark.parametrize("name", SETS)
 def test_tuned_learned_beats_matrix_factorization(real_set, name):
-    results = cf.compare(None, real_set(name), tune=True, lists=False).results
-    assert min(result.rmse for result in results) < TO_BEAT[SETS.index(name)]
+    train, test = cf.split(real_set(name))
+    frame, reader = train.to_frame().iloc[:, :3], surprise.Reader(rating_scale=train.scale)
+    svd = surprise.SVD(n_factors=150, n_epochs=50, reg_all=0.1, random_state=0)
+    svd.fit(surprise.Dataset.load_from_df(frame, reader).build_full_trainset())
+    theirs = [svd.predict(*pair).est for pair in test.to_frame().iloc[:, :2].to_numpy()]
+    ours = min(r.rmse for r in cf.compare(None, train, test, tune=True, lists=False).results)
+    assert ours < np.sqrt(np.mean((theirs - test.values) ** 2)) - 0.01
+    assert ours == approx([0.8208, 0.8441, 1.1835, 1.5237][SETS.index(name)], abs=6e-5)
 
 
 @pytest.mark.parametrize("name", SETS[:2])

@@ -1,12 +1,17 @@
 """Cases small enough to check by hand, from faults that people have met in other libraries."""
 
+import gc
+import pickle
 import tracemalloc
 
 import numpy as np
 import pytest
+from numba.core.dispatcher import Dispatcher
 from pytest import approx
 
 import cf_core as cf
+from cf_core.errors import AmbiguousInputError
+from cf_core.models.warm_up import warm_up
 from cf_core.reporting.summary import health
 from tests.samples import EVERY_MODEL, all_pairs, from_matrix, random_matrix, typed
 
@@ -90,7 +95,13 @@ def test_a_training_pair_is_not_its_own_neighbor(name):
 def test_users_who_share_nothing(name):
     everyone = np.arange(50_000)
     ratings = cf.Ratings.from_columns(everyone, everyone, 1 + everyone % 5)
-    assert cf.model(name).fit(ratings).estimate(everyone, everyone[::-1]).ratings.shape == (50_000,)
+    estimates = cf.model(name).fit(ratings).estimate(everyone, everyone[::-1])
+    if "learned" in name:  # It can still go by traits, which pull toward the one rating there is.
+        assert 1 < estimates.ratings.min() < estimates.ratings.max() < 5
+    else:
+        usual = cf.model("bias").fit(ratings).predict(everyone, everyone[::-1])
+        assert estimates.fallbacks.all()
+        assert estimates.ratings == approx(0 * usual if "textbook" in name else usual)
     assert "No two users share an item" in health(ratings)[-1]
 
 
@@ -171,3 +182,43 @@ def test_a_listener_can_stop_the_work(movies):
     with pytest.raises(KeyboardInterrupt), cf.progress(stop):
         cf.model("item:knn").fit(movies).neighbor_matrix()
     assert len(heard) == 1 and heard[0] < 0.5
+
+
+def test_the_matrix_is_the_caller_s_to_change():
+    ratings = typed("a: x5 y1; b: x4")
+    ratings.matrix.data[:] = 1
+    assert list(ratings.values) == list(ratings.matrix.data) == [5, 1, 4]
+
+
+def test_a_question_can_cross_to_another_process():
+    question = AmbiguousInputError("Which?", "Say so.", {"One": {"sheet": "1"}})
+    copy = pickle.loads(pickle.dumps(question))
+    assert (str(copy), copy.answers) == (str(question), question.answers)
+
+
+@pytest.mark.parametrize("name", ["mean", "bias", "popular"])
+def test_a_yardstick_has_no_neighbors_and_says_so(name):
+    model = cf.model(name).fit(typed("a: x5 y1; b: x4"))
+    for call in (cf.heatmap, lambda m: m.explain("b", "y"), lambda m: cf.evidence(m, "x", "y")):
+        with pytest.raises(cf.InputError, match="no neighbors"):
+            call(model)
+
+
+def test_a_generous_user_s_list_is_not_in_id_order():
+    model = cf.model("bias,reg_user=0,reg_item=0").fit(typed("a: p5; b: p1 x3 y4 z5"))
+    listed = model.recommend("a")
+    assert list(listed["item"]) == ["z", "y", "x"]
+    assert list(listed["prediction"]) == [5, 5, 5]
+
+
+def test_the_warm_up_leaves_nothing_to_compile():
+    def compiled():
+        kernels = [item for item in gc.get_objects() if isinstance(item, Dispatcher)]
+        return sum(len(k.signatures) for k in kernels if k.__module__.startswith("cf_core"))
+
+    warm_up()
+    before = compiled()
+    for name in EVERY_MODEL[:6]:
+        model = cf.model(name).fit(from_matrix(random_matrix(0, 9, 30, 0.2)))
+        model.recommend_all(), model.explain({0: 5}, 1), model.neighbors(0)
+    assert compiled() == before > 0

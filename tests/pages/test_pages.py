@@ -9,11 +9,12 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 import cf_core as cf
-from cf_core.models.spec import IMPLICIT_METHODS, MAIN_METHODS, METHODS
+from cf_core.models.methods import SIDED_METHODS as METHODS
 from cf_core.reading.sources import File
 from cf_core.text import for_markdown
+from pages._analysis import people
 from pages._ui.shell import PAGES
-from pages._ui.upload import Draft
+from pages._ui.visit import Choices, Draft, Private, Visit
 from tests.samples import EXPECTED, INPUTS, ROOT, from_matrix, random_matrix, typed
 
 TABS = {
@@ -21,7 +22,6 @@ TABS = {
     "similarity": ("similarity tab", ["Nearest neighbors", "Map"]),
 }
 ODD_SETS = {
-    "one rating": lambda: typed("a: x5"),
     "six ratings": lambda: typed("a: x5 y1; b: x5 z4; c: x5 y2"),
     "all equal": lambda: typed("a: x3 y3; b: x3 z3; c: y3 z3 p3"),
     "all rated": lambda: from_matrix(random_matrix(0, 5, 4, 1)),
@@ -42,42 +42,66 @@ def start(page="compare", upload=None, link=None, **state):
         text = upload.to_frame().to_csv(index=False)
         upload = Draft(File("mine.csv", text.encode()), options={"kind": upload.kind})
     if upload:
-        app.session_state["draft"] = upload
-        assert app.switch_page("pages/data.py").run().session_state["data"] == "upload"
+        app.session_state["visit"] = Visit(Choices("movies"), draft=upload)
+        assert choices(app.switch_page("pages/data.py").run()).data == "upload"
+    elif state:
+        app.switch_page("pages/how_it_works.py").run()
     for name, value in state.items():
-        app.session_state[name] = value
+        if name in Choices.__slots__:
+            setattr(choices(app), name, value)
+        else:
+            app.session_state[name] = value
     return app.switch_page(f"pages/{page}.py").run()
+
+
+def choices(app):
+    return app.session_state["visit"].choices
 
 
 def visit_everything(upload=None, methods=METHODS, **state):
     app = start(upload=upload, **state)
-    data = app.session_state["upload"].ratings if upload else cf.load(state["data"])
-    app.session_state["own"] = {
-        (app.session_state["data"], "my ratings"): {data.item_ids[0]: data.scale[1]}
-    }
-    choices = [
+    visit = app.session_state["visit"]
+    data = visit.workspace().ratings
+    visit.private[choices(app).data] = Private({data.item_ids[0]: data.scale[1]})
+    models = [
         (m, s)
         for m in methods
         for s in ("item", "user")
-        if m in IMPLICIT_METHODS or not data.implicit
+        if METHODS[m].role == "main" or not data.implicit
     ]
-    for index, (method, side) in enumerate(choices):
+    for index, (method, side) in enumerate(models):
         for page in PAGES if index < 2 else set(PAGES) - {"data", "how_it_works"}:
             key, tabs = TABS.get(page, ("no tabs", []))
             for tab in [None, *tabs]:
-                app.session_state["method"], app.session_state["side"] = method, side
+                choices(app).method, choices(app).side = method, side
                 if tab:
                     app.session_state[key] = tab
                 app.switch_page(f"pages/{page}.py").run()
-                assert not app.exception, (page, tab, method, side)
-                assert app.title or app.info
-                assert app.session_state["method"] == method
-                assert (
-                    "nan"
-                    not in " ".join(
-                        m.value for m in [*app.markdown, *app.caption, *app.title]
-                    ).split()
-                )
+                where = page, tab, method, side
+                assert not app.exception, where
+                assert app.title and not app.error, where
+                for note in app.info:
+                    assert is_true_of(data, note.value.replace("\\", "")), (note.value, where)
+                assert choices(app).method == method
+                texts = [*app.markdown, *app.caption, *app.title]
+                assert "nan" not in " ".join(text.value for text in texts).split()
+
+
+def is_true_of(data, note):
+    """A page may say why it shows nothing, but only where the data bears that out."""
+    small, lonely = len(data) < 100, len(data) in (data.n_users, data.n_items)
+    excuses = {
+        "too few ratings to tune": len(data) < 375,
+        "too few test ratings": small or lonely,
+        "A map needs": len(data) < 30 or lonely or np.ptp(data.values) == 0,
+        "nothing left to recommend": data.density > 0.6,
+        "No two users share": lonely,
+        "has no neighbors": small or lonely,
+        "no place on the map": small,
+        "fell in the test part": people.typical_user(data) not in cf.split(data).test.user_ids,
+        "Add something that you like": np.ptp(data.values) == 0,
+    }
+    return any(words in note and holds for words, holds in excuses.items())
 
 
 def distinct_sample_files():
@@ -109,7 +133,9 @@ def distinct_sample_files():
 
 @pytest.mark.parametrize("draft", distinct_sample_files())
 def test_every_page_works_on_each_sample_file(draft):
-    visit_everything(draft, METHODS if draft.file.name == "plain.csv" else MAIN_METHODS)
+    visit_everything(
+        draft, METHODS if draft.file.name == "plain.csv" else ["learned", "knn", "textbook"]
+    )
 
 
 @pytest.mark.parametrize("name", ODD_SETS)
@@ -120,6 +146,22 @@ def test_every_page_works_on_odd_data(name):
 @pytest.mark.parametrize("name", ["movies", "lectures"])
 def test_every_page_works_on_the_built_in_sets(name):
     visit_everything(data=name, methods=["learned", "surprise-means"])
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_a_single_rating_breaks_no_page(page):
+    app = start(page, typed("a: x5"))
+    assert not app.exception
+    assert app.title or "too few ratings (1)" in app.info[0].value.replace("\\", "")
+
+
+def test_the_sweep_fails_when_lists_cannot_be_made(monkeypatch):
+    def refuse(*_, **__):
+        raise cf.InputError("No list today.")
+
+    monkeypatch.setattr(cf.Model, "recommend", refuse)
+    with pytest.raises(AssertionError, match="No list today"):
+        visit_everything(ODD_SETS["six ratings"](), ["knn"])
 
 
 def test_six_ratings_get_a_heatmap_predictions_and_a_note():
@@ -170,9 +212,8 @@ def test_a_bad_link_falls_back_and_says_so(link):
     ],
 )
 def test_a_setting_reaches_both_sides_and_can_be_reset(movies, method, widget, setting, value):
-    app = start(link={"model": f"item:{method}"}, settings=True)
+    app = start(link={"model": f"item:{method}"}, settings_open=True)
     before = [metric.value for metric in app.metric]
-    app.session_state["settings"] = True
     getattr(app, widget)(f"{method} {setting} widget").set_value(value).run()
     models = [f"{side}:{method},{setting}={value}" for side in ("item", "user")]
     expected = [f"{r.rmse:.3f}" for r in cf.compare(models, movies, lists=False).results]
@@ -183,7 +224,7 @@ def test_a_setting_reaches_both_sides_and_can_be_reset(movies, method, widget, s
 @pytest.mark.parametrize("side", ["item", "user"])
 @pytest.mark.parametrize("rows", ["A genre", "One and its neighbors", "A chosen few"])
 def test_each_kind_of_heatmap_beside_a_second_measure(side, rows):
-    app = start("similarity", side=side, rows=rows, beside="pearson", color="Overlap")
+    app = start("similarity", side=side, heatmap_rows=rows, beside="pearson", color="Overlap")
     assert not app.exception
     assert [heading.value for heading in app.subheader] == [
         "Learned weights",
@@ -195,7 +236,7 @@ def test_each_kind_of_heatmap_beside_a_second_measure(side, rows):
 
 def test_any_models_can_stand_next_to_each_other(movies):
     added = ["item:knn,k=5", "item:knn,k=100", "popular", "item:nonsense"]
-    app = start(lineup=added, Judge=added[0], Against=added[1])
+    app = start(lineup=added, judge=added[0], against=added[1])
     assert not app.exception
     assert "Unknown method" in app.error[0].value
     assert list(app.dataframe[0].value.index[6:9]) == added[:3]
@@ -206,10 +247,7 @@ def test_any_models_can_stand_next_to_each_other(movies):
 def test_users_worth_a_look(movies):
     app, counts = start("predictions"), movies.by_user.counts
     menu = app.get("menu_button")[0]
-    found = [
-        app.get("menu_button")[0].click(option).run().session_state["user"]
-        for option in menu.options
-    ]
+    found = [choices(app.get("menu_button")[0].click(option).run()).user for option in menu.options]
     assert [counts[movies.code("user", user)] for user in found[:2]] == [np.median(counts), 20]
     assert len(set(found)) == 3
 
@@ -291,8 +329,6 @@ def test_the_code_shown_gives_the_numbers_shown(page, state, shown):
 def test_pickers_search_on_the_server_when_there_are_many_ids():
     everyone = np.arange(13_000)
     app = start("predictions", cf.Ratings.from_columns(everyone, everyone % 50, 1 + everyone % 5))
-    assert len(app.selectbox("user widget").options) <= 51
-    app.text_input("user search").set_value("12999").run()
-    assert (
-        app.selectbox("user widget").set_value("User 12999").run().session_state["user"] == "12999"
-    )
+    assert len(app.selectbox("User widget").options) <= 51
+    app.text_input("User search").set_value("12999").run()
+    assert choices(app.selectbox("User widget").set_value("User 12999").run()).user == "12999"

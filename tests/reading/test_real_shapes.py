@@ -138,7 +138,7 @@ def test_forms_and_spreadsheets(header, facts):
 
 def test_labels_say_which_axis_is_which():
     ratings = read_text(",User 1,User 2,User 3\nItem 1,5,,3\nItem 2,1,2,\n")
-    assert (list(ratings.item_ids), ratings.guess_text) == (["Item 1", "Item 2"], "")
+    assert (list(ratings.item_ids), ratings.account.swap) == (["Item 1", "Item 2"], {})
 
 
 def test_an_exercise_with_zeros_and_a_question_mark_is_asked_about():

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cf_core.data.arrays import Floats, Ints, Sparse
+from cf_core.data.arrays import Floats, Ints
+from cf_core.data.sparse import Sparse
 from cf_core.models.kernels.compiling import add_pair, kernel, signed
 
 # Formulas. Those from SHARED_COSINE on need sums over the shared ratings.
@@ -20,19 +21,23 @@ TIE = 1e-12  # Scores this close differ by rounding alone.
 ID_RANGE = 2.0**28  # A tie-breaker is overlap·ID_RANGE − id, so one comparison settles both.
 
 
-class Space(NamedTuple):
-    """What it takes to compare target rows with the training rows.
+class Norms(NamedTuple):
+    """For each row, what its Σxy is multiplied by, and what its overlap is set against."""
 
-    The norms hold, for each row, 1/‖row‖ and a count term next to each other.
-    """
+    values: Floats
+    counts: Floats
+
+
+class Space(NamedTuple):
+    """What it takes to compare target rows with the training rows."""
 
     formula: int
     shrinkage: float
     min_overlap: int
     targets: Sparse
-    target_norms: Floats
+    target_norms: Norms
     columns: Sparse
-    row_norms: Floats
+    row_norms: Norms
     targets_are_rows: bool
 
 
@@ -59,10 +64,10 @@ def scratch_for(rows: int, formula: int = COSINE) -> Scratch:
 def _add_up(space: Space, target: int, scratch: Scratch) -> int:
     """Fills the sums of `target` with every row. Returns the number of steps taken."""
     targets, sums, shared = space.targets, scratch.sums, scratch.shared
-    starts, rows, values = space.columns
+    starts, rows, values, _ = space.columns
     steps = 0
-    for entry in range(targets.starts[target], targets.starts[target + 1]):
-        column, x = targets.others[entry], targets.values[entry]
+    for entry in range(targets.indptr[target], targets.indptr[target + 1]):
+        column, x = targets.indices[entry], targets.data[entry]
         steps += starts[column + 1] - starts[column]
         if space.formula < SHARED_COSINE:
             for p in range(starts[column], starts[column + 1]):
@@ -83,10 +88,10 @@ def _reset(space: Space, target: int, steps: int, scratch: Scratch) -> None:
         sums.fill(0.0)
         shared.fill(0.0)
         return
-    for entry in range(targets.starts[target], targets.starts[target + 1]):
-        column = targets.others[entry]
-        for p in range(columns.starts[column], columns.starts[column + 1]):
-            row = columns.others[p]
+    for entry in range(targets.indptr[target], targets.indptr[target + 1]):
+        column = targets.indices[entry]
+        for p in range(columns.indptr[column], columns.indptr[column + 1]):
+            row = columns.indices[p]
             sums[2 * row] = sums[2 * row + 1] = 0.0
             if len(shared):
                 shared[4 * row] = shared[4 * row + 1] = 0.0
@@ -114,16 +119,16 @@ def _score(space: Space, target: int, rows: Ints, own: int, scratch: Scratch) ->
     """Turns the sums into the similarity and tie-breaker of each of `rows`; `own` gets 0."""
     sums, shared, scores, ties = scratch.sums, scratch.shared, scratch.scores, scratch.ties
     formula, shrinkage, norms = space.formula, space.shrinkage, space.row_norms
-    first, second = space.target_norms[2 * target], space.target_norms[2 * target + 1]
+    own_norm, own_count = space.target_norms.values[target], space.target_norms.counts[target]
     for p in range(len(rows)):
         row = rows[p]
         xy, n = sums[2 * row], sums[2 * row + 1]
         if formula == COSINE:
-            s = xy * first * norms[2 * row]
+            s = xy * own_norm * norms.values[row]
         elif formula == LEARNED:
-            s = xy * first * norms[2 * row] + n * second * norms[2 * row + 1]
+            s = xy * own_norm * norms.values[row] + n * own_count * norms.counts[row]
         elif formula == JACCARD:
-            s = n / (second + norms[2 * row + 1] - n)
+            s = n / (own_count + norms.counts[row] - n)
         else:
             at = 4 * row
             s = _over_shared(
@@ -197,7 +202,7 @@ def _best(scratch: Scratch, count: int, k: int, floor: float) -> int:
 
 
 @kernel
-def weigh_neighbors(
+def sum_neighbors(
     space: Space, targets: Ints, pools: Sparse, asked: Ints, ks: Ints, scratch: Scratch
 ) -> Floats:
     """For each query and each k (falling): Σ s·value, Σ s and the number of neighbors.
@@ -205,7 +210,7 @@ def weigh_neighbors(
     Query q looks for neighbors of `targets[q]` in the pool `asked[q]`. Queries come sorted by
     target, so that each target's sums are added up once.
     """
-    out = np.zeros((3, len(ks), len(targets)))
+    out = np.zeros((len(ks), 3, len(targets)))
     scores, ties, kept = scratch.scores, scratch.ties, scratch.kept
     values = np.empty(len(scores))
     steps = 0
@@ -213,10 +218,10 @@ def weigh_neighbors(
         target = signed(targets[q])
         if q == 0 or target != targets[q - 1]:
             steps = _add_up(space, target, scratch)
-        start, stop = pools.starts[asked[q]], pools.starts[asked[q] + 1]
+        start, stop = pools.indptr[asked[q]], pools.indptr[asked[q] + 1]
         own = target if space.targets_are_rows else -1
-        _score(space, target, pools.others[start:stop], own, scratch)
-        source, count = pools.values[start:stop], signed(stop - start)
+        _score(space, target, pools.indices[start:stop], own, scratch)
+        source, count = pools.data[start:stop], signed(stop - start)
         for step in range(len(ks)):
             count = _best(scratch, count, ks[step], SMALLEST)
             weighted = total = 0.0
@@ -226,7 +231,7 @@ def weigh_neighbors(
                 weighted += scores[p] * values[p]
                 total += scores[p]
             source = values
-            out[0, step, q], out[1, step, q], out[2, step, q] = weighted, total, count
+            out[step, 0, q], out[step, 1, q], out[step, 2, q] = weighted, total, count
         if q + 1 == len(targets) or target != targets[q + 1]:
             _reset(space, target, steps, scratch)
     return out
@@ -237,10 +242,10 @@ def _touched(space: Space, target: int, scratch: Scratch, rows: Ints) -> int:
     """Lists in `rows` those that share a rating with `target`."""
     targets, columns, sums = space.targets, space.columns, scratch.sums
     count = 0
-    for entry in range(targets.starts[target], targets.starts[target + 1]):
-        column = targets.others[entry]
-        for p in range(columns.starts[column], columns.starts[column + 1]):
-            row = rows[count] = columns.others[p]
+    for entry in range(targets.indptr[target], targets.indptr[target + 1]):
+        column = targets.indices[entry]
+        for p in range(columns.indptr[column], columns.indptr[column + 1]):
+            row = rows[count] = columns.indices[p]
             overlap = sums[2 * row + 1]
             count += overlap > 0
             sums[2 * row + 1] = -abs(overlap)  # The sign marks a row as listed.
@@ -255,7 +260,7 @@ def nearest(
 ) -> tuple[Ints, Ints, Floats]:
     """For each query: how many neighbors it has (up to `k`), then their rows and similarities.
 
-    As `weigh_neighbors`; but if `asked` is empty, every row is a candidate.
+    As `sum_neighbors`; but if `asked` is empty, every row is a candidate.
     """
     counts = np.zeros(len(targets), dtype=np.int64)
     found, similarities = np.empty(len(targets) * k, np.uint32), np.empty(len(targets) * k)
@@ -269,7 +274,7 @@ def nearest(
         if q == 0 or target != targets[q - 1]:
             steps = _add_up(space, target, scratch)
         if len(asked):
-            rows = pools.others[pools.starts[asked[q]] : pools.starts[asked[q] + 1]]
+            rows = pools.indices[pools.indptr[asked[q]] : pools.indptr[asked[q] + 1]]
         elif 2 * steps < len(every_row):
             rows = touched[: _touched(space, target, scratch, touched)]
         else:
@@ -315,12 +320,12 @@ def sparse_product(left: Sparse, right: Sparse, out: Floats, diagonal: int) -> N
 
     If `diagonal` is not -1, the first line stops at that column, the next one further, and so on.
     """
-    starts, columns, values = right
-    for line in range(len(left.starts) - 1):
+    starts, columns, values, _ = right
+    for line in range(len(left.indptr) - 1):
         sums = out[line]
         last = len(sums) if diagonal < 0 else diagonal + line
-        for entry in range(left.starts[line], left.starts[line + 1]):
-            middle, weight = left.others[entry], left.values[entry]
+        for entry in range(left.indptr[line], left.indptr[line + 1]):
+            middle, weight = left.indices[entry], left.data[entry]
             for p in range(starts[middle], starts[middle + 1]):
                 if columns[p] > last:
                     break
@@ -342,8 +347,8 @@ def top_items(
         scratch.ties[item] = -item
     for user in range(len(scores)):
         line = scores[user]
-        for entry in range(seen.starts[user], seen.starts[user + 1]):
-            line[seen.others[entry]] = -np.inf
+        for entry in range(seen.indptr[user], seen.indptr[user + 1]):
+            line[seen.indices[entry]] = -np.inf
         on_line = Scratch(
             scratch.sums, scratch.shared, line, scratch.ties, scratch.kept, scratch.work
         )

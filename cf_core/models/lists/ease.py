@@ -1,14 +1,22 @@
 """The list score of `learned`: EASE (Steck, 2019), for both sides."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.linalg import lapack
 
-from cf_core.data.arrays import Floats, Ints, Sparse, unsigned
-from cf_core.data.profiles import as_matrix, transposed
-from cf_core.data.ratings import Ratings
-from cf_core.models.grid import DENSE_LIMIT, Axis, Grid, weights
+from cf_core.caching import cached
+from cf_core.data.arrays import Floats, Ints
+from cf_core.data.ratings import Ratings, Side
+from cf_core.data.sparse import Sparse, unsigned
+from cf_core.explanation import Neighbors, Terms
 from cf_core.models.kernels import neighbors as kernels
-from cf_core.models.lists.ranking import Reasons, product
+from cf_core.models.lists.neighbors import ByNeighbors, product
+from cf_core.models.lists.weights import Weights
+from cf_core.models.parts import ListMaker, Shortcut
+from cf_core.models.queries import Queries, Users
+from cf_core.models.similarity import Similarity
+from cf_core.models.view import DENSE_LIMIT
 from cf_core.parallel import in_chunks, progress, report
 
 RIDGE = 100.0
@@ -16,23 +24,87 @@ SMALLEST_SHARE = 0.8
 BLOCK = 1_000_000  # So many ratings stay in the processor's cache.
 
 
-def default_ridge(train: Ratings, side: str) -> float:
-    """100; but user-based, a ridge far below the items' counts fills lists with obscure items."""
+def learned_lists(train: Ratings, side: Side, ridge: float | None) -> ListMaker:
+    """EASE, unless the items that it can learn hold too few of the ratings."""
     counts = train.by_item.counts
+    if counts[learned_items(train)].sum() < SMALLEST_SHARE * len(train):
+        return ByNeighbors(train, side, stands_in=True)
+    # User-based, a ridge far below the items' counts fills lists with obscure items.
     typical = float(counts @ counts) / len(train)
-    return RIDGE if side == "item" else max(RIDGE, 5 * (typical - 130))
+    usual = RIDGE if side == "item" else max(RIDGE, 5 * (typical - 130))
+    return ByRegression(train, side, ridge or usual)
 
 
 def learned_items(train: Ratings) -> Ints:
     """All items; or, when both axes pass `DENSE_LIMIT`, the most-rated ones."""
     if min(train.n_users, train.n_items) <= DENSE_LIMIT:
         return np.arange(train.n_items)
-    return np.sort(train.by_item.most_rated()[:DENSE_LIMIT])
+    return np.sort(train.most_rated("item")[:DENSE_LIMIT])
 
 
-def can_learn_lists(train: Ratings) -> bool:
-    """Whether the learned items hold enough of the ratings for lists to be drawn from them."""
-    return bool(train.by_item.counts[learned_items(train)].sum() >= SMALLEST_SHARE * len(train))
+@dataclass(frozen=True)
+class ByRegression(ListMaker):
+    """Each row of W is regressed on all the others, with a ridge.
+
+    Both sides follow from P. With w the user's line of W, item j scores w[j] − (w·P)[j] / d, where
+    d is P[j, j] item-based, and user-based (1 − w·P·w) / ridge, or 1 / ridge for a newcomer.
+    """
+
+    train: Ratings
+    side: Side
+    list_ridge: float
+
+    def scores(self, users: Users) -> Floats:
+        own, mixed, divisor = self._regress(users)
+        own -= mixed / divisor
+        if own.shape[1] == self.train.n_items:
+            return own
+        scores = np.zeros((len(users), self.train.n_items))
+        scores[:, self._precision.items] = own
+        return scores
+
+    def terms(self, query: Queries) -> Terms:
+        cell, precision = query.seen_from(self.side), self._precision
+        pool = cell.pool(self.train)
+        if cell.new_rows is None:
+            pool = pool.where(pool.indices != cell.rows[0])
+        place = precision.places[query.items[0]]
+        if place < 0:
+            pool, links = pool.where(np.zeros(len(pool.data), dtype=bool)), np.empty(0)
+        elif self.side == "item":
+            pool = pool.where(precision.places[pool.indices] >= 0)
+            column = precision.times(Sparse.from_counts([1], [place], [1], len(precision.items)))[0]
+            links = -column[precision.places[pool.indices]] / precision.diagonal[place]
+        else:
+            _, mixed, divisor = self._regress(query.users)
+            raters = self._lines(Users(pool.indices)).to_scipy()
+            links = raters @ mixed[0] / (divisor[0, 0] * self.list_ridge)
+        weights = Weights.of(self.train).apply(pool, "user").data
+        return Terms({}, Neighbors(self.side, pool.indices, pool.data, weights, links))
+
+    def similarities(self, new_rows: Sparse | None = None) -> Similarity:
+        return ByNeighbors(self.train, self.side).similarities(new_rows)
+
+    def shortcuts(self) -> list[Shortcut]:
+        learned = len(learned_items(self.train))
+        return [Shortcut("most-rated items", learned)] if learned < self.train.n_items else []
+
+    @property
+    def _precision(self) -> "Precision":
+        return _precision(self.train, self.list_ridge)
+
+    def _lines(self, users: Users) -> Sparse:
+        weights = Weights.of(self.train).apply(users.ratings(self.train), "user")
+        return _narrow(weights, self._precision.places)
+
+    def _regress(self, users: Users) -> tuple[Floats, Floats, Floats]:
+        """w, w·P and d."""
+        lines = self._lines(users)
+        own, mixed = lines.to_scipy().toarray(), self._precision.times(lines)
+        if self.side == "item":
+            return own, mixed, self._precision.diagonal
+        explained = (own * mixed).sum(axis=1, keepdims=True) * (users.newcomers is None)
+        return own, mixed, (1 - explained) / self.list_ridge
 
 
 class Precision:
@@ -42,55 +114,29 @@ class Precision:
     """
 
     def __init__(self, train: Ratings, ridge: float) -> None:
-        self.ridge, self.items = ridge, learned_items(train)
-        self.places = np.full(train.n_items, -1, dtype=np.int32)
-        self.places[self.items] = np.arange(len(self.items))
-        self.by_item = (
-            weights(train.by_item.lines, train) if train.n_users < len(self.items) else None
-        )
-        gram = train.dense_memo.get("gram", lambda: self._gram(train)).copy()
+        self.ridge, self.items, self.places = ridge, learned_items(train), _places(train)
+        self.by_item = None
+        if train.n_users < len(self.items):
+            self.by_item = Weights.of(train).apply(train.by_item, "item")
+        gram = _gram(train).copy()
         gram[np.diag_indices(len(gram))] += ridge
         factor = lapack.dpotrf(gram.T, overwrite_a=True)[0]
         self.inverse = lapack.dpotri(factor, overwrite_c=True)[0].T
         for row in range(len(gram)):  # LAPACK fills one triangle.
             self.inverse[:row, row] = self.inverse[row, :row]
-        self.diagonal = (
-            self.inverse.diagonal() if self.by_item is None else self._diagonal(self.by_item)
-        )
-
-    def narrow(self, lines: Sparse) -> Sparse:
-        """Lines over all items as lines over the learned ones."""
-        if len(self.items) == len(self.places):
-            return lines
-        places = self.places[lines.others]
-        return lines._replace(others=places.view(np.uint32)).where(places >= 0)
+        self.diagonal = self._diagonal(self.by_item) if self.by_item else self.inverse.diagonal()
 
     def times(self, lines: Sparse) -> Floats:
         """lines·P."""
-        matrix = as_matrix(lines, len(self.items))
         if self.by_item is None:
-            return np.asarray(matrix @ self.inverse)
-        mixed = product(lines, self.by_item, len(self.inverse)) @ self.inverse
-        explained = (as_matrix(self.by_item, len(self.inverse)) @ mixed.T).T
-        return np.asarray((matrix.toarray() - explained) / self.ridge)
-
-    def _gram(self, train: Ratings) -> Floats:
-        """The lower triangle of WᵀW (or WWᵀ), added up over blocks of the larger axis."""
-        over_users = self.by_item is None
-        larger = train.by_user if over_users else train.by_item
-        size = len(self.items) if over_users else train.n_users
-        gram = np.zeros((size, size))
-        blocks = np.array_split(np.arange(len(larger)), min(len(train) // BLOCK + 1, len(larger)))
-        for done, block in enumerate(blocks):
-            report("Learning list weights", done / len(blocks))
-            lines = weights(larger.lines.take(block), train)
-            with progress(None):
-                _add_products(self.narrow(lines) if over_users else lines, gram)
-        return gram
+            return np.asarray(lines.to_scipy() @ self.inverse)
+        mixed = product(lines, self.by_item) @ self.inverse
+        explained = (self.by_item.to_scipy() @ mixed.T).T
+        return np.asarray((lines.to_scipy().toarray() - explained) / self.ridge)
 
     def _diagonal(self, by_item: Sparse) -> Floats:
         def work(part: slice) -> Floats:
-            chunk = as_matrix(by_item.take(self.items[part]), len(self.inverse))
+            chunk = by_item.take(self.items[part]).to_scipy()
             return np.asarray(chunk.multiply(chunk @ self.inverse).sum(axis=1))
 
         costs = np.full(len(self.items), len(self.inverse))
@@ -98,66 +144,47 @@ class Precision:
         return (1 - np.concatenate(explained)) / self.ridge
 
 
+@cached(2)
+def _precision(train: Ratings, ridge: float) -> Precision:
+    return Precision(train, ridge)
+
+
+def _places(train: Ratings) -> Ints:
+    """Each item's position among the learned ones, or -1."""
+    items, places = learned_items(train), np.full(train.n_items, -1, dtype=np.int32)
+    places[items] = np.arange(len(items))
+    return places
+
+
+def _narrow(lines: Sparse, places: Ints) -> Sparse:
+    """Lines over all items as lines over the learned ones."""
+    if places.min() >= 0:
+        return lines
+    found = places[lines.indices]
+    return lines._replace(indices=unsigned(found), width=int(places.max()) + 1).where(found >= 0)
+
+
+@cached()
+def _gram(train: Ratings) -> Floats:
+    """The lower triangle of WᵀW (or WWᵀ), added up over blocks of the larger axis."""
+    size, places = min(train.n_users, len(learned_items(train))), _places(train)
+    larger: Side = "user" if size == len(learned_items(train)) else "item"
+    gram, height = np.zeros((size, size)), train.by(larger).height
+    blocks = np.array_split(np.arange(height), min(len(train) // BLOCK + 1, height))
+    for done, block in enumerate(blocks):
+        report("Learning list weights", done / len(blocks))
+        lines = Weights.of(train).apply(train.by(larger).take(block), larger)
+        with progress(None):
+            _add_products(_narrow(lines, places) if larger == "user" else lines, gram)
+    return gram
+
+
 def _add_products(lines: Sparse, gram: Floats) -> None:
-    across = transposed(lines, len(gram))
+    across = lines.transposed()
 
     def work(part: slice) -> None:
-        some = across._replace(starts=across.starts[part.start : part.stop + 1])
+        some = across._replace(indptr=across.indptr[part.start : part.stop + 1])
         kernels.sparse_product(some, lines, gram[part], part.start)
 
-    reach = len(lines.values) / (len(lines.starts) - 1) * np.linspace(0.1, 1, len(gram))
-    in_chunks("Learning list weights", work, np.diff(across.starts) * reach)
-
-
-class RegressionRanker:
-    """Each row of W is regressed on all the others, with a ridge.
-
-    Both sides follow from P. With w the user's line of W, item j scores w[j] − (w·P)[j] / d, where
-    d is P[j, j] item-based, and user-based (1 − w·P·w) / ridge, or 1 / ridge for a newcomer.
-    """
-
-    def __init__(self, grid: Grid, users: Axis, ridge: float) -> None:
-        self.train = train = grid.train
-        self.side, self.users, self.known = grid.side, users, users.profiles is train.by_user
-        self.precision = train.dense_memo.get(("precision", ridge), lambda: Precision(train, ridge))
-
-    def scores(self, codes: Ints) -> Floats:
-        own, mixed, divisor = self._regress(codes)
-        own -= mixed / divisor
-        if own.shape[1] == self.train.n_items:
-            return own
-        scores = np.zeros((len(codes), self.train.n_items))
-        scores[:, self.precision.items] = own
-        return scores
-
-    def reasons(self, user: int, item: int) -> Reasons:
-        precision, place = self.precision, self.precision.places[item]
-        if place < 0:
-            return Reasons(np.empty(0, dtype=int), np.empty(0), np.empty(0))
-        if self.side == "item":
-            rated = self._lines(self.users.profiles.lines, np.array([user]))
-            rated = rated.where(rated.others != place)
-            column = precision.times(Sparse(unsigned([0, 1]), unsigned([place]), np.ones(1)))[0]
-            links = -column[rated.others] / precision.diagonal[place]
-            return Reasons(precision.items[rated.others], links, rated.values)
-        _, mixed, divisor = self._regress(np.array([user]))
-        raters = weights(self.train.by_item.lines.take(np.array([item])), self.train)
-        if self.known:
-            raters = raters.where(raters.others != user)
-        lines = self._lines(self.train.by_user.lines, raters.others)
-        links = (
-            as_matrix(lines, len(precision.items)) @ mixed[0] / (divisor[0, 0] * precision.ridge)
-        )
-        return Reasons(raters.others, links, raters.values)
-
-    def _lines(self, by_user: Sparse, codes: Ints) -> Sparse:
-        return self.precision.narrow(weights(by_user.take(codes), self.train))
-
-    def _regress(self, codes: Ints) -> tuple[Floats, Floats, Floats]:
-        """w, w·P and d."""
-        precision, lines = self.precision, self._lines(self.users.profiles.lines, codes)
-        own, mixed = as_matrix(lines, len(precision.items)).toarray(), precision.times(lines)
-        if self.side == "item":
-            return own, mixed, precision.diagonal
-        explained = (own * mixed).sum(axis=1, keepdims=True) * self.known
-        return own, mixed, (1 - explained) / precision.ridge
+    reach = len(lines.data) / lines.height * np.linspace(0.1, 1, len(gram))
+    in_chunks("Learning list weights", work, across.counts * reach)

@@ -6,9 +6,14 @@ import numpy as np
 import pandas as pd
 
 from cf_core.data.arrays import Ints
+from cf_core.data.ids import locate
+from cf_core.data.ratings import Side
 from cf_core.data.splitting import Fold
-from cf_core.evaluation.metrics import LIST_LENGTH, list_metrics
+from cf_core.errors import InputError
+from cf_core.evaluation.metrics import LIST_LENGTH, RMSE, Scores, list_metrics
 from cf_core.models.base import Model
+from cf_core.models.lists.top import top_items
+from cf_core.models.queries import Estimates, Users
 
 FULL_WORK = 1e9
 FEWEST_SAMPLED = 500
@@ -32,7 +37,7 @@ def choose_users(folds: list[Fold], seed: int, work: float = FULL_WORK) -> tuple
     return everyone[np.sort(chosen)], len(everyone)
 
 
-class Trial:
+class Holdout:
     """The test ratings of the `scored` users. `users` and `items` are training codes, or -1;
     `people` are positions in `scored`, which mean the same in every fold.
     """
@@ -46,10 +51,10 @@ class Trial:
         self.items: Ints = train.item_ids.get_indexer(test.item_ids)[test.items[self.rows]]
         self.actual = test.values[self.rows]
 
-    def support(self, side: str) -> Ints:
+    def support(self, side: Side) -> Ints:
         """For each test rating, how many training ratings its user or its item has."""
         codes = self.items if side == "item" else self.users
-        return np.where(codes >= 0, self.train.profiles(side).counts[codes], 0)
+        return np.where(codes >= 0, self.train.by(side).counts[codes], 0)
 
     @cached_property
     def relevant(self) -> Ints:
@@ -58,13 +63,29 @@ class Trial:
         liked = self.train.implicit | (self.actual >= lowest + 0.75 * (highest - lowest) - 1e-9)
         return np.flatnonzero(liked & (self.users >= 0) & (self.items >= 0))
 
+    def predict(self, model: Model) -> Estimates:
+        test = self.test
+        users = pd.Categorical.from_codes(test.users[self.rows], test.user_ids, validate=False)
+        items = pd.Categorical.from_codes(test.items[self.rows], test.item_ids, validate=False)
+        if _overrides(model, "predict"):
+            ratings = model.predict(np.asarray(users), np.asarray(items))
+            estimates = Estimates.plain(np.asarray(ratings, dtype=float))
+        else:
+            estimates = model.estimate(users, items)
+        if estimates.ratings.shape != self.actual.shape or not np.isfinite(estimates.ratings).all():
+            raise InputError(f"{type(model).__name__} must give one finite rating for every pair.")
+        return estimates
+
+    def errors(self, estimates: Estimates) -> Scores:
+        return Scores(RMSE, (estimates.ratings - self.actual) ** 2, self.people)
+
     def rank(self, model: Model) -> tuple[pd.DataFrame, float]:
         """List metrics for each user with a relevant item, and the share of the catalog listed."""
         train, relevant = self.train, self.relevant
         users, firsts, counts = np.unique(
             self.users[relevant], return_index=True, return_counts=True
         )
-        lists = model.top_codes(users, LIST_LENGTH)
+        lists = _lists(model, users)
         listed = lists >= 0
         pairs = self.users[relevant] * train.n_items + self.items[relevant]
         hits = np.isin(users[:, None] * train.n_items + lists, pairs) & listed
@@ -75,3 +96,28 @@ class Trial:
             activity=train.by_user.counts[users],
         )
         return per_user, len(np.unique(lists[listed])) / train.n_items
+
+
+def predicts_ratings(model: Model) -> bool:
+    return bool(model.predictor_) or (_overrides(model, "predict") and not model.train_.implicit)
+
+
+def makes_lists(model: Model) -> bool:
+    return bool(model.list_maker_) or _overrides(model, "recommend")
+
+
+def _overrides(model: Model, method: str) -> bool:
+    """A user's subclass is scored on what its public methods give, whatever its parts would."""
+    return getattr(type(model), method) is not getattr(Model, method)
+
+
+def _lists(model: Model, users: Ints) -> Ints:
+    """A line of item codes for each user, padded with -1."""
+    train = model.train_
+    if model.list_maker_ and not _overrides(model, "recommend"):
+        return top_items(train, model.list_maker_, Users(users), LIST_LENGTH).items
+    lists = np.full((len(users), LIST_LENGTH), -1)
+    for line, user in zip(lists, train.user_ids[users], strict=True):
+        items = locate(model.recommend(user, LIST_LENGTH)["item"].unique(), train.item_ids)
+        line[: len(items)] = items[:LIST_LENGTH]
+    return lists

@@ -1,0 +1,77 @@
+"""Remembers what pure functions returned, and what that cost."""
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import wraps
+from threading import Condition, Lock
+from time import perf_counter
+from typing import Any, TypeVar, cast
+from weakref import WeakKeyDictionary
+
+import cachetools
+from cachetools.keys import methodkey
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass(eq=False)
+class Stopwatch:
+    """Times work as if nothing were cached: each cached result in use counts once, at its cost."""
+
+    own: float = 0.0
+    reused: dict[Hashable, float] = field(default_factory=dict)
+
+    @property
+    def seconds(self) -> float:
+        return self.own + sum(self.reused.values())
+
+
+_running: ContextVar[Stopwatch | None] = ContextVar("stopwatch", default=None)
+
+
+@contextmanager
+def stopwatch() -> Iterator[Stopwatch]:
+    watch = Stopwatch(-perf_counter())
+    token = _running.set(watch)
+    try:
+        yield watch
+    finally:
+        _running.reset(token)
+        watch.own += perf_counter()
+
+
+def cached(size: int = 1) -> Callable[[F], F]:
+    """Keeps a function's last `size` results for each first argument, and drops them with it.
+
+    So a result must not refer to that argument. A second asker waits for the first one's work.
+    """
+
+    def decorate(function: F) -> F:
+        caches: WeakKeyDictionary[Any, Callable[..., Any]] = WeakKeyDictionary()
+        lock = Lock()
+
+        def timed(*arguments: Any, **keywords: Any) -> tuple[Any, dict[Hashable, float]]:
+            with stopwatch() as watch:
+                result = function(*arguments, **keywords)
+            return result, {**watch.reused, object(): watch.own}
+
+        @wraps(function)
+        def ask(owner: Any, *arguments: Any, **keywords: Any) -> Any:
+            started = perf_counter()
+            with lock:
+                if owner not in caches:
+                    recent: cachetools.LRUCache[Any, Any] = cachetools.LRUCache(size)
+                    remember = cachetools.cached(recent, methodkey, condition=Condition())
+                    caches[owner] = remember(timed)
+                cache = caches[owner]
+            result, costs = cache(owner, *arguments, **keywords)
+            if watch := _running.get():
+                watch.own -= perf_counter() - started
+                watch.reused |= costs
+            return result
+
+        return cast(F, ask)
+
+    return decorate

@@ -1,0 +1,53 @@
+"""The methods that have a name."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from cf_core.models.base import Model
+from cf_core.models.knn import KNN
+from cf_core.models.learned import Learned
+from cf_core.models.published import SurpriseKNN, Textbook
+from cf_core.models.yardsticks import Bias, Mean, Popular
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    """`template` is an unfitted model with the method's settings.
+
+    A `main` method is a candidate for use, a `published` one gives someone else's numbers, a
+    `yardstick` is there to be beaten, and an `own` one is the user's. `caveat` names a weakness
+    that reports explain when it shows.
+    """
+
+    name: str
+    label: str
+    template: Model
+    role: Literal["main", "published", "yardstick", "own"]
+    caveat: Literal["pulled to zero"] | None = None
+
+
+def _surprise(name: str, algorithm: str, center: str) -> Method:
+    template = SurpriseKNN(similarity="msd", center=center, damping=0, reg_user=15, reg_item=10)
+    return Method(f"surprise-{name}", f"Surprise {algorithm}", template, "published")
+
+
+_TEXTBOOK = Textbook(
+    similarity="cosine", center="none", k="all", shrinkage=0, damping=1, clip=False
+)
+METHODS = {
+    method.name: method
+    for method in (
+        Method("learned", "Learned weights", Learned(), "main"),
+        Method("knn", "Nearest neighbors", KNN(), "main"),
+        Method("textbook", "Textbook", _TEXTBOOK, "published", caveat="pulled to zero"),
+        _surprise("basic", "KNNBasic", "none"),
+        _surprise("means", "KNNWithMeans", "mean"),
+        _surprise("zscore", "KNNWithZScore", "zscore"),
+        _surprise("baseline", "KNNBaseline", "bias"),
+        Method("mean", "Guess the mean", Mean(), "yardstick"),
+        Method("bias", "Biases only", Bias(), "yardstick"),
+        Method("popular", "Most popular", Popular(), "yardstick"),
+    )
+}
+DEFAULT_METHOD = METHODS["learned"]
+SIDED_METHODS = {name: method for name, method in METHODS.items() if method.template.side}

@@ -1,0 +1,128 @@
+"""What models are asked, and what they answer. Ids are codes here: positions, or -1 if unknown."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from cf_core.data.arrays import Floats, Ints, Mask
+from cf_core.data.ratings import Ratings, Side, other_side
+from cf_core.data.sparse import Sparse
+from cf_core.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Users:
+    """Who is asking: `codes` of training users or, if there are `newcomers`, lines of those."""
+
+    codes: Ints
+    newcomers: Sparse | None = None
+
+    @staticmethod
+    def one(train: Ratings, user: Any) -> Users:
+        """A known user's id, or a newcomer's ratings as `{item: rating}`."""
+        if isinstance(user, Mapping):
+            return Users(np.array([0]), _newcomer(train, user))
+        return Users(np.array([train.code("user", user)]))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, which: slice | Ints | Mask) -> Users:
+        return replace(self, codes=self.codes[which])
+
+    def ratings(self, train: Ratings) -> Sparse:
+        """A line for each of them."""
+        return (self.newcomers or train.by_user).take(self.codes)
+
+
+@dataclass(frozen=True, eq=False)
+class Queries:
+    """Pairs of a user and an item."""
+
+    users: Users
+    items: Ints
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    @property
+    def known(self) -> Mask:
+        return (self.users.codes >= 0) & (self.items >= 0)
+
+    def seen_from(self, side: Side) -> Cells:
+        """The known pairs. After this, item- and user-based are the same code."""
+        known, newcomers = self.known, self.users.newcomers
+        users, items = self.users.codes[known], self.items[known]
+        if side == "item":
+            return Cells(side, rows=items, columns=users, new_columns=newcomers)
+        return Cells(side, rows=users, columns=items, new_rows=newcomers)
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Queries as one side sees them: *rows* are compared, and *columns* hold the evidence.
+
+    Item-based, rows are items and a newcomer is a new column; user-based, a newcomer is a new row.
+    A cell's *pool* of possible neighbors is the rows that have a rating in its column.
+    """
+
+    side: Side
+    rows: Ints
+    columns: Ints
+    new_rows: Sparse | None = None
+    new_columns: Sparse | None = None
+
+    def pool(self, train: Ratings) -> Sparse:
+        """The ratings in each cell's column."""
+        return (self.new_columns or train.by(other_side(self.side))).take(self.columns)
+
+    def ratings_of(self, rows: Ints, train: Ratings) -> Floats:
+        """The ratings of some rows of the first cell's pool."""
+        members, ratings = self.pool(train).line(0)
+        return ratings[np.searchsorted(members, rows)]
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """Predictions, the number of neighbors behind each, and which of them are fallbacks."""
+
+    ratings: Floats
+    neighbors: Ints
+    fallbacks: Mask
+
+    @staticmethod
+    def plain(ratings: Floats, fallbacks: Mask | None = None) -> Estimates:
+        """For a model without neighbors."""
+        none = np.zeros(len(ratings), dtype=int)
+        return Estimates(ratings, none, none > 0 if fallbacks is None else fallbacks)
+
+    @staticmethod
+    def joined(parts: list[Estimates]) -> Estimates:
+        return Estimates(
+            ratings=np.concatenate([part.ratings for part in parts]),
+            neighbors=np.concatenate([part.neighbors for part in parts]),
+            fallbacks=np.concatenate([part.fallbacks for part in parts]),
+        )
+
+
+def _newcomer(train: Ratings, ratings: Mapping[Any, Any]) -> Sparse:
+    if not ratings:
+        raise InputError("A newcomer needs at least one rating.")
+    lowest, highest = train.scale
+    given = {}
+    for item, rating in ratings.items():
+        if not (
+            train.implicit or (isinstance(rating, Real) and lowest <= float(rating) <= highest)
+        ):
+            raise InputError(
+                f"The rating {rating!r} of item {item!r} is not on the scale, which runs from "
+                f"{lowest:g} to {highest:g}."
+            )
+        given[train.code("item", item)] = 1.0 if train.implicit else float(rating)
+    items = sorted(given)
+    return Sparse.from_counts([len(items)], items, [given[item] for item in items], train.n_items)

@@ -1,0 +1,168 @@
+"""The similarity measures, and the calls that put them to work."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from cf_core.caching import cached
+from cf_core.data.arrays import Floats, Ints
+from cf_core.data.ratings import Ratings, Side
+from cf_core.data.sparse import Sparse, unsigned
+from cf_core.models.kernels import neighbors as kernels
+from cf_core.models.queries import Cells
+from cf_core.models.view import Transform, View, transformed
+from cf_core.parallel import in_chunks
+
+COUNT_PRIOR = 3.0
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A `formula` of the kernels, on the ratings less a `center`.
+
+    `caution` times the variance of the residuals is added to each squared norm, which draws the
+    similarities of thinly rated rows toward 0.
+    """
+
+    label: str
+    formula: int
+    center: Literal["none", "mean", "other mean", "bias"] = "none"
+    caution: float = 0.0
+
+    @property
+    def over_shared(self) -> bool:
+        return self.formula >= kernels.SHARED_COSINE
+
+
+MEASURES = {
+    "cosine": Measure("Cosine", kernels.COSINE),
+    "centered": Measure("Centered cosine", kernels.COSINE, "mean"),
+    "residual": Measure("Residual cosine", kernels.COSINE, "bias", caution=4.0),
+    "jaccard": Measure("Jaccard", kernels.JACCARD),
+    "shared_cosine": Measure("Cosine on shared", kernels.SHARED_COSINE),
+    "adjusted": Measure("Adjusted cosine", kernels.SHARED_COSINE, "other mean"),
+    "pearson": Measure("Pearson", kernels.PEARSON),
+    "pearson_baseline": Measure("Pearson baseline", kernels.SHARED_COSINE, "bias"),
+    "msd": Measure("1 / (1 + MSD)", kernels.MSD),
+}
+LIST_MEASURES = ("cosine", "jaccard")
+
+
+class Sums(NamedTuple):
+    """Over each cell's neighbors: Σ s·deviation, Σ s, and their number."""
+
+    weighted: Floats
+    total: Floats
+    neighbors: Floats
+
+
+class Similarity:
+    """One formula between target rows (the training rows, or `new_rows`) and the training rows.
+
+    `prior` is added to each squared norm. Nothing is stored: each call walks the ratings.
+    """
+
+    def __init__(
+        self,
+        view: View,
+        formula: int,
+        new_rows: Sparse | None = None,
+        *,
+        prior: float = 0.0,
+        shrinkage: float = 0.0,
+        min_overlap: int = 1,
+    ) -> None:
+        self.side, self.size = view.side, len(view.train.ids(view.side))
+        targets, columns = view.rows(new_rows), view.columns()
+        squares = squared_norms(view.train, view.side, view.transform)
+        norms = target_norms = _norms(formula, squares + prior, view.rows().counts)
+        if new_rows:
+            target_norms = _norms(formula, targets.totals(targets.data**2) + prior, targets.counts)
+            self.walks = targets.totals(columns.counts[targets.indices])
+        else:
+            self.walks = walks(view.train, view.side)
+        self.space = kernels.Space(
+            formula=formula,
+            shrinkage=float(shrinkage),
+            min_overlap=int(min_overlap),
+            targets=targets,
+            target_norms=target_norms,
+            columns=columns,
+            row_norms=norms,
+            targets_are_rows=new_rows is None,
+        )
+
+    def scratch(self) -> kernels.Scratch:
+        return kernels.scratch_for(self.size, self.space.formula)
+
+    def between(self, targets: Ints, rows: Ints) -> tuple[Floats, Ints]:
+        """The similarity and the overlap of each target with each of the distinct `rows`."""
+
+        def work(part: slice) -> Floats:
+            chosen = unsigned(targets[part])
+            return kernels.compare_rows(self.space, chosen, unsigned(rows), self.scratch())
+
+        costs = self.walks[targets] + len(rows)
+        values, overlaps = np.concatenate(in_chunks("Comparing", work, costs), axis=1)
+        return values, overlaps.astype(np.int64)
+
+    def nearest(
+        self, targets: Ints, k: int, pools: Sparse | None = None, asked: Ints | None = None
+    ) -> Sparse:
+        """Each target's `k` most similar rows, unsorted: among all rows, or in its pool."""
+        k, among = min(k, self.size), pools or self.space.columns
+
+        def work(part: slice) -> Sparse:
+            chosen, lines = unsigned(targets[part]), unsigned([] if asked is None else asked[part])
+            found = kernels.nearest(self.space, chosen, among, lines, k, self.scratch())
+            return Sparse.from_counts(*found, self.size)
+
+        costs = self._costs(targets, among, asked) + 50 * k
+        return Sparse.stacked(in_chunks("Finding neighbors", work, costs))
+
+    def sum_neighbors(self, cells: Cells, pools: Sparse, ks: list[int]) -> list[Sums]:
+        """The sums over the k most similar rows in each cell's pool, for each of falling `ks`."""
+        order = np.argsort(cells.rows, kind="stable")
+        rows, columns = unsigned(cells.rows[order]), unsigned(cells.columns[order])
+
+        def work(part: slice) -> Floats:
+            return kernels.sum_neighbors(
+                self.space, rows[part], pools, columns[part], np.array(ks), self.scratch()
+            )
+
+        sums = np.empty((len(ks), 3, len(order)))
+        costs = self._costs(rows, pools, columns) + 500
+        sums[:, :, order] = np.concatenate(in_chunks("Predicting", work, costs), axis=2)
+        return [Sums(*of_one_k) for of_one_k in sums]
+
+    def _costs(self, targets: Ints, pools: Sparse, asked: Ints | None) -> Floats:
+        steps = self.walks[targets]
+        if asked is None:
+            return steps + np.minimum(4 * steps, self.size)
+        steps[1:][targets[1:] == targets[:-1]] = 0  # Queries on one target share its walk.
+        return steps + 4.0 * (pools.indptr[asked + 1] - pools.indptr[asked])
+
+
+@cached(4)
+def squared_norms(train: Ratings, side: Side, transform: Transform) -> Floats:
+    rows = transformed(train, side, transform)
+    return rows.totals(rows.data**2)
+
+
+@cached(2)
+def walks(train: Ratings, side: Side) -> Floats:
+    """For each row, the steps that it takes to compare it with all the others."""
+    rows, columns = train.by(side), train.by_user if side == "item" else train.by_item
+    return rows.totals(columns.counts.astype(np.int32)[rows.indices])
+
+
+def inverse_root(squares: Floats) -> Floats:
+    """1/√squares, or 0: a similarity with a zero denominator is 0."""
+    return 1 / np.sqrt(np.where(squares > 0, squares, np.inf))
+
+
+def _norms(formula: int, squares: Floats, counts: Ints) -> kernels.Norms:
+    if formula == kernels.LEARNED:
+        return kernels.Norms(inverse_root(squares), inverse_root(counts + COUNT_PRIOR))
+    return kernels.Norms(inverse_root(squares), counts.astype(float))

@@ -1,0 +1,119 @@
+"""Each breakdown of a comparison with its title, its sentence and its chart."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from cf_core.evaluation import breakdowns
+from cf_core.evaluation.metrics import RMSE
+from cf_core.evaluation.scoreboard import Scoreboard
+from cf_core.figures import breakdowns as figures
+from cf_core.text import mid_sentence
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """A table, what it shows in one sentence, and a function that draws it."""
+
+    title: str
+    table: pd.DataFrame
+    sentence: str
+    draw: Callable[[], go.Figure]
+
+    def to_dict(self) -> dict[str, object]:
+        return {"sentence": self.sentence, "rows": self.table.to_dict("records")}
+
+
+def findings(comparison: Scoreboard) -> dict[str, Finding]:
+    """Every breakdown that this data has enough ratings for."""
+    found: dict[str, Finding | None] = {"activity": breakdown(comparison, "activity")}
+    if comparison.metric is RMSE:
+        found |= {by: breakdown(comparison, by) for by in ("popularity", "rating", "neighbors")}
+        found["calibration"] = _calibration(comparison)
+    found["users"] = _users_served(comparison)
+    return {name: finding for name, finding in found.items() if finding and len(finding.table)}
+
+
+def breakdown(comparison: Scoreboard, by: str) -> Finding:
+    """Each model's RMSE (nDCG for implicit data) by group: `group`, `model`, `score`, `n`."""
+    found, names = breakdowns.by_group(comparison, by), comparison.names
+    sentence = _trend(found.table) if by == "neighbors" else _leaders(found.leaders, names, by)
+    draw = partial(figures.by_group, comparison, found, sentence)
+    return Finding(breakdowns.GROUPINGS[by], found.table, sentence, draw)
+
+
+def _calibration(comparison: Scoreboard) -> Finding | None:
+    table = breakdowns.calibration(comparison)
+    if table["actual"].nunique() < 2:
+        return None
+    spans = [
+        f"{mid_sentence(name)} moves from {predicted.iloc[0]:.1f} to {predicted.iloc[-1]:.1f}"
+        for name, predicted in table.groupby("model", sort=False)["predicted"]
+    ]
+    low, high = table["actual"].iloc[[0, -1]]
+    sentence = f"As true ratings rise from {low:.3g} to {high:.3g}, {' and '.join(spans)}."
+    draw = partial(figures.calibration, comparison, table, sentence)
+    return Finding("Predicted against actual", table, sentence, draw)
+
+
+def _users_served(comparison: Scoreboard) -> Finding | None:
+    counts, (first, second) = breakdowns.users_served(comparison), comparison.names
+    if counts.sum() < breakdowns.SMALLEST_GROUP:
+        return None
+    shares = counts / counts.sum()
+    table = pd.DataFrame({"model": [first, "No difference", second], "share": shares})
+    sentence = (
+        f"{first} serves {shares[0]:.0%} of {counts.sum():,} users better, and "
+        f"{mid_sentence(second)} {shares[2]:.0%}."
+    )
+    draw = partial(figures.users_served, comparison, table, sentence)
+    return Finding("Users served better", table, sentence, draw)
+
+
+def lists_sentence(comparison: Scoreboard) -> str:
+    """Who ranks best, and whether that is the best predictor too."""
+    ranked = [result for result in comparison.everything if result.ndcg is not None]
+    if not ranked:
+        return "No test user has a well-rated item that the models know, so lists cannot be scored."
+    top, popular = max(ranked, key=lambda r: r.ndcg or 0), comparison["popular"]
+    sentence = f"{top.label} makes the best lists (nDCG@10 {top.ndcg:.3f}"
+    if top.spec != popular.spec and popular.ndcg:
+        sentence += f", {(top.ndcg or 0) / popular.ndcg:.1f} times that of the most popular items"
+    predictors = [result for result in ranked if result.rmse is not None]
+    if len(predictors) < 2:
+        return sentence + ")."
+    closest = min(predictors, key=lambda r: r.rmse or 0)
+    if closest is top:
+        return sentence + ") and also predicts ratings best."
+    return sentence + f"), but {mid_sentence(closest.label)} predicts ratings best."
+
+
+def _leaders(leaders: dict[str, int | None], names: tuple[str, str], by: str) -> str:
+    phrase = {
+        "activity": "for users with {} ratings",
+        "popularity": "on items with {} ratings",
+        "rating": "on true ratings of {}",
+    }[by]
+    claims = []
+    for index, name in enumerate(names):
+        won = [label for label, leader in leaders.items() if leader == index]
+        if won and len(won) == len(leaders):
+            return f"{name} is clearly better in every group."
+        if won:
+            listed = " or ".join(filter(None, [", ".join(won[:-1]), won[-1]]))
+            claims.append(f"{name} is clearly better {phrase.format(listed)}.")
+    return " ".join(claims) or "Neither is clearly better in any group."
+
+
+def _trend(table: pd.DataFrame) -> str:
+    claims = []
+    for name, rows in table.groupby("model", sort=False):
+        first, last = rows.iloc[0], rows.iloc[-1]
+        claim = f"{name} is off by {first['score']:.2f} with {first['group']} neighbors"
+        if len(rows) > 1:
+            claim += f" and by {last['score']:.2f} with {last['group']}"
+        claims.append(f"{claim}.")
+    return " ".join(claims)

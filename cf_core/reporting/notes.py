@@ -1,0 +1,74 @@
+"""What a reader should know before trusting a comparison's figures."""
+
+import numpy as np
+
+from cf_core.evaluation.scoreboard import Scoreboard
+from cf_core.evaluation.tuning import FEWEST_TO_TUNE
+from cf_core.models.base import Model
+
+SHORTCUTS = {
+    "nearest users": (
+        "On data this large, user-based learned weights are solved among each prediction's {size} "
+        "nearest users."
+    ),
+    "most-rated items": "Learned lists are drawn from the {size:,} most-rated of {items:,} items.",
+    "neighbor lists": (
+        "The ratings spread over too many items to learn list weights, so lists use nearest "
+        "neighbors."
+    ),
+}
+
+
+def notes(board: Scoreboard) -> list[str]:
+    lines = _split_notes(board)
+    for result in board.results:
+        lines += shortcut_notes(board.experiment.fitted(result.spec, 0), result.gains is not None)
+    return list(dict.fromkeys(lines + _caveats(board)))
+
+
+def shortcut_notes(model: Model, lists: bool = True) -> list[str]:
+    parts = [model.predictor_, model.list_maker_] if lists else [model.predictor_]
+    return [
+        SHORTCUTS[shortcut.kind].format(size=shortcut.size, items=model.train_.n_items)
+        for part in parts
+        if part
+        for shortcut in part.shortcuts()
+    ]
+
+
+def _split_notes(board: Scoreboard) -> list[str]:
+    experiment, lines = board.experiment, []
+    train, test = experiment.holdouts[0].train, experiment.holdouts[0].test
+    if experiment.sampled:
+        lines.append(
+            f"Scored on a seeded sample of {len(experiment.scored):,} of {experiment.test_users:,} "
+            "test users, the same for every model; the interval allows for that."
+        )
+    if experiment.test and (leaks := len(experiment.ratings) - len(train)):
+        lines.append(
+            f"{leaks:,} test ratings were also in the training data, and were taken out of it."
+        )
+    elif not experiment.test and (untimed := len(experiment.ratings) - len(train) - len(test)):
+        lines.append(f"{untimed:,} ratings have no time, so they were left out.")
+    if board.tune and len(train) < FEWEST_TO_TUNE:
+        lines.append(f"Nothing was tuned: that takes {FEWEST_TO_TUNE} training ratings.")
+    unknown = np.mean(np.concatenate([(h.users < 0) | (h.items < 0) for h in experiment.holdouts]))
+    if unknown > 0.25:
+        lines.append(
+            f"{unknown:.0%} of the test ratings have a user or an item that is not in the training "
+            "ratings, so no model has neighbors for them."
+        )
+    return lines
+
+
+def _caveats(board: Scoreboard) -> list[str]:
+    pulled = [result for result in board.results if result.spec.method.caveat == "pulled to zero"]
+    worse = [result for result in pulled if result.scores.loss > board["mean"].scores.loss]
+    if not worse:
+        return []
+    sides = " and ".join(dict.fromkeys(f"{result.spec.side}-based" for result in worse))
+    return [
+        f"{worse[0].spec.method.label} does worse than guessing the mean ({sides}). Its formula "
+        "divides by the sum of the similarities plus 1, which pulls a prediction toward 0 whenever "
+        "few or weak neighbors support it."
+    ]
