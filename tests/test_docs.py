@@ -16,9 +16,9 @@ def blocks(language):
     return [block for page in PAGES for block in pattern.findall(page.read_text(encoding="utf-8"))]
 
 
-@pytest.mark.parametrize("code", blocks("python"), ids=range(3))
+@pytest.mark.parametrize("code", blocks("python"), ids=lambda code: code.split("\n\n")[1][:30])
 def test_python_examples(code):
-    exec(code, {})
+    exec(code, {"__name__": "example"})
 
 
 @pytest.mark.parametrize(
