@@ -8,12 +8,20 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from playwright.sync_api import Browser, ConsoleMessage, Locator, Page, sync_playwright
+from playwright.sync_api import (
+    Browser,
+    BrowserType,
+    ConsoleMessage,
+    Error,
+    Locator,
+    Page,
+    sync_playwright,
+)
 
 PATIENCE = 240_000  # Milliseconds; the first start ever compiles the kernels.
 QUIET = [
@@ -77,13 +85,35 @@ def dashboard(
         process.wait()
 
 
+class NoBrowserError(RuntimeError):
+    pass
+
+
 @contextmanager
 def chromium() -> Iterator[Browser]:
-    """The one in `CF_LAB_CHROMIUM` or on the PATH, else Playwright's own."""
-    found = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
-    path = os.environ.get("CF_LAB_CHROMIUM") or next(filter(None, found), None)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+        yield launch(playwright.chromium)
+
+
+def launch(kind: BrowserType) -> Browser:
+    """The one in `CF_LAB_CHROMIUM`, an installed Chromium, Chrome or Edge, or else a download."""
+    if path := os.environ.get("CF_LAB_CHROMIUM"):
+        return kind.launch(executable_path=path, args=QUIET)
+    paths = filter(None, map(shutil.which, ("chromium", "chromium-browser")))
+    installed: list[dict[str, Any]] = [{"executable_path": path} for path in paths]
+    for where in [*installed, {"channel": "chrome"}, {"channel": "msedge"}, {}]:
+        with suppress(Error):
+            return kind.launch(args=QUIET, **where)
+    command = [sys.executable, "-m", "playwright", "install", "--only-shell", "chromium"]
+    download = subprocess.run(command, capture_output=True, text=True)
+    try:
+        return kind.launch(args=QUIET)
+    except Error as error:
+        cause = download.stderr + download.stdout if download.returncode else error.message
+        raise NoBrowserError(
+            "No Chromium, Chrome or Edge is installed, and getting one failed: "
+            + " ".join(cause.split())[:300]
+        ) from None
 
 
 class Visitor:

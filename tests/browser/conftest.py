@@ -1,12 +1,19 @@
+import os
+
 import pytest
 
-from benchmarks.browsing import Visitor, chromium, dashboard
+from benchmarks.browsing import NoBrowserError, Visitor, chromium, dashboard
 
 
 @pytest.fixture(scope="package")
 def browser():
-    with chromium() as launched:
-        yield launched
+    try:
+        with chromium() as launched:
+            yield launched
+    except NoBrowserError as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(str(error))
 
 
 @pytest.fixture(scope="package")
