@@ -16,6 +16,7 @@ lint: .venv/test-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # The peers pin old versions and bring PyTorch, so they get an environment of their own.
 bench: .venv-bench/installed
