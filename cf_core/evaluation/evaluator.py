@@ -74,17 +74,14 @@ class Evaluator:
     def fitted(self, spec: Spec, fold: int) -> Model:
         return spec.build().fit(self.holdouts[fold].train)
 
+    @cached()
     def tuner(self, fold: int = 0) -> Tuner:
         """It is given the training ratings alone."""
-        return self._tuner(fold)
+        return Tuner(self.holdouts[fold].train, self.seed)
 
     @cached(128)
     def gap(self, first: Scores, second: Scores) -> Gap:
         return paired_gap(first, second)
-
-    @cached()
-    def _tuner(self, fold: int) -> Tuner:
-        return Tuner(self.holdouts[fold].train, self.seed)
 
     @cached(128)
     def _tuned(self, spec: Spec, fold: int) -> Spec:

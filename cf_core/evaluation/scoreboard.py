@@ -102,7 +102,7 @@ def _with_unique_names(specs: list[Spec]) -> list[Spec]:
     """Two objects of a user's class may differ in ways that their names do not show."""
     names, unique = [str(spec) for spec in specs], []
     for place, spec in enumerate(specs):
-        if spec.method.role == "own" and (earlier := names[:place].count(names[place])):
+        if spec.method.role == "unnamed" and (earlier := names[:place].count(names[place])):
             name = f"{spec.method.name} {earlier + 1}"
             spec = replace(spec, method=replace(spec.method, name=name, label=name))
         unique.append(spec)

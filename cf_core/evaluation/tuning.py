@@ -64,7 +64,7 @@ class Tuner:
         values = spec.build().search_space(self.implicit).get(name)
         if values is None and name in SETTINGS:
             values = candidates(name)[name]
-        if not values:
+        if values is None or not len(values):
             offered = ", ".join(spec.build().search_space(self.implicit))
             raise InputError(f"No curve for {setting!r}. Choose from: {offered}.")
         scores = [self.score(spec.with_settings(**{name: value})) for value in values]
@@ -77,7 +77,8 @@ class Tuner:
             report("Trying each similarity", done / len(MEASURES))
             for center in CENTERS:
                 cell = spec.with_settings(similarity=similarity, center=center)
-                scores.loc[similarity, center] = min(self._sweep(cell).values())
+                best = self._with_best_swept(cell, list(self._swept_values(cell)))
+                scores.loc[similarity, center] = self.score(best)
         return scores
 
     def best(self, model: ModelLike) -> Spec:
@@ -98,9 +99,9 @@ class Tuner:
             spec = self._improved(spec, done[0], space()[done[0]], free)
         return spec
 
-    def _improved(self, spec: Spec, name: str, values: Sequence[Any], free: list[str]) -> Spec:
+    def _improved(self, spec: Spec, name: str, candidates: Sequence[Any], free: list[str]) -> Spec:
         """Tries every word; for numbers, steps away from the present one while that helps."""
-        model = self._fit(spec)
+        model, values = self._fit(spec), list(candidates)
         present = (model.get_params() | model.settings_)[name]
 
         def tried(value: object) -> Spec:
@@ -144,14 +145,15 @@ class Tuner:
 
     def _swept_values(self, spec: Spec) -> dict[str, Any]:
         predictor = self._fit(spec).predictor_
-        if predictor is None or spec.method.role == "own":
+        if predictor is None or spec.method.role == "unnamed":
             return {}
         return {name: getattr(predictor, name) for name in predictor.swept}
 
     def _sweep(self, spec: Spec) -> dict[tuple[Any, ...], float]:
         """The score at the present value and every candidate of the swept settings."""
         present = self._swept_values(spec)
-        grid = [(n, tuple(dict.fromkeys([*SETTINGS[n].steps, v]))) for n, v in present.items()]
+        space = spec.build().search_space(self.implicit)
+        grid = [(n, tuple(dict.fromkeys([*space.get(n, ()), v]))) for n, v in present.items()]
         others = tuple(pair for pair in spec.settings if pair[0] not in present)
         return self._score_all(replace(spec, settings=others), tuple(grid))
 

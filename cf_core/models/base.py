@@ -41,12 +41,16 @@ class Model(BaseEstimator):
         return ByPrediction(train, self.predictor_) if self.predictor_ else None
 
     def search_space(self, implicit: bool) -> dict[str, Sequence[Any]]:
-        """The settings that tuning tries, in order, each with its values."""
+        """The settings that tuning tries, in order, each with its values in rising order."""
         return {}
+
+    def check(self) -> None:
+        """Raises an `InputError` if a setting is not valid."""
 
     def fit(self, train: Ratings) -> Self:
         if not isinstance(train, Ratings):
             raise InputError("A model is fitted on Ratings. Get them from cf_core.read_ratings.")
+        self.check()
         self.train_ = train
         self.predictor_ = None if train.implicit else self.make_predictor(train)
         self.list_maker_ = self.make_list_maker(train)
@@ -59,11 +63,8 @@ class Model(BaseEstimator):
 
     @property
     def settings_(self) -> dict[str, Any]:
-        """The settings that act on this data, with the values that the parts run on."""
-        in_use = {"clip": self.clip, **vars(self.predictor_)} if self.predictor_ else {}
-        if self.list_maker_:
-            in_use |= vars(self.list_maker_)
-        return {name: in_use[name] for name in self.get_params() if name in in_use}
+        """The settings that act on this data, with the values in use."""
+        return dict(self.get_params(deep=False))
 
     def predict(self, users: Any, items: Any) -> Floats:
         """A rating for each pair; for implicit data, the list score. Unknown ids fall back."""
@@ -116,7 +117,7 @@ class Model(BaseEstimator):
         train, similarity = self._train, self.similarities()
         if similarity.side == "user":
             user = Users.one(train, item_or_user)
-            target, similarity = user.codes, self.similarities(user.newcomers)
+            target, similarity = user.lines, self.similarities(user.newcomers)
         else:
             target = np.array([train.code("item", item_or_user)])
         rows = similarity.nearest(target, at_least_one(n)).indices
@@ -145,8 +146,8 @@ class Model(BaseEstimator):
         codes = locate(items, train.item_ids)
         if len(asking) != len(codes) and 1 not in (len(asking), len(codes)):
             raise InputError(f"There are {len(asking)} users for {len(codes)} items.")
-        user_codes, item_codes = np.broadcast_arrays(asking.codes, codes)
-        return Queries(replace(asking, codes=user_codes), item_codes)
+        user_codes, item_codes = np.broadcast_arrays(asking.lines, codes)
+        return Queries(replace(asking, lines=user_codes), item_codes)
 
     def clipped(self, estimates: Estimates) -> Estimates:
         if not self.clip:
@@ -180,7 +181,7 @@ class Model(BaseEstimator):
         filled = np.isinf(scores)
         scores[filled] = predicted[filled] if isinstance(self.list_maker_, ByPrediction) else 0.0
         columns = {
-            "user": train.user_ids[listed.users.codes],
+            "user": train.user_ids[listed.users.lines],
             "rank": ranks + 1,
             "item": train.item_ids[listed.items],
             "title": pd.Index(train.titles[listed.items], dtype=object),

@@ -32,10 +32,10 @@ class Center(Transform):
     def at(self, queries: Queries) -> Floats:
         """An unknown user or item adds nothing."""
         user = self.for_newcomers(queries.users.newcomers).user
-        return self.base + (or_zero(user, queries.users.codes) + or_zero(self.item, queries.items))
+        return self.base + (or_zero(user, queries.users.lines) + or_zero(self.item, queries.items))
 
     def terms(self, query: Queries) -> dict[Start, float]:
-        user = self.for_newcomers(query.users.newcomers).user[query.users.codes[0]]
+        user = self.for_newcomers(query.users.newcomers).user[query.users.lines[0]]
         return {"mean": self.base, "user bias": user, "item bias": self.item[query.items[0]]}
 
     def of(self, side: Side) -> Floats:

@@ -49,7 +49,7 @@ class Features:
         self.variance = residual_variance(train, biases)
         self.typical, self.spread = _log_count_moments(train, side)
 
-    def of(self, members: Sparse, left_out: Ints) -> solver.Features:
+    def of(self, members: Sparse, left_out: Ints) -> solver.FeatureRows:
         """F for each line of `members`, as if nobody had a rating in that line's `left_out` column.
 
         Otherwise a user's own ratings would make their items look alike. The entries of `members`
@@ -63,7 +63,7 @@ class Features:
         quality = bias / np.sqrt(self.variance or np.inf)
         popularity = (np.log1p(counts) - self.typical) / self.spread
         weights = np.sqrt(self.traits * np.array([[QUALITY_WEIGHT], [POPULARITY_WEIGHT]]))
-        return solver.Features(
+        return solver.FeatureRows(
             residuals=self.residuals,
             members=members,
             by_residual=inverse_root(squares + self.caution * self.variance),
@@ -81,11 +81,11 @@ class Solver:
     side: Side
     biases: Center
 
-    def solve(self, f: solver.Features, x: Floats, ridge: float) -> Floats:
+    def solve(self, f: solver.FeatureRows, x: Floats, ridge: float) -> Floats:
         """α in (A + ridge·Id)·α = x, for each system."""
         return solver.solve(f, x, float(ridge), self.table, self._scratch())
 
-    def multiply(self, sinks: solver.Features, sources: solver.Features, v: Floats) -> Floats:
+    def multiply(self, sinks: solver.FeatureRows, sources: solver.FeatureRows, v: Floats) -> Floats:
         """A[sinks, sources]·v, for each system."""
         return solver.multiply(sinks, sources, v, self._scratch())
 

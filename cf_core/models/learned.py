@@ -112,7 +112,7 @@ class KernelRegression(Predictor):
 
     def _features(
         self, cells: Cells
-    ) -> Callable[[Batch], tuple[solver_kernels.Features, solver_kernels.Features]]:
+    ) -> Callable[[Batch], tuple[solver_kernels.FeatureRows, solver_kernels.FeatureRows]]:
         """Gives F for a batch's neighbors, and for its targets."""
         features = partial(
             Features,
@@ -125,7 +125,7 @@ class KernelRegression(Predictor):
         )
         neighbors, targets = features(), features(new_rows=cells.new_rows)
 
-        def of(batch: Batch) -> tuple[solver_kernels.Features, solver_kernels.Features]:
+        def of(batch: Batch) -> tuple[solver_kernels.FeatureRows, solver_kernels.FeatureRows]:
             # A new column is in no row's features, so there is nothing to leave out.
             left_out = np.where(cells.new_columns is None, batch.columns.astype(np.int64), -1)
             return neighbors.of(batch.neighbors, left_out), targets.of(batch.targets, left_out)

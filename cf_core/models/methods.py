@@ -15,14 +15,14 @@ class Method:
     """`template` is an unfitted model with the method's settings.
 
     A `main` method is a candidate for use, a `published` one gives someone else's numbers, a
-    `yardstick` is there to be beaten, and an `own` one is the user's. `caveat` names a weakness
-    that reports explain when it shows.
+    `yardstick` is there to be beaten, and an `unnamed` one stands for an object of a class that is
+    not listed here. `caveat` names a weakness that reports explain when it shows.
     """
 
     name: str
     label: str
     template: Model
-    role: Literal["main", "published", "yardstick", "own"]
+    role: Literal["main", "published", "yardstick", "unnamed"]
     caveat: Literal["pulled to zero"] | None = None
 
 

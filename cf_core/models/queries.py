@@ -17,9 +17,9 @@ from cf_core.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class Users:
-    """Who is asking: `codes` of training users or, if there are `newcomers`, lines of those."""
+    """Who is asking: `lines` of the training users or, if there are any, of `newcomers`."""
 
-    codes: Ints
+    lines: Ints
     newcomers: Sparse | None = None
 
     @staticmethod
@@ -30,14 +30,19 @@ class Users:
         return Users(np.array([train.code("user", user)]))
 
     def __len__(self) -> int:
-        return len(self.codes)
+        return len(self.lines)
 
     def __getitem__(self, which: slice | Ints | Mask) -> Users:
-        return replace(self, codes=self.codes[which])
+        return replace(self, lines=self.lines[which])
+
+    @property
+    def codes(self) -> Ints:
+        """As training users: -1 for an unknown id, and for a newcomer."""
+        return np.full(len(self), -1) if self.newcomers else self.lines
 
     def ratings(self, train: Ratings) -> Sparse:
         """A line for each of them."""
-        return (self.newcomers or train.by_user).take(self.codes)
+        return (self.newcomers or train.by_user).take(self.lines)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +57,12 @@ class Queries:
 
     @property
     def known(self) -> Mask:
-        return (self.users.codes >= 0) & (self.items >= 0)
+        return (self.users.lines >= 0) & (self.items >= 0)
 
     def seen_from(self, side: Side) -> Cells:
         """The known pairs. After this, item- and user-based are the same code."""
         known, newcomers = self.known, self.users.newcomers
-        users, items = self.users.codes[known], self.items[known]
+        users, items = self.users.lines[known], self.items[known]
         if side == "item":
             return Cells(side, rows=items, columns=users, new_columns=newcomers)
         return Cells(side, rows=users, columns=items, new_rows=newcomers)

@@ -108,7 +108,6 @@ def changed_settings(model: Model) -> dict[str, Any]:
 
 def as_list_settings(settings: Mapping[str, Any], valid: Container[str]) -> dict[str, Any]:
     """Implicit data has only lists, so there `k` is short for `list_k`, and so on."""
-    return {
-        f"list_{name}" if f"list_{name}" in valid else name: value
-        for name, value in settings.items()
-    }
+    short = {name: value for name, value in settings.items() if f"list_{name}" in valid}
+    others = {name: value for name, value in settings.items() if name not in short}
+    return {f"list_{name}": value for name, value in short.items()} | others

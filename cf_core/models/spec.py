@@ -11,7 +11,7 @@ from cf_core.data.ratings import SIDES, Ratings, Side
 from cf_core.errors import InputError, require_choice
 from cf_core.models.base import Model
 from cf_core.models.methods import METHODS, Method
-from cf_core.models.settings import SETTINGS, as_text, changed_settings, check_settings, from_text
+from cf_core.models.settings import SETTINGS, as_text, changed_settings, from_text
 
 SIDE_LABELS: dict[Side, str] = {"item": "Item-based", "user": "User-based"}
 ModelLike: TypeAlias = "str | Model | Spec"
@@ -38,7 +38,7 @@ class Spec:
         )
 
     def __str__(self) -> str:
-        named_side = self.side and self.method.role != "own"
+        named_side = self.side and self.method.role != "unnamed"
         name = f"{self.side}:{self.method.name}" if named_side else self.method.name
         return ",".join([name, *self._pairs])
 
@@ -53,17 +53,27 @@ class Spec:
         return f"{SIDE_LABELS[self.side]} · {self.method_label}" if self.side else self.method_label
 
     def with_settings(self, **settings: Any) -> Spec:
-        taken = self.method.template.get_params().keys() - {"side"}
-        valid = [name for name in SETTINGS if name in taken] + sorted(taken - SETTINGS.keys())
-        for name in settings.keys() - taken:
+        usual = self.method.template.get_params()
+        valid = [
+            name for name in dict.fromkeys([*SETTINGS, *usual]) if name in usual.keys() - {"side"}
+        ]
+        for name in settings.keys() - valid:
             raise InputError(
                 f"{self.method.name} has no setting {name!r}. "
                 f"Its settings: {', '.join(valid) or 'none'}."
             )
-        if self.method.role != "own":
-            check_settings(settings)
         merged = dict(self.settings) | settings
-        return replace(self, settings=tuple((n, merged[n]) for n in valid if n in merged))
+        spec = replace(self, settings=tuple((n, merged[n]) for n in valid if n in merged))
+        if settings:
+            spec.build().check()
+        for name, value in settings.items():
+            if (
+                isinstance(usual[name], int | float)
+                and isinstance(value, str)
+                and name not in SETTINGS
+            ):
+                raise InputError(f"{name} must be a number, not {value!r}.")
+        return spec
 
     def build(self) -> Model:
         model: Model = clone(self.method.template).set_params(**dict(self.settings))
@@ -73,7 +83,7 @@ class Spec:
 
     def check(self, ratings: Ratings) -> None:
         """Raises an `InputError` if a built-in model does not suit the data. It takes no time."""
-        if self.method.role != "own":
+        if self.method.role != "unnamed":
             self.build().fit(ratings)
 
     @property
@@ -106,16 +116,16 @@ def _of_name(text: str) -> Spec:
 
 def _of_object(model: Model) -> Spec:
     """The named method that is closest to it or, for a class of the user's, a method of its own."""
+    model.check()
     settings = model.get_params(deep=False)
     options = []
     for method in METHODS.values():
         if type(method.template) is type(model):
-            check_settings(settings)
             usual = method.template.get_params() | {"side": model.side}
             changes = {name: value for name, value in settings.items() if value != usual[name]}
             options.append(Spec(method, model.side).with_settings(**changes))
     if options:
         return min(options, key=lambda spec: len(spec.settings))
-    shown = ", ".join(f"{name}={value!r:.40}" for name, value in changed_settings(model).items())
-    name = f"{type(model).__name__}({shown})" if shown else type(model).__name__
-    return Spec(Method(name, name, clone(model), "own"), model.side)
+    name, changed = type(model).__name__, changed_settings(model)
+    written = {n: v for n, v in changed.items() if n != "side" and isinstance(v, str | int | float)}
+    return Spec(Method(name, name, clone(model), "unnamed"), model.side).with_settings(**written)

@@ -29,15 +29,16 @@ class Systems:
     def __init__(
         self, *, cells: Cells, own: Floats, pools: Sparse, k: int | None, similarity: Similarity
     ) -> None:
-        among_pool = ~np.isnan(own) & (cells.new_rows is None)
-        alone = among_pool | (k is not None)
+        in_own_pool = ~np.isnan(own) & (cells.new_rows is None)  # A newcomer is in no pool.
+        alone = in_own_pool | (k is not None)
         # Nearest neighbors are found target by target; shared systems go column by column.
         self.order = np.lexsort((cells.columns, cells.rows) if k else (alone, cells.columns))
         rows, columns = cells.rows[self.order], cells.columns[self.order]
+        # A system starts at each cell that is alone, and at each change of column.
         firsts = np.flatnonzero(alone[self.order] | (np.diff(columns, prepend=-1) != 0))
         counts = np.diff(firsts, append=len(rows))
         self._targets = Sparse.from_counts(counts, rows, own[self.order], pools.width)
-        self._excluded = np.where(among_pool[self.order], rows, -1)[firsts]
+        self._excluded = np.where(in_own_pool[self.order], rows, -1)[firsts]
         self._pools = pools
         self._nearest = similarity.nearest(rows, k, pools, columns) if k else None
         self.columns = columns[firsts]

@@ -51,8 +51,10 @@ class Bias(Model):
         self.reg_user = reg_user
         self.reg_item = reg_item
 
-    def make_predictor(self, train: Ratings) -> Predictor:
+    def check(self) -> None:
         check_settings(self.get_params())
+
+    def make_predictor(self, train: Ratings) -> Predictor:
         return BiasEstimate(train, self.reg_user, self.reg_item)
 
     def search_space(self, implicit: bool) -> dict[str, Sequence[Any]]:

@@ -13,7 +13,7 @@ from cf_core.reporting.comparison import Comparison
 def command(comparison: Comparison) -> str:
     """Empty if the ratings or a model were made or changed in Python."""
     experiment = comparison.experiment
-    if any(result.spec.method.role == "own" for result in comparison.results) or not all(
+    if any(result.spec.method.role == "unnamed" for result in comparison.results) or not all(
         r.account and r.account.repeatable for r in (experiment.ratings, experiment.test) if r
     ):
         return ""

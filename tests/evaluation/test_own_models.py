@@ -19,7 +19,7 @@ class Constant(cf.Model):
         return np.full(len(items), self.guess)
 
     def search_space(self, implicit):
-        return {"guess": [1.0, 2.0, 3.5, 5.0]}
+        return {"guess": np.array([1.0, 2.0, 3.5, 5.0])}
 
 
 class Harsh(cf.KNN):
@@ -45,14 +45,23 @@ def test_an_object_of_a_built_in_class_is_its_name():
 def test_a_class_of_one_s_own_is_scored_tuned_and_reported():
     models = [Constant(), Constant(3.0), Constant(3.0)]
     comparison = cf.compare([*models, "item:knn"], TRAIN, TEST, between=(models[1], "item:knn"))
-    names = ["Constant", "Constant(guess=3.0)", "Constant(guess=3.0) 2", "item:knn"]
+    names = ["Constant", "Constant,guess=3", "Constant 2,guess=3", "item:knn"]
     assert [result.model for result in comparison.results] == names
     assert comparison[models[1]].rmse == approx(np.sqrt(np.mean((TEST.values - 3) ** 2)))
     assert comparison[models[1]].ndcg is None
     assert comparison.verdict.winner == "item:knn"
-    assert "Constant(guess=3.0) 2" in cf.html_report(comparison)
+    assert "Constant 2 (guess=3)" in cf.html_report(comparison)
     assert recipe.command(comparison) == ""
     assert cf.compare([Constant()], TRAIN, TEST, tune=True).results[0].tuned == "Constant,guess=3.5"
+
+
+def test_settings_given_to_an_object_stay_in_tuning():
+    assert "k=5" in cf.tune(Harsh(k=5), TRAIN).split(",")
+
+
+def test_a_newcomer_is_never_taken_for_a_training_user():
+    model = cf.model("bias").fit(TRAIN)
+    assert list(model.queries({0: 5}, [1, 2]).users.codes) == [-1, -1]
 
 
 def test_a_subclass_is_scored_on_what_its_public_methods_give():

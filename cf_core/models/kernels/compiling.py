@@ -1,23 +1,52 @@
 """How the Numba kernels are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from llvmlite import ir
 from numba import njit, types
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
+
+from cf_core.data import sparse
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+# Numba only watches a kernel's own file, but kernels call each other and share `Sparse`.
+_SOURCES = [*sorted(Path(__file__).parent.glob("*.py")), Path(sparse.__file__)]
+_FINGERPRINT = sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()
+
+
+class _Cache(FunctionCache):
+    """Compiled code is only a saving, so no fault of the cache may stop the work."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # Unpickling a cut or outdated file can raise anything.
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(sig, data)
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        return super()._index_key(sig, codegen), _FINGERPRINT
+
+
 def kernel(function: F, fastmath: set[str] | bool = False) -> F:
     """Serial and without the GIL: Numba's own thread pool aborts when two visitors use it."""
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
-    try:
-        return cast(F, njit(cache=True, **options)(function))
-    except RuntimeError:  # Neither the install folder nor the user's cache folder is writable.
-        return cast(F, njit(**options)(function))
+    compiled: Any = njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+    with suppress(RuntimeError):  # Neither the install folder nor the user's cache is writable.
+        compiled._cache = _Cache(function)
+    return cast(F, compiled)
 
 
 def summing_kernel(function: F) -> F:
@@ -29,7 +58,6 @@ def _add_pair(_: Any, array: Any, index: Any, first: Any, second: Any) -> Any:
     """`array[2·index] += first; array[2·index + 1] += second`, as one vector instruction.
 
     Numba does not join the two by itself, and the innermost loops run a quarter faster for it.
-    After a change here, delete `__pycache__`: cached kernels in other files will not notice.
     """
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:

@@ -1,8 +1,7 @@
 """Kernels that stream one row's similarities at a time and pick the best of them.
 
 For a target row, walking its ratings and each of their columns adds up its sums with every other
-row in a scratch vector. No similarity matrix is stored. These kernels call each other, so they
-share a module: Numba's cache does not notice changes in other files.
+row in a scratch vector. No similarity matrix is stored.
 """
 
 from typing import NamedTuple

@@ -1,7 +1,7 @@
-"""Kernels for `learned`: many small systems (K + λ·Id)·α = x, solved by conjugate gradients.
+"""Kernels for `learned`: many small systems (A + λ·Id)·α = x, solved by conjugate gradients.
 
-K = F·Fᵀ for a sparse F, so K·v takes two sparse passes. Where all rows' products fit in a table,
-each system's block of K is gathered from it instead.
+A = F·Fᵀ for a sparse F, so A·v takes two sparse passes. Where all rows' products fit in a table,
+each system's block of A is gathered from it instead.
 """
 
 from typing import NamedTuple
@@ -16,7 +16,7 @@ TOLERANCE = 1e-6  # Of the residual, against the right-hand side.
 MOST_STEPS = 2000
 
 
-class Features(NamedTuple):
+class FeatureRows(NamedTuple):
     """F, for a group of rows in each system: `members` has a line for each.
 
     A member's row of F is its line of `residuals` times `by_residual`, who rated it times
@@ -32,7 +32,7 @@ class Features(NamedTuple):
 
 
 @kernel
-def _spread(f: Features, system: int, v: Floats, z: Floats) -> int:
+def _spread(f: FeatureRows, system: int, v: Floats, z: Floats) -> int:
     """z = Fᵀ·v. The traits take the last two places. Returns the number of steps taken."""
     starts, columns, values, _ = f.residuals
     first = f.members.indptr[system]
@@ -53,7 +53,7 @@ def _spread(f: Features, system: int, v: Floats, z: Floats) -> int:
 
 
 @kernel
-def _collect(f: Features, system: int, z: Floats, out: Floats) -> None:
+def _collect(f: FeatureRows, system: int, z: Floats, out: Floats) -> None:
     """out = F·z."""
     starts, columns, values, _ = f.residuals
     first = f.members.indptr[system]
@@ -69,7 +69,7 @@ def _collect(f: Features, system: int, z: Floats, out: Floats) -> None:
 
 
 @kernel
-def _reset(f: Features, system: int, steps: int, z: Floats) -> None:
+def _reset(f: FeatureRows, system: int, steps: int, z: Floats) -> None:
     if 16 * steps > len(z):
         z.fill(0.0)
         return
@@ -80,10 +80,10 @@ def _reset(f: Features, system: int, steps: int, z: Floats) -> None:
 
 
 @kernel
-def _gather(f: Features, system: int, table: Floats, block: Floats) -> None:
+def _gather(f: FeatureRows, system: int, table: Floats, block: Floats) -> None:
     """The system's lower triangle of F·Fᵀ, packed."""
     own = slice(f.members.indptr[system], f.members.indptr[system + 1])
-    members, left_out = f.members.indices[own], f.members.data[own]
+    members, ignored = f.members.indices[own], f.members.data[own]
     by_residual, by_presence = f.by_residual[own], f.by_presence[own]
     quality, popularity = f.traits[0, own], f.traits[1, own]
     present = 1.0 if f.left_out[system] >= 0 else 0.0
@@ -91,9 +91,9 @@ def _gather(f: Features, system: int, table: Floats, block: Floats) -> None:
         row = signed(members[i])
         line, out = table[row * (row + 1) :], block[i * (i + 1) // 2 :]
         a, b, c, d = by_residual[i], by_presence[i], quality[i], popularity[i]
-        x = present * left_out[i]
+        x = present * ignored[i]
         for j in range(i + 1):
-            residual = (line[2 * members[j]] - x * left_out[j]) * a * by_residual[j]
+            residual = (line[2 * members[j]] - x * ignored[j]) * a * by_residual[j]
             presence = (line[2 * members[j] + 1] - present) * b * by_presence[j]
             out[j] = residual + presence + c * quality[j] + d * popularity[j]
 
@@ -110,7 +110,7 @@ def _block_times(block: Floats, v: Floats, out: Floats) -> None:
 
 
 @summing_kernel
-def solve(f: Features, x: Floats, ridge: float, table: Floats, z: Floats) -> Floats:
+def solve(f: FeatureRows, x: Floats, ridge: float, table: Floats, z: Floats) -> Floats:
     """α for every system, laid out like `x`. An empty `table` asks for the sparse passes."""
     alphas = np.zeros(len(x))
     largest = 0
@@ -153,8 +153,8 @@ def solve(f: Features, x: Floats, ridge: float, table: Floats, z: Floats) -> Flo
 
 
 @kernel
-def multiply(sinks: Features, sources: Features, v: Floats, z: Floats) -> Floats:
-    """K[sinks, sources]·v for every system."""
+def multiply(sinks: FeatureRows, sources: FeatureRows, v: Floats, z: Floats) -> Floats:
+    """A[sinks, sources]·v for every system."""
     out = np.empty(len(sinks.members.indices))
     for system in range(len(sources.left_out)):
         steps = _spread(sources, system, v[sources.members.indptr[system] :], z)

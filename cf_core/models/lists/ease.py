@@ -80,7 +80,9 @@ class ByRegression(ListMaker):
             raters = self._lines(Users(pool.indices)).to_scipy()
             links = raters @ mixed[0] / (divisor[0, 0] * self.list_ridge)
         weights = Weights.of(self.train).apply(pool, "user").data
-        return Terms({}, Neighbors(self.side, pool.indices, pool.data, weights, links))
+        return Terms(
+            {}, Neighbors(self.side, pool.indices, pool.data, deviations=weights, weights=links)
+        )
 
     def similarities(self, new_rows: Sparse | None = None) -> Similarity:
         return ByNeighbors(self.train, self.side).similarities(new_rows)

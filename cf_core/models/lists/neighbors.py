@@ -38,8 +38,8 @@ class ByNeighbors(ListMaker):
 
     def scores(self, users: Users) -> Floats:
         if self.side == "item":
-            return product(self._weights.columns(users.newcomers).take(users.codes), self._table)
-        links = self.similarities(users.newcomers).nearest(users.codes, self._k)
+            return product(self._weights.columns(users.newcomers).take(users.lines), self._table)
+        links = self.similarities(users.newcomers).nearest(users.lines, self._k)
         return product(links, self._weights.rows())
 
     def terms(self, query: Queries) -> Terms:

@@ -44,8 +44,8 @@ def top_items(
 def score_pairs(train: Ratings, maker: ListMaker, queries: Queries) -> Estimates:
     """Each pair's list score, or 0 and a fallback."""
     known = np.flatnonzero(queries.known)
-    known = known[np.argsort(queries.users.codes[known], kind="stable")]
-    _, firsts, lines = np.unique(queries.users.codes[known], return_index=True, return_inverse=True)
+    known = known[np.argsort(queries.users.lines[known], kind="stable")]
+    _, firsts, lines = np.unique(queries.users.lines[known], return_index=True, return_inverse=True)
     users, edges = queries.users[known[firsts]], np.r_[firsts, len(known)]
     scores = np.zeros(len(queries))
 
