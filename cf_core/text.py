@@ -1,4 +1,4 @@
-"""Keeps users' text as text in charts, in Markdown and in spreadsheets."""
+"""Keeps users' text as text in charts and in spreadsheets."""
 
 import html
 import re
@@ -22,14 +22,6 @@ def for_plotly(text: str, longest: int = 80) -> str:
         tail = 0 if " " in text else longest // 3  # Long ids often differ only at the end.
         text = f"{text[: longest - tail - 1].rstrip()}…{text[len(text) - tail :]}"
     return html.escape(text, quote=False)
-
-
-def for_markdown(text: object) -> str:
-    """Escapes the marks, and breaks up what Streamlit would turn into a link, icon or arrow."""
-    flat = " ".join(str(text).split())
-    # A word joiner is invisible, but keeps ":smile:", "www.", "a@b.c" and "->" from being seen.
-    joined = re.sub(r"(:(?=\S)|@|(?<=www)(?=\.)|[-<>~](?=[->=]\s))", "\\1\u2060", flat)
-    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", joined)
 
 
 def for_spreadsheet(cell: Any) -> Any:

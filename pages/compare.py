@@ -7,8 +7,8 @@ import streamlit as st
 from cf_core.errors import InputError
 from cf_core.figures.comparison import dot_plot
 from cf_core.reporting.summary import guessed_roles, no_overlap
-from cf_core.text import for_markdown
 from pages._ui import compare_details, shell, split_controls, upload
+from pages._ui.markdown import for_markdown
 from pages._ui.widgets import busy, chart, notes, side_heading
 from pages._ui.workspace import UPLOAD
 

@@ -9,9 +9,9 @@ from cf_core.figures import data as figures
 from cf_core.reading.datasets import DATA_SETS, local_copy
 from cf_core.reporting import recipe
 from cf_core.reporting.summary import health
-from cf_core.text import for_markdown
 from pages._analysis import overview
 from pages._ui import shell, upload
+from pages._ui.markdown import for_markdown
 from pages._ui.widgets import busy, chart, choice, download_csv, explained, show_code
 from pages._ui.workspace import UPLOAD, open_shared
 

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from cf_core.figures.receipt import prediction_waterfall
 from cf_core.models.methods import METHODS
 from pages._analysis.lesson import Lesson, empty_cells, example
+from pages._analysis.waterfalls import prediction_waterfall
 from pages._ui import shell
 from pages._ui.widgets import chart, number_column, side_heading
 

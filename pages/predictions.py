@@ -4,10 +4,10 @@ import streamlit as st
 
 from cf_core.errors import InputError
 from cf_core.models.spec import SIDE_LABELS
-from cf_core.text import for_markdown
 from pages._analysis import code, people
 from pages._ui import shell
 from pages._ui.lists import genre_filter, item_table, receipts, top_lists
+from pages._ui.markdown import for_markdown
 from pages._ui.widgets import busy, download_csv, explained, number_column, picker, show_code
 
 lab = shell.enter()

@@ -4,10 +4,10 @@ from functools import partial
 
 import streamlit as st
 
-from cf_core.text import for_markdown
 from pages._analysis import code
 from pages._analysis.map import layout, place_on_map, similarity_map
 from pages._ui import heatmap_panel, shell
+from pages._ui.markdown import for_markdown
 from pages._ui.widgets import busy, chart, download_csv, explained, number_column, picker, show_code
 
 lab = shell.enter()

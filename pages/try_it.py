@@ -7,11 +7,11 @@ import pandas as pd
 import streamlit as st
 
 from cf_core.models.spec import Spec
-from cf_core.text import for_markdown
 from pages._analysis import code
 from pages._analysis.catalog import rating_steps, starter_items
 from pages._ui import shell
 from pages._ui.lists import genre_filter, receipts, top_lists
+from pages._ui.markdown import for_markdown
 from pages._ui.widgets import busy, controlled, download_csv, picker, show_code
 
 lab = shell.enter()

@@ -3,11 +3,11 @@
 import pandas as pd
 import streamlit as st
 
-from cf_core.figures import tuning as figures
 from cf_core.models.methods import METHODS
 from cf_core.models.settings import SETTINGS
 from cf_core.models.spec import Spec
 from pages._analysis import code
+from pages._analysis import curves as figures
 from pages._analysis.settings import in_words
 from pages._ui import shell
 from pages._ui.widgets import busy, chart, download_csv, show_code, side_heading

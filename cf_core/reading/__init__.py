@@ -28,15 +28,6 @@ from cf_core.reading.sources import File, name_of, open_source, require_within_l
 from cf_core.reading.table import Table
 from cf_core.reading.wide import from_wide, is_wide
 
-TEMPLATE = """user,item,rating,time
-u1,Alien,5,2024-03-01
-u1,Heat,3,2024-03-02
-u2,Alien,4,2024-03-02
-u2,Heat,2.5,2024-03-05
-u2,Up,4,2024-03-09
-u3,Up,5,2024-03-11
-"""
-
 
 def read_ratings(
     source: Any, *, items: Any = None, like: Ratings | None = None, **options: Any

@@ -9,9 +9,9 @@ from cf_core.reporting import recipe
 from cf_core.reporting.comparison import LIST_FIGURES, Comparison
 from cf_core.reporting.findings import findings, lists_sentence
 from cf_core.reporting.report import html_report
-from cf_core.text import for_markdown
 from pages._ui import split_controls
 from pages._ui.lab import Lab
+from pages._ui.markdown import for_markdown
 from pages._ui.widgets import busy, chart, choice, download_csv, notes, number_column
 
 COLUMNS = {

@@ -13,6 +13,7 @@ from cf_core.reporting.summary import no_overlap
 from cf_core.text import counted
 from pages._analysis import code
 from pages._analysis.catalog import most_rated_in
+from pages._analysis.evidence import shared_ratings
 from pages._ui.lab import Lab
 from pages._ui.visit import visit
 from pages._ui.widgets import busy, chart, choice, controlled, number_column, picker, show_code
@@ -161,7 +162,7 @@ def _evidence(lab: Lab, block: inspection.Heatmap, pair: tuple[str, str]) -> Non
             "Thin evidence: so few shared ratings can agree by chance.", icon=":material/warning:"
         )
     if len(found.shared) and not lab.ratings.implicit:
-        chart(figures.shared_ratings(found), "shared ratings")
+        chart(shared_ratings(found), "shared ratings")
     columns = {
         "measure": "Measure",
         "similarity": number_column("Similarity", 3, help="Before any shrinkage."),

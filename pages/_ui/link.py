@@ -11,8 +11,8 @@ from cf_core.data.splitting import MOST_FOLDS, SPLITS
 from cf_core.errors import InputError, require_choice
 from cf_core.models.methods import DEFAULT_METHOD
 from cf_core.models.spec import Spec
-from cf_core.text import for_markdown
 from pages._ui.lab import Lab
+from pages._ui.markdown import for_markdown
 from pages._ui.visit import Choices, Visit
 from pages._ui.workspace import UPLOAD
 

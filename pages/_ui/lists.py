@@ -9,12 +9,12 @@ import streamlit as st
 from cf_core.data.genres import items_in_genre
 from cf_core.data.ratings import Side
 from cf_core.explanation import Explanation
-from cf_core.figures.receipt import prediction_waterfall, score_waterfall
 from cf_core.models.base import Model
 from cf_core.models.lists.simple import ByPrediction
 from cf_core.reporting.notes import shortcut_notes
-from cf_core.text import for_markdown
+from pages._analysis.waterfalls import prediction_waterfall, score_waterfall
 from pages._ui.lab import Lab
+from pages._ui.markdown import for_markdown
 from pages._ui.visit import visit
 from pages._ui.widgets import (
     busy,

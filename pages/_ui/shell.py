@@ -7,9 +7,9 @@ from starlette.formparsers import MultiPartParser
 
 from cf_core.errors import InputError
 from cf_core.models.warm_up import warm_up
-from cf_core.text import for_markdown
 from pages._ui import link, sidebar
 from pages._ui.lab import Lab
+from pages._ui.markdown import for_markdown
 from pages._ui.widgets import busy, explained
 
 # Starlette would pass any upload over 1 MB through a temporary file.

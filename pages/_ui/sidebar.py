@@ -13,10 +13,10 @@ from cf_core.models.settings import LARGEST, SETTINGS
 from cf_core.models.similarity import MEASURES
 from cf_core.models.spec import SIDE_LABELS, Spec
 from cf_core.reading.datasets import DATA_SETS
-from cf_core.text import for_markdown
 from pages._analysis.settings import HELP, in_words
 from pages._ui import link
 from pages._ui.lab import Lab
+from pages._ui.markdown import for_markdown
 from pages._ui.visit import Visit, visit
 from pages._ui.widgets import busy, choice, controlled
 from pages._ui.workspace import Workspace

@@ -8,8 +8,8 @@ from cf_core.data.splitting import MOST_FOLDS
 from cf_core.errors import InputError
 from cf_core.reading.sources import File
 from cf_core.reporting.comparison import TESTED_ON
-from cf_core.text import for_markdown
 from pages._ui.lab import TEST_FILE, Lab
+from pages._ui.markdown import for_markdown
 from pages._ui.widgets import choice
 
 CHOICES = {name: text.capitalize() for name, text in TESTED_ON.items()}

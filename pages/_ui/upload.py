@@ -11,15 +11,23 @@ import streamlit as st
 
 from cf_core.data.account import Account
 from cf_core.errors import AmbiguousInputError, InputError
-from cf_core.reading import TEMPLATE, first_rows, read_ratings
+from cf_core.reading import first_rows, read_ratings
 from cf_core.reading.delimited import ENCODINGS, SEPARATORS
 from cf_core.reading.options import CHOICES, NO_COLUMN
 from cf_core.reading.sources import File
-from cf_core.text import for_markdown
+from pages._ui.markdown import for_markdown
 from pages._ui.visit import Draft, visit
 from pages._ui.widgets import busy, controlled
 from pages._ui.workspace import UPLOAD, Workspace
 
+TEMPLATE = """user,item,rating,time
+u1,Alien,5,2024-03-01
+u1,Heat,3,2024-03-02
+u2,Alien,4,2024-03-02
+u2,Heat,2.5,2024-03-05
+u2,Up,4,2024-03-09
+u3,Up,5,2024-03-11
+"""
 AUTOMATIC = "Automatic"
 WORDS = {
     "layout": ("Layout", ["One rating a row", "Matrix, users in rows", "Matrix, items in rows"]),

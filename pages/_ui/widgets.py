@@ -16,8 +16,9 @@ from cf_core.errors import InputError
 from cf_core.figures.style import alt_text
 from cf_core.models.spec import SIDE_LABELS
 from cf_core.parallel import progress
-from cf_core.text import for_markdown, to_csv
+from cf_core.text import to_csv
 from pages._analysis.catalog import search
+from pages._ui.markdown import for_markdown
 from pages._ui.visit import visit
 
 MOST_OPTIONS = 12_000  # Past this, a picker searches on the server.

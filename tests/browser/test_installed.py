@@ -17,7 +17,7 @@ def test_the_wheel_holds_the_product_alone_and_serves_it(visit, tmp_path):
         wheel.extractall(tmp_path / "site")
         names = [name for name in wheel.namelist() if ".dist-info/" not in name]
     assert all(
-        name.startswith("cf_core/") and name.endswith((".py", ".svg", ".html", ".toml"))
+        name.startswith("cf_core/") and name.endswith((".py", ".pyi", ".svg", ".html", ".toml"))
         for name in names
     )
     assert "cf_core/_app/.streamlit/config.toml" in names

@@ -3,10 +3,10 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import cf_core as cf
-from cf_core.figures.receipt import prediction_waterfall
 from pages._analysis import catalog
 from pages._analysis.lesson import Lesson, example
 from pages._analysis.map import layout, place_on_map
+from pages._analysis.waterfalls import prediction_waterfall
 from tests.samples import from_matrix, typed
 
 

@@ -11,8 +11,8 @@ from streamlit.testing.v1 import AppTest
 import cf_core as cf
 from cf_core.models.methods import SIDED_METHODS as METHODS
 from cf_core.reading.sources import File
-from cf_core.text import for_markdown
 from pages._analysis import people
+from pages._ui.markdown import for_markdown
 from pages._ui.shell import PAGES
 from pages._ui.visit import Choices, Draft, Private, Visit
 from tests.samples import EXPECTED, INPUTS, ROOT, from_matrix, random_matrix, typed

@@ -13,7 +13,8 @@ import pytest
 
 import cf_core as cf
 from cf_core.errors import AmbiguousInputError
-from cf_core.reading import TEMPLATE, sources
+from cf_core.reading import sources
+from pages._ui.upload import TEMPLATE
 from tests.samples import INPUTS, read_text, triples
 
 THREE = {("1", "10"): 4.5, ("1", "20"): 3, ("2", "10"): 1}

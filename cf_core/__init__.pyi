@@ -1,0 +1,24 @@
+from .data.genres import items_in_genre as items_in_genre
+from .data.ratings import Ratings as Ratings
+from .data.splitting import split as split
+from .errors import InputError as InputError
+from .evaluation.tuning import Tuner as Tuner
+from .evaluation.tuning import tune as tune
+from .models.base import Model as Model
+from .models.inspection import evidence as evidence
+from .models.inspection import heatmap as heatmap
+from .models.knn import KNN as KNN
+from .models.learned import Learned as Learned
+from .models.parts import ListMaker as ListMaker
+from .models.parts import Predictor as Predictor
+from .models.queries import Estimates as Estimates
+from .models.spec import model as model
+from .parallel import progress as progress
+from .reading import read_ratings as read_ratings
+from .reading.datasets import load as load
+from .reporting.comparison import Experiment as Experiment
+from .reporting.comparison import compare as compare
+from .reporting.findings import breakdown as breakdown
+from .reporting.report import html_report as html_report
+
+__version__: str
