@@ -19,7 +19,7 @@ from sklearn.metrics import root_mean_squared_error
 import cf_core as cf
 from benchmarks.generate import csv_path
 from benchmarks.measuring import isolated, peak_gb, print_table, typical
-from cf_core.models.lists.weights import Weights
+from cf_core.models.lists.weights import weights
 from cf_core.parallel import THREADS
 
 Job = Callable[[], Any]
@@ -112,7 +112,7 @@ def our_search(train: cf.Ratings, lists: bool) -> Job:
 
 def _matrix(train: cf.Ratings, lists: bool) -> csr_matrix:
     matrix = csr_matrix(train.matrix)
-    matrix.data = Weights.of(train).apply(train.by_user, "user").data if lists else matrix.data
+    matrix.data = weights(train).of(train.values) if lists else matrix.data
     return matrix
 
 

@@ -10,7 +10,7 @@ from cf_core.data.arrays import Floats, Ints
 from cf_core.data.ratings import Ratings, Side
 
 COLUMNS = ["kind", "neighbor", "label", "rating", "deviation", "similarity", "weight", "value"]
-Start = Literal["mean", "user bias", "item bias", "user mean", "item mean", "zero"]
+Start = Literal["mean", "user bias", "item bias", "user mean", "item mean", "zero", "liking"]
 START_LABELS: dict[Start, str] = {
     "mean": "Average rating",
     "user bias": "This user's lean",
@@ -18,6 +18,7 @@ START_LABELS: dict[Start, str] = {
     "user mean": "This user's average",
     "item mean": "This item's average",
     "zero": "Start",
+    "liking": "How well it is liked in general",
 }
 
 
@@ -78,17 +79,22 @@ class Explanation:
 
 
 def explain(
-    train: Ratings, *, item: int, rating: Terms | None, listing: Terms, clip: bool, newcomer: bool
+    train: Ratings,
+    *,
+    item: int,
+    rating: Terms | None,
+    listing: Terms,
+    by_rating: bool,
+    clip: bool,
+    newcomer: bool,
 ) -> Explanation:
     side, they = listing.neighbors.side, "you" if newcomer else "they"
     prediction, terms, sentence = np.nan, pd.DataFrame(columns=COLUMNS), ""
     if rating:
         prediction = float(np.clip(rating.total, *train.scale)) if clip else rating.total
-        terms = _table(train, rating, "Clipped to the scale", prediction)
+        terms = _table(train, rating, prediction)
         sentence = _rating_sentence(terms, side, rating.centered, they)
-    by_rating = bool(listing.start)
-    score = listing.total if by_rating or listing.total > 1e-9 else 0.0
-    score_terms = _table(train, listing, "Scores stop at 0", score)
+    score_terms = _table(train, listing, listing.total)
     why_listed = "This method lists items by their predicted rating."
     if not by_rating:
         why_listed = _score_sentence(score_terms, side, they, train.implicit)
@@ -98,14 +104,14 @@ def explain(
         side=side,
         prediction=prediction,
         terms=terms,
-        score=score,
+        score=listing.total,
         score_terms=score_terms,
         sentence=sentence,
         score_sentence=why_listed,
     )
 
 
-def _table(train: Ratings, terms: Terms, clip_label: str, total: float) -> pd.DataFrame:
+def _table(train: Ratings, terms: Terms, total: float) -> pd.DataFrame:
     """Starting terms, neighbors from the largest effect down, then any step to `total`."""
     near, labels = terms.neighbors, [START_LABELS[name] for name in terms.start]
     start = pd.DataFrame({"kind": "start", "label": labels, "value": list(terms.start.values())})
@@ -122,7 +128,7 @@ def _table(train: Ratings, terms: Terms, clip_label: str, total: float) -> pd.Da
     }
     parts = [start, pd.DataFrame(columns).iloc[np.argsort(-np.abs(values), kind="stable")]]
     if total != terms.total:
-        step = {"kind": "clip", "label": clip_label, "value": total - terms.total}
+        step = {"kind": "clip", "label": "Clipped to the scale", "value": total - terms.total}
         parts.append(pd.DataFrame([step]))
     filled = [part for part in parts if len(part)] or [start]
     return pd.concat(filled, ignore_index=True).reindex(columns=COLUMNS)
@@ -151,11 +157,18 @@ def _rating_sentence(terms: pd.DataFrame, side: Side, centered: bool, they: str)
 
 
 def _score_sentence(terms: pd.DataFrame, side: Side, they: str, implicit: bool) -> str:
-    backers = terms[(terms["kind"] == "neighbor") & (terms["value"] > 0)]
-    if backers.empty or terms["value"].sum() <= 0:
-        return "No neighbor speaks for it, so it is listed only when popular items fill a gap."
-    named = " and ".join(backers["label"].head(2))
-    verb = "chose" if implicit else "rated"
-    if side == "item":
-        return f"Its list score comes most of all from {named}, which {they} {verb}."
-    return f"Its list score comes most of all from {named}, who {verb} it too."
+    near = terms[terms["kind"] == "neighbor"]
+    liked = near["deviation"] > 0
+    backers, against = near[liked & (near["value"] > 0)], near[near["value"] < 0]
+    if near["value"].sum() > 0 and len(backers):
+        named, verb = " and ".join(backers["label"].head(2)), "chose" if implicit else "liked"
+        who = f"which {they} {verb}" if side == "item" else f"who {verb} it"
+        return f"Its list score comes most of all from {named}, {who}."
+    if len(against) and not implicit:
+        lead = against.iloc[0]
+        if lead["deviation"] < 0:
+            who = f"which {they} rated low" if side == "item" else "who rated it low"
+            return f"It is pushed down, most of all by {lead['label']}, {who}."
+        if side == "user":
+            return f"It is pushed down, most of all by {lead['label']}, an opposite who liked it."
+    return "No neighbor speaks for it, so its place rests on how well it is liked in general."

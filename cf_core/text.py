@@ -6,8 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+NEEDS_QUOTES = re.compile(r'[",\r\n]')
 
 
 def mid_sentence(text: str) -> str:
@@ -30,14 +33,31 @@ def for_spreadsheet(cell: Any) -> Any:
     return f"'{cell}" if runs and not NUMBER.fullmatch(cell) else cell
 
 
-def to_csv(table: pd.DataFrame, verbatim: tuple[str, ...] = ()) -> str:
-    """CSV that is safe to open in a spreadsheet, apart from any `verbatim` columns."""
-    safe = table.rename(columns=for_spreadsheet)
-    for name, column in safe.items():
-        if name not in verbatim and not pd.api.types.is_numeric_dtype(column):
-            codes, distinct = pd.factorize(column, use_na_sentinel=False)
-            safe[name] = np.array([for_spreadsheet(cell) for cell in distinct], dtype=object)[codes]
-    return str(safe.to_csv(index=False, lineterminator="\n", float_format="%.10g"))
+def to_csv(table: pd.DataFrame, verbatim: tuple[str, ...] = (), header: bool = True) -> str:
+    """CSV that is safe to open in a spreadsheet, apart from any `verbatim` columns.
+
+    Arrow joins the cells, as pandas takes ten times as long on a million rows.
+    """
+    names = ",".join(_field(for_spreadsheet(name)) for name in table.columns)
+    cells = [_fields(column, name in verbatim) for name, column in table.items()]
+    rows = pc.binary_join_element_wise(*cells, ",", null_handling="replace").to_pylist()
+    return "\n".join([names, *rows, ""] if header else [*rows, ""])
+
+
+def _fields(column: pd.Series, verbatim: bool) -> pa.Array:
+    if pd.api.types.is_float_dtype(column):  # To ten digits
+        numbers = column.to_numpy(dtype=float, na_value=np.nan)
+        sizes = np.log10(np.abs(np.where(np.isfinite(numbers) & (numbers != 0), numbers, 1)))
+        powers = 10 ** (9 - np.floor(sizes)).clip(0, 22)
+        return pa.array((numbers * powers).round() / powers + 0, from_pandas=True).cast(pa.string())
+    codes, distinct = pd.factorize(column)
+    texts = [_field(cell if verbatim else for_spreadsheet(cell)) for cell in distinct]
+    return pa.array(texts, pa.string()).take(pa.array(codes, mask=codes < 0))
+
+
+def _field(cell: object) -> str:
+    text = str(cell)
+    return '"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text
 
 
 def some(values: list[object], most: int = 5) -> str:

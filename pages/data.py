@@ -77,6 +77,11 @@ if account and not account.built_in:
                 upload.options_form(lab.visit.draft, account.columns)
                 upload.items_uploader()
 
+if ratings.implicit and ratings.scale[0] < ratings.scale[1]:
+    st.caption(
+        "Counts matter in lists, but gently: 1,000 plays weigh about 1.8 times as much as one."
+    )
+
 with busy("Summing up"), st.container(border=True):
     st.subheader("Health check", anchor=False)
     st.markdown("\n".join(f"- {line}" for line in lab.workspace.view(health, ratings)))

@@ -58,6 +58,7 @@ if neighbors_tab.open:
                 alt="The nearest neighbors",
             )
             download_csv("Download the neighbors", neighbors, "neighbors.csv")
+        download_csv(f"Every {side}'s neighbors", model.all_neighbors, "all-neighbors.csv")
         show_code(code.model_code(ratings, str(spec), f"neighbors({chosen!r}, 15)"))
 
 if map_tab.open:

@@ -100,14 +100,8 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
             "my-ratings.csv",
         )
 
-if mine:
-    if not ratings.implicit and max(mine.values()) <= (lowest + highest) / 2:
-        st.info(
-            "Lists grow from what you rated, and a low rating only counts for less. Add something "
-            "that you like."
-        )
-    lists = top_lists(lab, mine, genre)
-    item = receipts(lab, mine, lists)
-    show_code(code.lists_code(ratings, str(lab.spec()), mine, item, genre))
-else:
-    st.info("Your two lists appear here as soon as you begin.", icon=":material/arrow_upward:")
+if not mine:
+    st.caption("Until you begin, this is what anyone with no history gets.")
+lists = top_lists(lab, mine, genre)
+item = receipts(lab, mine, lists)
+show_code(code.lists_code(ratings, str(lab.spec()), mine, item, genre))

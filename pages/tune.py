@@ -32,13 +32,19 @@ panels = (
     if lab.choices.method == "learned"
     else {"k": formula, "shrinkage": formula}
 )
+for_lists = {"list_ridge": "learned", "list_k": "knn"}
+if implicit:
+    panels = for_lists
+elif METHODS[lab.choices.method].role == "main":
+    panels |= for_lists
 tables = []
-for column, (setting, method) in zip(st.columns(2), panels.items(), strict=True):
+columns = [column for _ in range(len(panels) // 2) for column in st.columns(2)]
+for column, (setting, method) in zip(columns, panels.items(), strict=True):
     with column, st.container(border=True, height="stretch"):
         st.subheader(f"{METHODS[method].label}: {SETTINGS[setting].label.lower()}", anchor=False)
         with busy("Trying each value"):
             curves = {side: tuner.curve(lab.spec(side, method), setting) for side in lab.sides}
-        chart(figures.curves(curves, tuner.metric), setting, caption=True)
+        chart(figures.curves(curves, tuner.metric_of(setting)), setting, caption=True)
         tables += [
             pd.DataFrame(
                 {"model": c.name, "setting": setting, "value": c.index, "score": c.to_numpy()}

@@ -117,29 +117,71 @@ def learned(matrix, side, ridge, caution, traits, k=None, known=None):
     return (out.T if side == "item" else out).clip(np.nanmin(rows), np.nanmax(rows))
 
 
-def list_weights(matrix):
-    lowest, highest = np.nanmin(matrix), np.nanmax(matrix)
-    return np.nan_to_num(0.1 + 0.9 * (matrix - lowest) / (highest - lowest))
+def list_weights(matrix, implicit=False, known=None):
+    if implicit:
+        return np.nan_to_num((np.log1p(matrix) / np.nanmean(np.log1p(matrix[:known]))) ** 0.25)
+    z = (matrix - np.nanmin(matrix[:known])) / np.ptp(matrix[:known][~np.isnan(matrix[:known])])
+    likes, dislikes = np.nan_to_num((z - 0.35) / 0.65).clip(0), np.nan_to_num(1 - z / 0.35).clip(0)
+    return likes - dislikes * np.clip(0.1 * likes[:known].sum() / dislikes[:known].sum(), 0.25, 1)
 
 
-def neighbor_scores(w, side, k=40, similarity="cosine", shrinkage=0, min_overlap=1):
+def list_scores(w, rated, evidence, lifts, novelty=0.2, known=None):
+    per_user, per_item = rated[:known].sum(axis=1), rated[:known].sum(axis=0)
+    typical_user, typical_item = (n @ n / n.sum() for n in (per_user, per_item))
+    crowding = np.clip(np.log10(typical_user * typical_item / len(per_user) / 2), 0, 1)
+    lift = (per_item / typical_item) ** (lifts[0] + crowding * (lifts[1] - lifts[0]))
+    negative = -w.clip(max=0).sum(axis=1) / np.abs(w).sum(axis=1)
+    prior = np.outer(0.05 + negative**4, w[:known].mean(axis=0))
+    return (lift * evidence + prior) / (per_item / typical_item) ** novelty
+
+
+def strongest(s, overlap, t, k, side, known):
+    """User-based, opposites count as well."""
+    others = [n for n in range(len(s))[: known if side == "user" else None] if n != t]
+    return best(others, np.abs(s[t]) if side == "user" else s[t], overlap[t], k)
+
+
+def linked(links, w, side):
+    """Σ link·W, in which two negatives add nothing."""
     rows = w.T if side == "item" else w
-    s, overlap = similarities(np.where(rows > 0, rows, np.nan), 0 * rows, similarity)
+    sums = links @ rows - links.clip(max=0) @ rows.clip(max=0)
+    return sums.T if side == "item" else sums
+
+
+def neighbor_evidence(
+    w, rated, side, k=None, similarity="cosine", shrinkage=0, min_overlap=1, known=None
+):
+    rows, has = (w[:known].T, rated[:known].T) if side == "item" else (w, rated)
+    rows = rows / has[: known if side == "user" else None].sum(axis=0) ** 0.25
+    overlap, counts = 1 * has @ has.T, has.sum(axis=1)
+    norms = np.sqrt((rows**2).sum(axis=1) + (1 if side == "item" else 0.4))
+    s = rows @ rows.T / np.outer(norms, norms)
+    if similarity == "jaccard":
+        s = overlap / (counts[:, None] + counts - overlap)
     if shrinkage:
         s = s * (overlap - 1).clip(0) / ((overlap - 1).clip(0) + shrinkage)
     s, links = s * (overlap >= min_overlap), np.zeros((len(rows),) * 2)
     for t in range(len(rows)):
-        near = best([n for n in range(len(rows)) if n != t], s[t], overlap[t], k)
-        links[t, near] = s[t, near]
-    return (links @ rows).T if side == "item" else links @ rows
+        near = strongest(s, overlap, t, k or (50 if side == "item" else 100), side, known)
+        links[t, near] = s[t, near] / (np.abs(s[t, near]).sum() if side == "user" else 1)
+    return linked(links, w, side)
 
 
-def regression_scores(w, side, ridge=100):
-    """Each row regressed on all the others, one at a time."""
-    rows = w.T if side == "item" else w
-    out = np.empty(rows.shape)
+def regression_evidence(w, rated, side, ridge, k=None, items=slice(None), known=None):
+    """Each row of Z, over some `items`, regressed on all the others or on its `k` nearest."""
+    of_users, of_items = rated.sum(axis=1) ** -0.125, rated[:known].sum(axis=0) ** -0.125
+    z, has = (w * np.outer(of_users, of_items))[:, items], rated[:, items]
+    rows, factors = z, of_users
+    if side == "item":
+        rows, has, factors = z[:known].T, has[:known].T, of_items[items]
+    norms = np.sqrt((rows**2).sum(axis=1) + 8)
+    s, links = rows @ rows.T / np.outer(norms, norms), np.zeros((len(rows),) * 2)
     for t in range(len(rows)):
-        others = np.delete(rows, t, axis=0)
-        gram = others @ others.T + ridge * np.eye(len(others))
-        out[t] = np.linalg.solve(gram, others @ rows[t]) @ others
-    return out.T if side == "item" else out
+        near = [n for n in range(len(rows))[: known if side == "user" else None] if n != t]
+        near = strongest(s, 1 * has @ has.T, t, k, side, known) if k else near
+        gram = rows[near] @ rows[near].T + ridge * np.eye(len(near))
+        links[t, near] = np.linalg.solve(gram, rows[near] @ rows[t]) * factors[near] / factors[t]
+    out = np.zeros(w.shape)
+    exact = w[:, items] @ links.T if side == "item" else links @ w[:, items]
+    out[:, items] = linked(links, w[:, items], side) if k else exact
+    return out

@@ -101,7 +101,7 @@ def test_formulas_stay_text_and_negative_numbers_stay_numbers():
     [
         "--model item:knn,k=5 --model user:learned --model item:textbook --between item:textbook "
         "user:learned --seed 7",
-        "--folds 3 --tune --model user:knn --min-per-user 15",
+        "--folds 3 --top 4 --tune --model user:knn --min-per-user 15",
         "--split latest --scale -1 5 --user-column 2 --item-column 1",
         "--test 'held out.csv' --kind implicit",
     ],
@@ -131,3 +131,18 @@ def test_the_report_s_command_and_the_code_give_the_same_numbers(tmp_path, monke
     expected = numbers(json.loads(first.stdout))
     assert numbers(json.loads(again.stdout)) == numbers(names["result"].to_dict()) == expected
     assert all(f"{row['ndcg']:.4f}" in page for row in expected[1])
+
+
+def test_a_newcomer_s_list_and_the_neighbors():
+    model = cf.model("item:learned").fit(cf.read_ratings(PLAIN))
+    listed = table(run("recommend", PLAIN, "--newcomer"))
+    assert list(listed["item"]) == list(model.recommend({})["item"])
+    assert "--newcomer" in run("recommend", PLAIN, "--user", "nobody").stderr
+    found = table(run("neighbors", PLAIN, "-n", 2))
+    assert list(found["similarity"]) == approx(list(model.all_neighbors(2)["similarity"]))
+
+
+def test_csv_cells_read_back():
+    frame = pd.DataFrame({"a": ['x,"y"', "two\nlines", None], "b": [1 / 3, 1234567.125e-12, None]})
+    assert to_csv(frame[:0]) == "a,b\n"
+    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(to_csv(frame))), frame, rtol=1e-9, atol=0)

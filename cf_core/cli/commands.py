@@ -2,12 +2,13 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
+import pandas as pd
 from tqdm import tqdm
 
 import cf_core as cf
@@ -57,6 +58,7 @@ spreadsheet_option = click.option(
     help="Protect ids that look like formulas too. Without it, ids are exactly as written.",
 )
 ID_COLUMNS = ("user", "item", "neighbor")
+LIST_COLUMNS = ["user", "rank", "item", "title", "score", "prediction"]
 
 
 def reading_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -130,6 +132,7 @@ def inspect(data: str, as_json: bool, **reading: Any) -> None:
 @click.option("--split", default="random", help="random (default), kfold, time or latest.")
 @click.option("--folds", type=int, help="Cross-validate in this many folds.")
 @click.option("--seed", type=int, default=1234, show_default=True)
+@click.option("--top", type=int, default=10, show_default=True, help="Items in a scored list.")
 @tune_option
 @click.option(
     "--all-users", is_flag=True, help="On large data, score every test user, not a sample."
@@ -156,7 +159,7 @@ def compare(
         findings,
     )  # Brings Numba, which `inspect` does without.
 
-    how = {name: options.pop(name) for name in ("split", "folds", "seed", "all_users")}
+    how = {name: options.pop(name) for name in ("split", "folds", "seed", "all_users", "top")}
     for name in models:
         cf.model(name)
     if report and report.suffix.lower() not in (".html", ".htm"):  # Never over a file of ratings.
@@ -218,6 +221,7 @@ def predict(
 @model_option
 @spreadsheet_option
 @click.option("--user", help="One user's id. Default: every user.")
+@click.option("--newcomer", is_flag=True, help="The list for someone with no history.")
 @click.option(
     "-n", "length", type=click.IntRange(1), default=10, show_default=True, help="Items in a list."
 )
@@ -231,24 +235,58 @@ def recommend(
     model: str,
     spreadsheet: bool,
     user: str | None,
+    newcomer: bool,
     length: int,
     no_predictions: bool,
     tune: bool,
     **reading: Any,
 ) -> None:
     """Train on all of DATA and list the best unrated items, as CSV."""
-    fitted = _fit(model, data, reading, tune)
-    with _progress_bar():
-        if user is None:
-            lists = fitted.recommend_all(length, predictions=not no_predictions)
-        else:
-            lists = fitted.recommend(user, length).assign(user=user.strip())
-    if filled := int((lists["source"] == "popular").sum()):
-        _note(f"{filled:,} places were filled with popular items, for lack of evidence.")
     from cf_core.reporting.notes import shortcut_notes
 
+    if newcomer and user is not None:
+        raise cf.InputError("Give --user or --newcomer, not both.")
+    fitted = _fit(model, data, reading, tune)
+    parts: Iterable[pd.DataFrame]
+    if newcomer:
+        parts = [fitted.recommend({}, length).assign(user="")]
+    elif user is None:
+        parts = fitted.recommend_in_parts(length, predictions=not no_predictions)
+    else:
+        try:
+            fitted.train_.code("user", user)
+        except cf.InputError as error:
+            raise cf.InputError(f"{error} For someone with no history, use --newcomer.") from None
+        parts = [fitted.recommend(user, length).assign(user=user.strip())]
     _note(*shortcut_notes(fitted))
-    _print_csv(lists[["user", "rank", "item", "title", "score", "prediction"]], spreadsheet)
+    filled = 0
+    with _progress_bar():
+        for number, part in enumerate(parts):
+            _print_csv(part[LIST_COLUMNS], spreadsheet, header=number == 0)
+            filled += int((part["source"] == "popular").sum())
+    if filled and not newcomer:
+        _note(f"{filled:,} places went to well-liked items, for lack of evidence.")
+
+
+@main.command()
+@click.argument("data")
+@model_option
+@spreadsheet_option
+@click.option(
+    "-n",
+    "length",
+    type=click.IntRange(1, 1000),
+    default=10,
+    show_default=True,
+    help="Neighbors of each.",
+)
+@reading_options
+def neighbors(data: str, model: str, spreadsheet: bool, length: int, **reading: Any) -> None:
+    """List every item's, or user's, nearest neighbors, as CSV."""
+    fitted = _fit(model, data, reading, tune=False)
+    with _progress_bar():
+        table = fitted.all_neighbors(length)
+    _print_csv(table, spreadsheet)
 
 
 @main.command()
@@ -289,8 +327,9 @@ def _print(text: str) -> None:
     click.echo((text.removesuffix("\n") + "\n").encode(), nl=False)
 
 
-def _print_csv(table: Any, spreadsheet: bool) -> None:
-    _print(to_csv(table, verbatim=() if spreadsheet else ID_COLUMNS))
+def _print_csv(table: pd.DataFrame, spreadsheet: bool, header: bool = True) -> None:
+    if text := to_csv(table, () if spreadsheet else ID_COLUMNS, header):
+        _print(text)
 
 
 def _note(*lines: str) -> None:

@@ -28,6 +28,10 @@ class Sparse(NamedTuple):
         return Sparse(_offsets(counts), unsigned(indices), np.asarray(data, float), width)
 
     @staticmethod
+    def empty(height: int, width: int) -> Sparse:
+        return Sparse.from_counts(np.zeros(height, dtype=int), [], [], width)
+
+    @staticmethod
     def stacked(parts: Sequence[Sparse]) -> Sparse:
         return Sparse.from_counts(
             np.concatenate([part.counts for part in parts]),

@@ -17,7 +17,7 @@ from cf_core.evaluation.holdout import (
     predicts_ratings,
 )
 from cf_core.evaluation.intervals import Gap, paired_gap
-from cf_core.evaluation.metrics import NDCG, RMSE, Scores
+from cf_core.evaluation.metrics import LIST_LENGTH, LONGEST_LIST, RMSE, Scores, ndcg
 from cf_core.evaluation.results import Result
 from cf_core.evaluation.tuning import FEWEST_TO_TUNE, Tuner
 from cf_core.models.base import Model
@@ -38,15 +38,19 @@ class Evaluator:
         folds: int | None = None,
         seed: int = SEED,
         all_users: bool = False,
+        top: int = LIST_LENGTH,
     ) -> None:
         if not isinstance(ratings, Ratings) or not isinstance(test, Ratings | None):
             raise InputError("Models are compared on Ratings. Get them from read_ratings or load.")
         if test is not None and (split != "random" or folds is not None):
             raise InputError("With separate test ratings there is nothing to split. Choose one.")
+        if not isinstance(top, int) or not 1 <= top <= LONGEST_LIST:
+            raise InputError(f"The scored lists can have 1 to {LONGEST_LIST:,} items, not {top!r}.")
         parts = [without_leaks(ratings, test)] if test else make_folds(ratings, split, folds, seed)
         self.ratings, self.test, self.seed, self.all_users = ratings, test, seed, all_users
         self.split = "file" if test else "kfold" if len(parts) > 1 else split
-        self.metric = NDCG if ratings.implicit else RMSE
+        self.top, self.list_metric = top, ndcg(top)
+        self.metric = self.list_metric if ratings.implicit else RMSE
         self.scored, self.test_users = choose_users(parts, seed, 1e30 if all_users else FULL_WORK)
         self.sampled = len(self.scored) < self.test_users
         self.holdouts = [Holdout(part, self.scored) for part in parts]
@@ -55,7 +59,7 @@ class Evaluator:
 
     def result(self, model: ModelLike, *, tune: bool = False, lists: bool = True) -> Result:
         spec, folds = Spec.of(model), range(len(self.holdouts))
-        specs = tuple(self._tuned(spec, fold) if tune else spec for fold in folds)
+        specs = tuple(self._tuned(spec, fold, lists) if tune else spec for fold in folds)
         fitted = [self.fitted(spec, fold) for fold, spec in enumerate(specs)]
         rates, ranks = predicts_ratings(fitted[0]), makes_lists(fitted[0])
         if not (rates or ranks):
@@ -77,17 +81,17 @@ class Evaluator:
     @cached()
     def tuner(self, fold: int = 0) -> Tuner:
         """It is given the training ratings alone."""
-        return Tuner(self.holdouts[fold].train, self.seed)
+        return Tuner(self.holdouts[fold].train, self.seed, self.top)
 
     @cached(128)
     def gap(self, first: Scores, second: Scores) -> Gap:
         return paired_gap(first, second)
 
     @cached(128)
-    def _tuned(self, spec: Spec, fold: int) -> Spec:
+    def _tuned(self, spec: Spec, fold: int, lists: bool) -> Spec:
         if len(self.holdouts[fold].train) < FEWEST_TO_TUNE:
             return spec
-        return self.tuner(fold).best(spec)
+        return self.tuner(fold).best(spec, lists)
 
     @cached(16)
     def _error_figures(self, specs: tuple[Spec, ...]) -> dict[str, Any]:
@@ -111,11 +115,13 @@ class Evaluator:
     def _list_figures(self, specs: tuple[Spec, ...]) -> dict[str, Any]:
         warm_up()
         with stopwatch() as watch:
-            ranked = [h.rank(self.fitted(specs[n], n)) for n, h in enumerate(self.holdouts)]
+            ranked = [
+                h.rank(self.fitted(specs[n], n), self.top) for n, h in enumerate(self.holdouts)
+            ]
         lists = pd.concat([per_user for per_user, _ in ranked], ignore_index=True)
-        gains = Scores(NDCG, lists["ndcg"].to_numpy(), lists["person"].to_numpy())
+        gains = Scores(self.list_metric, lists["ndcg"].to_numpy(), lists["person"].to_numpy())
         figures = {"seconds": watch.seconds, "lists": lists, "gains": gains}
         if len(lists):
-            figures |= lists[["ndcg", "precision", "recall", "popularity"]].mean().to_dict()
+            figures |= lists.drop(columns=["person", "activity"]).mean().to_dict()
             figures["coverage"] = float(np.mean([coverage for _, coverage in ranked]))
         return figures

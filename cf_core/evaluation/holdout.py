@@ -1,22 +1,21 @@
 """One fold, ready for any model to be scored on it."""
 
-from functools import cached_property
-
 import numpy as np
 import pandas as pd
 
-from cf_core.data.arrays import Ints
+from cf_core.data.arrays import Floats, Ints, Mask
 from cf_core.data.ids import locate
 from cf_core.data.ratings import Side
 from cf_core.data.splitting import Fold
 from cf_core.errors import InputError
-from cf_core.evaluation.metrics import LIST_LENGTH, RMSE, Scores, list_metrics
+from cf_core.evaluation.metrics import RMSE, Scores, bestsellers, list_metrics
 from cf_core.models.base import Model
 from cf_core.models.lists.top import top_items
 from cf_core.models.queries import Estimates, Users
 
 FULL_WORK = 1e9
 FEWEST_SAMPLED = 500
+LIKED, DISLIKED = 0.75, 0.4  # Places on the scale: from here up, and from here down.
 
 
 def choose_users(folds: list[Fold], seed: int, work: float = FULL_WORK) -> tuple[pd.Index, int]:
@@ -56,13 +55,6 @@ class Holdout:
         codes = self.items if side == "item" else self.users
         return np.where(codes >= 0, self.train.by(side).counts[codes], 0)
 
-    @cached_property
-    def relevant(self) -> Ints:
-        """The test ratings that a list should find: in the top quarter of the scale, ids known."""
-        lowest, highest = self.train.scale
-        liked = self.train.implicit | (self.actual >= lowest + 0.75 * (highest - lowest) - 1e-9)
-        return np.flatnonzero(liked & (self.users >= 0) & (self.items >= 0))
-
     def predict(self, model: Model) -> Estimates:
         test = self.test
         users = pd.Categorical.from_codes(test.users[self.rows], test.user_ids, validate=False)
@@ -79,23 +71,39 @@ class Holdout:
     def errors(self, estimates: Estimates) -> Scores:
         return Scores(RMSE, (estimates.ratings - self.actual) ** 2, self.people)
 
-    def rank(self, model: Model) -> tuple[pd.DataFrame, float]:
+    def rank(self, model: Model, top: int) -> tuple[pd.DataFrame, float]:
         """List metrics for each user with a relevant item, and the share of the catalog listed."""
-        train, relevant = self.train, self.relevant
+        train, relevant = self.train, self._placed(LIKED, np.inf)
         users, firsts, counts = np.unique(
             self.users[relevant], return_index=True, return_counts=True
         )
-        lists = _lists(model, users)
-        listed = lists >= 0
-        pairs = self.users[relevant] * train.n_items + self.items[relevant]
-        hits = np.isin(users[:, None] * train.n_items + lists, pairs) & listed
-        shares = np.where(listed, train.by_item.counts[lists] / train.n_users, 0.0)
-        per_user = list_metrics(hits, counts).assign(
-            popularity=shares.sum(axis=1) / np.maximum(listed.sum(axis=1), 1),
+        lists = _lists(model, users, top)
+        listed, slots = lists >= 0, users[:, None] * train.n_items + lists
+
+        def among(tested: Ints) -> Mask:
+            return np.isin(slots, self.users[tested] * train.n_items + self.items[tested]) & listed
+
+        def share(per_slot: Floats | Mask) -> Floats:
+            return np.asarray((per_slot * listed).sum(axis=1) / np.maximum(listed.sum(axis=1), 1))
+
+        per_user = list_metrics(among(relevant), counts).assign(
+            popularity=share(train.by_item.counts[lists] / train.n_users),
+            bestsellers=share(np.isin(lists, bestsellers(train))),
             person=self.people[relevant][firsts],
             activity=train.by_user.counts[users],
         )
+        if not train.implicit:
+            per_user["duds"] = share(among(self._placed(-np.inf, DISLIKED)))
         return per_user, len(np.unique(lists[listed])) / train.n_items
+
+    def _placed(self, least: float, most: float) -> Ints:
+        """The test ratings with known ids whose place on the scale is in this range."""
+        lowest, highest = self.train.scale
+        places = np.ones(len(self.actual))
+        if lowest < highest and not self.train.implicit:
+            places = ((self.actual - lowest) / (highest - lowest)).round(9)
+        inside = (places >= least) & (places <= most)
+        return np.flatnonzero(inside & (self.users >= 0) & (self.items >= 0))
 
 
 def predicts_ratings(model: Model) -> bool:
@@ -111,13 +119,13 @@ def _overrides(model: Model, method: str) -> bool:
     return getattr(type(model), method) is not getattr(Model, method)
 
 
-def _lists(model: Model, users: Ints) -> Ints:
-    """A line of item codes for each user, padded with -1."""
-    train = model.train_
+def _lists(model: Model, users: Ints, top: int) -> Ints:
+    """A line of `top` item codes for each user, padded with -1."""
+    train, lists = model.train_, np.full((len(users), top), -1)
     if model.list_maker_ and not _overrides(model, "recommend"):
-        return top_items(train, model.list_maker_, Users(users), LIST_LENGTH).items
-    lists = np.full((len(users), LIST_LENGTH), -1)
+        lists[:, : train.n_items] = top_items(train, model.list_maker_, Users(users), top).items
+        return lists
     for line, user in zip(lists, train.user_ids[users], strict=True):
-        items = locate(model.recommend(user, LIST_LENGTH)["item"].unique(), train.item_ids)
-        line[: len(items)] = items[:LIST_LENGTH]
+        items = locate(model.recommend(user, top)["item"].unique()[:top], train.item_ids)
+        line[: len(items)] = items
     return lists

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from cf_core.data.arrays import Floats, Ints, Mask
+from cf_core.data.ratings import Ratings
 
-LIST_LENGTH = 10
+LIST_LENGTH, LONGEST_LIST = 10, 1000
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,11 @@ class Metric:
 
 
 RMSE = Metric("rmse", "RMSE", "Typical error", False, "bias", np.sqrt)
-NDCG = Metric("ndcg", f"nDCG@{LIST_LENGTH}", "List quality", True, "popular", np.asarray)
+
+
+@cache
+def ndcg(top: int) -> Metric:
+    return Metric("ndcg", f"nDCG@{top}", "List quality", True, "popular", np.asarray)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +65,16 @@ class Scores:
 
 def list_metrics(hits: Mask, relevant: Ints) -> pd.DataFrame:
     """Precision, recall and nDCG (binary gains) for each line of hits, best rank first."""
-    discounts = 1 / np.log2(np.arange(LIST_LENGTH) + 2)
-    ideal = np.cumsum(discounts)[np.minimum(relevant, LIST_LENGTH) - 1]
+    top = hits.shape[1]
+    discounts = 1 / np.log2(np.arange(top) + 2)
+    ideal = np.cumsum(discounts)[np.minimum(relevant, top) - 1]
     found = hits.sum(axis=1)
-    gains = hits @ discounts[: hits.shape[1]]
+    gains = hits @ discounts
     return pd.DataFrame(
-        {"precision": found / LIST_LENGTH, "recall": found / relevant, "ndcg": gains / ideal}
+        {"precision": found / top, "recall": found / relevant, "ndcg": gains / ideal}
     )
+
+
+def bestsellers(ratings: Ratings) -> Ints:
+    """The 100 most-rated items or, in a small catalog, the most-rated tenth."""
+    return ratings.most_rated("item")[: min(100, max(ratings.n_items // 10, 1))]

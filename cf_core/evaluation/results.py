@@ -37,6 +37,8 @@ class Result:
     recall: float | None = None
     coverage: float | None = None
     popularity: float | None = None
+    bestsellers: float | None = None
+    duds: float | None = None
 
     @property
     def label(self) -> str:

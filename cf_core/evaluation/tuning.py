@@ -12,11 +12,11 @@ from cf_core.data.ratings import Ratings
 from cf_core.data.splitting import SEED, split
 from cf_core.errors import InputError
 from cf_core.evaluation.holdout import Holdout, choose_users
-from cf_core.evaluation.metrics import NDCG, RMSE
+from cf_core.evaluation.metrics import LIST_LENGTH, RMSE, Metric, ndcg
 from cf_core.models.base import Model
 from cf_core.models.centers import CENTERS
 from cf_core.models.queries import Queries, Users
-from cf_core.models.settings import SETTINGS, as_list_settings, candidates
+from cf_core.models.settings import SETTINGS, as_list_settings, candidates, is_list_setting
 from cf_core.models.similarity import MEASURES
 from cf_core.models.spec import ModelLike, Spec
 from cf_core.parallel import report
@@ -30,7 +30,7 @@ WORK = 1.5e8
 class Tuner:
     """Scores settings on a seeded tenth of `train`, after fitting on the rest."""
 
-    def __init__(self, train: Ratings, seed: int = SEED) -> None:
+    def __init__(self, train: Ratings, seed: int = SEED, top: int = LIST_LENGTH) -> None:
         if len(train) < FEWEST_TO_TUNE:
             raise InputError(
                 f"There are too few ratings to tune on: it takes {FEWEST_TO_TUNE} training "
@@ -38,18 +38,24 @@ class Tuner:
             )
         fold = split(train, VALIDATION_SHARE, seed)
         users, everyone = choose_users([fold], seed, WORK)
-        holdout = Holdout(fold, users)
+        holdout = self._for_lists = Holdout(fold, users)
         if len(users) < everyone and not train.implicit and len(holdout.actual) > ENOUGH_RATINGS:
             # User-based work grows with the items tested, so those are sampled too.
             draws = np.random.default_rng(seed).random(fold.test.n_items)[fold.test.items]
             cut = np.sort(draws[holdout.rows])[ENOUGH_RATINGS]
             holdout = Holdout(fold._replace(test=fold.test.subset(draws <= cut)), users)
         self.holdout, self.implicit = holdout, train.implicit
-        self.metric = NDCG if train.implicit else RMSE
+        self.top, self.metric = top, ndcg(top) if train.implicit else RMSE
 
-    def score(self, model: ModelLike) -> float:
-        """Validation RMSE or, for implicit data, nDCG@10."""
+    def metric_of(self, setting: str) -> Metric:
+        """A list setting is judged on lists, whatever the data."""
+        return ndcg(self.top) if is_list_setting(setting) else self.metric
+
+    def score(self, model: ModelLike, metric: Metric | None = None) -> float:
+        """Validation RMSE or, for implicit data, nDCG."""
         spec = self._spec(model)
+        if (metric or self.metric) is not RMSE:
+            return self._list_quality(spec)
         present = self._swept_values(spec)
         if not present:
             return self._score(spec)
@@ -67,7 +73,10 @@ class Tuner:
         if values is None or not len(values):
             offered = ", ".join(spec.build().search_space(self.implicit))
             raise InputError(f"No curve for {setting!r}. Choose from: {offered}.")
-        scores = [self.score(spec.with_settings(**{name: value})) for value in values]
+        scores = [
+            self.score(spec.with_settings(**{name: value}), self.metric_of(name))
+            for value in values
+        ]
         return pd.Series(scores, pd.Index(values, dtype=object, name=setting), name=str(spec))
 
     def grid(self, model: ModelLike) -> pd.DataFrame:
@@ -81,13 +90,18 @@ class Tuner:
                 scores.loc[similarity, center] = self.score(best)
         return scores
 
-    def best(self, model: ModelLike) -> Spec:
+    def best(self, model: ModelLike, lists: bool = True) -> Spec:
         """The model with its best settings, found one at a time. Those written out stay."""
         start = spec = self._spec(model)
+        fixed = dict(start.settings)
 
         def space() -> dict[str, Sequence[Any]]:
             searched = spec.build().search_space(self.implicit)
-            return {name: searched[name] for name in searched if name not in dict(start.settings)}
+            return {
+                name: searched[name]
+                for name in searched
+                if name not in fixed and (lists or self.metric_of(name) is self.metric)
+            }
 
         free = [name for name in space() if name in self._swept_values(spec)]
         spec, done = self._with_best_swept(spec, free), list(free)
@@ -107,12 +121,17 @@ class Tuner:
         def tried(value: object) -> Spec:
             return self._with_best_swept(spec.with_settings(**{name: value}), free)
 
-        if isinstance(present, str) or present not in values:
-            return min([spec, *map(tried, values)], key=self._loss)
+        def loss(option: Spec) -> float:
+            metric = self.metric_of(name)
+            return round(metric.loss(self.score(option, metric)), 9)
+
+        if not isinstance(present, int | float):
+            return min([spec, *map(tried, values)], key=loss)
+        values = sorted({present, *values}, key=lambda value: np.inf if value == "all" else value)
         best, at = spec, values.index(present)
         for direction in (values[at + 1 :], values[:at][::-1]):
             for option in map(tried, direction):
-                if self._loss(option) >= self._loss(best):
+                if loss(option) >= loss(best):
                     break
                 best = option
             if best is not spec:
@@ -135,9 +154,6 @@ class Tuner:
             return spec
         settings = as_list_settings(dict(spec.settings), spec.build().get_params())
         return replace(spec, settings=()).with_settings(**settings)
-
-    def _loss(self, spec: Spec) -> float:
-        return round(self.metric.loss(self.score(spec)), 9)
 
     @cached(16)
     def _fit(self, spec: Spec) -> Model:
@@ -170,9 +186,12 @@ class Tuner:
         }
 
     @cached(1000)
+    def _list_quality(self, spec: Spec) -> float:
+        per_user, _ = self._for_lists.rank(self._fit(spec), self.top)
+        return float(np.nan_to_num(per_user["ndcg"].mean()))
+
+    @cached(1000)
     def _score(self, spec: Spec) -> float:
-        if self.implicit:
-            return float(np.nan_to_num(self.holdout.rank(self._fit(spec))[0]["ndcg"].mean()))
         return self.holdout.errors(self.holdout.predict(self._fit(spec))).overall
 
 

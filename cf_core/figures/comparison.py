@@ -176,7 +176,7 @@ def error_against_lists(comparison: Scoreboard) -> go.Figure:
         )
         for r in both
     ]
-    up = axis("List quality (nDCG@10)", rangemode="tozero")
+    up = axis(f"List quality ({comparison.experiment.list_metric.term})", rangemode="tozero")
     chart = across.figure(dots, "Typical error against list quality.", 420, up)
     if (popular := comparison["popular"].ndcg) is not None:
         chart.add_shape(

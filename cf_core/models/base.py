@@ -1,6 +1,6 @@
 """What every model does: fit, predict, recommend and explain, for known users and newcomers."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -16,11 +16,13 @@ from cf_core.data.ratings import Ratings, Side
 from cf_core.data.sparse import Sparse
 from cf_core.errors import InputError
 from cf_core.explanation import Explanation, explain
-from cf_core.models.lists.simple import ByPopularity, ByPrediction
+from cf_core.models.lists.simple import ByPrediction, NoView
 from cf_core.models.lists.top import score_pairs, top_items
 from cf_core.models.parts import NO_NEIGHBORS, ListMaker, Predictor
 from cf_core.models.queries import Estimates, Queries, Users
-from cf_core.models.similarity import Similarity
+from cf_core.models.similarity import Similarity, neighbor_table
+
+FIRST_PART, LARGEST_PART = 20_000, 1_000_000  # In rows
 
 
 class Model(BaseEstimator):
@@ -83,13 +85,29 @@ class Model(BaseEstimator):
         """The `n` best items that the user has not rated, optionally only `among` some.
 
         Columns: `rank`, `item`, `title`, `score`, `prediction`, and `source`, which is `popular`
-        where the model ran out of evidence.
+        where no neighbor speaks for the item. `{}` is someone with no ratings at all.
         """
         return self._lists(Users.one(self._train, user), n, among).drop(columns="user")
 
-    def recommend_all(self, n: int = 10, predictions: bool = True) -> pd.DataFrame:
+    def recommend_all(
+        self, n: int = 10, predictions: bool = True, among: Iterable[Any] | None = None
+    ) -> pd.DataFrame:
         """As `recommend`, for every user, with a `user` column."""
-        return self._lists(Users(np.arange(self._train.n_users)), n, None, predictions)
+        return self._lists(Users(np.arange(self._train.n_users)), n, among, predictions)
+
+    def recommend_in_parts(
+        self, n: int = 10, predictions: bool = True, among: Iterable[Any] | None = None
+    ) -> Iterator[pd.DataFrame]:
+        """`recommend_all` for some users at a time: the first come soon, and memory is bounded."""
+        everyone, among = (
+            Users(np.arange(self._train.n_users)),
+            None if among is None else list(among),
+        )
+        start, rows = 0, FIRST_PART
+        while start < len(everyone):
+            size = max(rows // at_least_one(n), 1)
+            yield self._lists(everyone[start : start + size], n, among, predictions)
+            start, rows = start + size, min(8 * rows, LARGEST_PART)
 
     def explain(self, user: Any, item: Any) -> Explanation:
         """The terms that add up to the prediction, and those that add up to the list score."""
@@ -100,6 +118,7 @@ class Model(BaseEstimator):
             item=int(query.items[0]),
             rating=self.predictor_.terms(query) if self.predictor_ else None,
             listing=self._list_maker.terms(query),
+            by_rating=isinstance(self.list_maker_, ByPrediction),
             clip=self.clip,
             newcomer=isinstance(user, Mapping),
         )
@@ -120,16 +139,18 @@ class Model(BaseEstimator):
             target, similarity = user.lines, self.similarities(user.newcomers)
         else:
             target = np.array([train.code("item", item_or_user)])
-        rows = similarity.nearest(target, at_least_one(n)).indices
-        (values,), (overlaps,) = similarity.between(target, rows)
-        found = {
-            "neighbor": train.ids(similarity.side)[rows],
-            "title": train.labels(similarity.side)[rows],
-            "similarity": values,
-            "overlap": overlaps,
-        }
-        order = np.lexsort((rows, -overlaps, -values.round(11)))
-        return pd.DataFrame(found).iloc[order].reset_index(drop=True)
+        table = neighbor_table(train, similarity, target, at_least_one(n))
+        return table[["neighbor", "title", "similarity", "overlap"]]
+
+    def all_neighbors(self, n: int = 10) -> pd.DataFrame:
+        """As `neighbors` for every item or user, led by its id and title, and the `rank`."""
+        train, similarity = self._train, self.similarities()
+        table = neighbor_table(train, similarity, np.arange(similarity.size), at_least_one(n))
+        table = table.rename(columns={"title": "neighbor_title"})
+        targets, side = table.pop("target"), similarity.side
+        table.insert(0, "title", train.labels(side)[targets])
+        table.insert(0, side, train.ids(side)[targets])
+        return table
 
     def neighbor_matrix(self, n: int = 100) -> csr_array:
         """Every item's or user's `n` highest similarities, in the order of the training ids."""
@@ -162,7 +183,7 @@ class Model(BaseEstimator):
 
     @property
     def _list_maker(self) -> ListMaker:
-        return self.list_maker_ or ByPopularity(self.train_)
+        return self.list_maker_ or NoView(self.train_)
 
     def _lists(
         self, users: Users, n: int, among: Iterable[Any] | None, predictions: bool = True
@@ -178,8 +199,7 @@ class Model(BaseEstimator):
         predicted = np.full(len(listed), np.nan)
         if predictions and self.predictor_:
             predicted = self.clipped(self.predictor_.predict(listed)).ratings
-        filled = np.isinf(scores)
-        scores[filled] = predicted[filled] if isinstance(self.list_maker_, ByPrediction) else 0.0
+        filled = ~top.backed[lines, ranks]
         columns = {
             "user": train.user_ids[listed.users.lines],
             "rank": ranks + 1,

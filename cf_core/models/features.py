@@ -18,6 +18,7 @@ from cf_core.parallel import in_chunks
 
 QUALITY_WEIGHT = 0.2
 POPULARITY_WEIGHT = 0.04
+TOLERANCE = 1e-6
 PASSES = 30  # About how many sparse passes a solve takes.
 
 
@@ -83,7 +84,7 @@ class Solver:
 
     def solve(self, f: solver.FeatureRows, x: Floats, ridge: float) -> Floats:
         """α in (A + ridge·Id)·α = x, for each system."""
-        return solver.solve(f, x, float(ridge), self.table, self._scratch())
+        return solver.solve(f, x, float(ridge), TOLERANCE, self.table, self._scratch())
 
     def multiply(self, sinks: solver.FeatureRows, sources: solver.FeatureRows, v: Floats) -> Floats:
         """A[sinks, sources]·v, for each system."""

@@ -11,7 +11,8 @@ from cf_core.data.ratings import Ratings, Side, other_side
 from cf_core.data.sparse import Sparse
 from cf_core.explanation import Neighbors, Start, Terms
 from cf_core.models.centers import Center, ZScore, biases, means, residual_variance, z_scores
-from cf_core.models.lists.neighbors import ByNeighbors
+from cf_core.models.lists.linear import NOVELTY
+from cf_core.models.lists.neighbors import LIST_NEIGHBORS, ByNeighbors
 from cf_core.models.neighborhood import Neighborhood
 from cf_core.models.parts import ListMaker, Predictor
 from cf_core.models.queries import Estimates, Queries
@@ -160,9 +161,10 @@ class KNN(Neighborhood):
         reg_user: float = 5.0,
         reg_item: float = 5.0,
         list_similarity: str = "cosine",
-        list_k: Count = 40,
+        list_k: Count | None = None,
         list_shrinkage: float = 0.0,
         list_min_overlap: int = 1,
+        novelty: float = NOVELTY,
     ) -> None:
         self.side = side
         self.similarity = similarity
@@ -178,6 +180,7 @@ class KNN(Neighborhood):
         self.list_k = list_k
         self.list_shrinkage = list_shrinkage
         self.list_min_overlap = list_min_overlap
+        self.novelty = novelty
 
     def make_predictor(self, train: Ratings) -> WeightedAverage:
         return WeightedAverage(
@@ -199,18 +202,23 @@ class KNN(Neighborhood):
             train=train,
             side=self.side,
             list_similarity=self.list_similarity,
-            list_k=self.list_k,
+            novelty=self.novelty,
+            list_k=self.list_k or LIST_NEIGHBORS[self.side],
             list_shrinkage=self.list_shrinkage,
             list_min_overlap=self.list_min_overlap,
         )
 
     def search_space(self, implicit: bool) -> dict[str, Sequence[Any]]:
+        for_lists = candidates("list_similarity", "list_k", "list_shrinkage")
         if implicit:
-            return candidates("list_similarity", "list_k", "list_shrinkage")
+            return for_lists
         space = candidates("k", "damping", "similarity", "center", "shrinkage")
-        if "bias" in (self.center, MEASURES[self.similarity].center):
+        if self._uses_biases():
             space |= candidates("reg_item", "reg_user")
-        return space
+        return space | for_lists
+
+    def _uses_biases(self) -> bool:
+        return "bias" in (self.center, MEASURES[self.similarity].center)
 
     def _usual_shrinkage(self) -> float:
         return SHARED_SHRINKAGE if MEASURES[self.similarity].over_shared else 0.0

@@ -15,7 +15,8 @@ from cf_core.models.centers import Center, biases, residual_variance
 from cf_core.models.features import Features, Solver
 from cf_core.models.kernels import neighbors as neighbor_kernels
 from cf_core.models.kernels import solver as solver_kernels
-from cf_core.models.lists.ease import learned_lists
+from cf_core.models.lists.linear import NOVELTY
+from cf_core.models.lists.regression import ByRegression, usual_ridge
 from cf_core.models.neighborhood import Neighborhood
 from cf_core.models.parts import ListMaker, Predictor, Shortcut
 from cf_core.models.queries import Cells, Estimates, Queries
@@ -145,7 +146,7 @@ class KernelRegression(Predictor):
 
 
 class Learned(Neighborhood):
-    """Ratings by `KernelRegression`, and lists by `learned_lists`, with its own `list_ridge`.
+    """Ratings by `KernelRegression`, and lists `ByRegression`, with `list_ridge` and `novelty`.
 
     Left at None, `ridge` is 3, and `k` is all unless the data is too large for that.
     """
@@ -162,6 +163,7 @@ class Learned(Neighborhood):
         reg_user: float = 5.0,
         reg_item: float = 5.0,
         list_ridge: float | None = None,
+        novelty: float = NOVELTY,
     ) -> None:
         self.side = side
         self.ridge = ridge
@@ -172,6 +174,7 @@ class Learned(Neighborhood):
         self.reg_user = reg_user
         self.reg_item = reg_item
         self.list_ridge = list_ridge
+        self.novelty = novelty
 
     def make_predictor(self, train: Ratings) -> KernelRegression:
         counts = train.by_user.counts
@@ -190,9 +193,10 @@ class Learned(Neighborhood):
         )
 
     def make_list_maker(self, train: Ratings) -> ListMaker:
-        return learned_lists(train, self.side, self.list_ridge)
+        ridge = self.list_ridge or usual_ridge(train, self.side)
+        return ByRegression(train, self.side, self.novelty, ridge)
 
     def search_space(self, implicit: bool) -> dict[str, Sequence[Any]]:
         if implicit:
             return candidates("list_ridge")
-        return candidates("ridge", "reg_item", "reg_user", "traits")
+        return candidates("ridge", "reg_item", "reg_user", "traits", "list_ridge")

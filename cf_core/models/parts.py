@@ -9,11 +9,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
+import numpy as np
+
 from cf_core.data.arrays import Floats
 from cf_core.data.sparse import Sparse
 from cf_core.errors import InputError
 from cf_core.explanation import Terms
-from cf_core.models.kernels.neighbors import SMALLEST
+from cf_core.models.kernels.lists import Evidence, Prior
 from cf_core.models.queries import Estimates, Queries, Users
 from cf_core.models.similarity import Similarity
 
@@ -24,7 +26,7 @@ NO_NEIGHBORS = "This model has no neighbors to show or explain. Try item:learned
 class Shortcut:
     """Where the size of the data makes a part depart from its plain formula."""
 
-    kind: Literal["nearest users", "most-rated items", "neighbor lists"]
+    kind: Literal["nearest users", "local lists", "local tail"]
     size: int = 0
 
 
@@ -55,9 +57,18 @@ class Predictor(Part, ABC):
 
 
 class ListMaker(Part, ABC):
-    floor = SMALLEST  # A score above this is evidence; the others defer to popularity.
-    cells = 500_000  # How many scores to work out at a time.
-
     @abstractmethod
-    def scores(self, users: Users) -> Floats:
-        """Every item's score, in a line for each user."""
+    def scores(self, users: Users) -> Floats | Evidence:
+        """Every item's score in a line for each user, with NaN for no view; or a sparse form."""
+
+    def prior(self) -> Prior | None:
+        """What is known of the items before asking who the list is for."""
+        return None
+
+    def prior_weights(self, ratings: Sparse) -> Floats:
+        """How much the prior counts, for users with these ratings."""
+        return np.zeros(ratings.height)
+
+    def costs(self, users: Users) -> Floats | None:
+        """The steps that each user's scores take, if that is not one for every item."""
+        return None

@@ -8,35 +8,42 @@ from cf_core.data.ratings import Ratings
 from cf_core.models.base import Model
 from cf_core.models.knn import KNN, SHARED_SHRINKAGE, WeightedAverage
 from cf_core.models.parts import ListMaker
-from cf_core.models.settings import candidates
+from cf_core.models.settings import candidates, is_list_setting
 
 
-class Textbook(KNN):
-    """Gives 0 where there is no neighbor, and lists by predicted rating."""
+class Published(KNN):
+    """Lists by predicted rating, as its users do, so it has no list settings."""
 
-    def make_predictor(self, train: Ratings) -> WeightedAverage:
-        return replace(super().make_predictor(train), mean_fallback=False)
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        settings = super().get_params(deep)
+        return {name: value for name, value in settings.items() if not is_list_setting(name)}
 
     def make_list_maker(self, train: Ratings) -> ListMaker | None:
         return Model.make_list_maker(self, train)
+
+
+class Textbook(Published):
+    """Gives 0 where there is no neighbor."""
+
+    def make_predictor(self, train: Ratings) -> WeightedAverage:
+        return replace(super().make_predictor(train), mean_fallback=False)
 
     def search_space(self, implicit: bool) -> dict[str, Sequence[Any]]:
         return candidates("k", "damping")
 
 
-class SurpriseKNN(KNN):
+class SurpriseKNN(Published):
     """Surprise has four measures and no damping, and shrinks `pearson_baseline` alone."""
 
-    def make_list_maker(self, train: Ratings) -> ListMaker | None:
-        return None if train.implicit else super().make_list_maker(train)
-
     def search_space(self, implicit: bool) -> dict[str, Sequence[Any]]:
-        space = super().search_space(implicit)
-        space["similarity"] = ["msd", "shared_cosine", "pearson", "pearson_baseline"]
-        fixed = (
-            {"damping", "center"} if self._usual_shrinkage() else {"damping", "center", "shrinkage"}
-        )
-        return {name: values for name, values in space.items() if name not in fixed}
+        space = candidates("k") | {
+            "similarity": ["msd", "shared_cosine", "pearson", "pearson_baseline"]
+        }
+        if self._usual_shrinkage():
+            space |= candidates("shrinkage")
+        if self._uses_biases():
+            space |= candidates("reg_item", "reg_user")
+        return space
 
     def _usual_shrinkage(self) -> float:
         return SHARED_SHRINKAGE if self.similarity == "pearson_baseline" else 0.0

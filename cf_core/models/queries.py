@@ -27,7 +27,12 @@ class Users:
         """A known user's id, or a newcomer's ratings as `{item: rating}`."""
         if isinstance(user, Mapping):
             return Users(np.array([0]), _newcomer(train, user))
-        return Users(np.array([train.code("user", user)]))
+        try:
+            return Users(np.array([train.code("user", user)]))
+        except InputError as error:
+            raise InputError(
+                f"{error} For someone new, give their ratings, or {{}} for none."
+            ) from None
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -116,18 +121,16 @@ class Estimates:
 
 
 def _newcomer(train: Ratings, ratings: Mapping[Any, Any]) -> Sparse:
-    if not ratings:
-        raise InputError("A newcomer needs at least one rating.")
-    lowest, highest = train.scale
+    lowest, highest = (0, np.inf) if train.implicit else train.scale
     given = {}
     for item, rating in ratings.items():
-        if not (
-            train.implicit or (isinstance(rating, Real) and lowest <= float(rating) <= highest)
-        ):
+        if train.implicit and not isinstance(rating, Real):
+            rating = 1
+        if not (isinstance(rating, Real) and lowest <= float(rating) <= min(highest, 1e300)):
             raise InputError(
                 f"The rating {rating!r} of item {item!r} is not on the scale, which runs from "
                 f"{lowest:g} to {highest:g}."
             )
-        given[train.code("item", item)] = 1.0 if train.implicit else float(rating)
+        given[train.code("item", item)] = float(rating)
     items = sorted(given)
     return Sparse.from_counts([len(items)], items, [given[item] for item in items], train.n_items)

@@ -19,7 +19,7 @@ LARGEST = 1_000_000
 
 @dataclass(frozen=True)
 class Setting:
-    """Valid values are the `words`, and numbers from `least` up if that is given.
+    """Valid values are the `words`, and numbers from `least` to `most` if that is given.
 
     An `automatic` one may be None, which leaves it to the model. Tuning tries the `steps`.
     """
@@ -27,6 +27,7 @@ class Setting:
     label: str
     words: tuple[str, ...] = ()
     least: float | None = None
+    most: float = LARGEST
     whole: bool = False
     automatic: bool = False
     steps: tuple[Any, ...] = ()
@@ -36,19 +37,19 @@ class Setting:
             return as_text(value) in self.words
         if self.least is None or not isinstance(value, Integral if self.whole else Real):
             return value is None and self.automatic
-        return self.least <= float(value) <= LARGEST
+        return self.least <= float(value) <= self.most
 
     def describe(self) -> str:
         if self.least is None:
             return ", ".join(self.words)
         kind = "a whole number" if self.whole else "a number"
-        return ", ".join([f"{kind} from {self.least} to {LARGEST:,}", *self.words])
+        return ", ".join([f"{kind} from {self.least} to {self.most:,}", *self.words])
 
 
 _REGULARIZATIONS = (1, 2, 3, 5, 8, 12, 20)
 _COUNTS = (1, 2, 5, 10, 20, 30, 40, 60, 100, 200, "all")
-_LIST_COUNTS = (5, 10, 20, 40, 80, 160, 320)
-_LIST_RIDGES = (3, 10, 30, 100, 300, 1000, 3000)
+_LIST_COUNTS = (10, 20, 50, 100, 200, 400)
+_LIST_RIDGES = (2, 5, 10, 20, 50, 100, 200, 500)
 SETTINGS = {
     "similarity": Setting("Similarity", tuple(MEASURES)),
     "center": Setting("Center", tuple(CENTERS)),
@@ -65,15 +66,22 @@ SETTINGS = {
     "reg_user": Setting("User bias regularization", least=0, steps=_REGULARIZATIONS),
     "reg_item": Setting("Item bias regularization", least=0, steps=_REGULARIZATIONS),
     "list_similarity": Setting("List similarity", LIST_MEASURES),
-    "list_k": Setting("List neighbors", ("all",), least=1, whole=True, steps=_LIST_COUNTS),
+    "list_k": Setting(
+        "List neighbors", ("all",), least=1, whole=True, automatic=True, steps=_LIST_COUNTS
+    ),
     "list_shrinkage": Setting("List shrinkage", least=0, steps=(0, 2, 10, 50)),
     "list_min_overlap": Setting("List minimum overlap", least=1, whole=True),
     "list_ridge": Setting("List ridge", least=0.01, automatic=True, steps=_LIST_RIDGES),
+    "novelty": Setting("Novelty", least=0, most=1, steps=(0, 0.2, 0.4, 0.6, 0.8, 1)),
 }
 
 
 def candidates(*names: str) -> dict[str, Sequence[Any]]:
     return {name: SETTINGS[name].steps or SETTINGS[name].words for name in names}
+
+
+def is_list_setting(name: str) -> bool:
+    return name.startswith("list_") or name == "novelty"
 
 
 def as_text(value: Any) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from cf_core.caching import cached
 from cf_core.data.arrays import Floats, Ints
@@ -74,9 +75,9 @@ class Similarity:
         min_overlap: int = 1,
     ) -> None:
         self.side, self.size = view.side, len(view.train.ids(view.side))
-        targets, columns = view.rows(new_rows), view.columns()
+        self._rows, targets, columns = view.rows(), view.rows(new_rows), view.columns()
         squares = squared_norms(view.train, view.side, view.transform)
-        norms = target_norms = _norms(formula, squares + prior, view.rows().counts)
+        norms = target_norms = _norms(formula, squares + prior, self._rows.counts)
         if new_rows:
             target_norms = _norms(formula, targets.totals(targets.data**2) + prior, targets.counts)
             self.walks = targets.totals(columns.counts[targets.indices])
@@ -108,18 +109,31 @@ class Similarity:
         return values, overlaps.astype(np.int64)
 
     def nearest(
-        self, targets: Ints, k: int, pools: Sparse | None = None, asked: Ints | None = None
+        self,
+        targets: Ints,
+        k: int,
+        pools: Sparse | None = None,
+        asked: Ints | None = None,
+        *,
+        opposites: bool = False,
     ) -> Sparse:
-        """Each target's `k` most similar rows, unsorted: among all rows, or in its pool."""
+        """Each target's `k` most similar rows, unsorted: among all rows, or in its pool.
+
+        With `opposites`, the strongest count, whatever their sign.
+        """
         k, among = min(k, self.size), pools or self.space.columns
 
         def work(part: slice) -> Sparse:
             chosen, lines = unsigned(targets[part]), unsigned([] if asked is None else asked[part])
-            found = kernels.nearest(self.space, chosen, among, lines, k, self.scratch())
+            found = kernels.nearest(self.space, chosen, among, lines, k, opposites, self.scratch())
             return Sparse.from_counts(*found, self.size)
 
         costs = self._costs(targets, among, asked) + 50 * k
         return Sparse.stacked(in_chunks("Finding neighbors", work, costs))
+
+    def overlaps(self, targets: Ints, others: Sparse) -> Ints:
+        """How many ratings each target shares with each row in its line of `others`."""
+        return kernels.count_shared(self.space.targets, unsigned(targets), self._rows, others)
 
     def sum_neighbors(self, cells: Cells, pools: Sparse, ks: list[int]) -> list[Sums]:
         """The sums over the k most similar rows in each cell's pool, for each of falling `ks`."""
@@ -142,6 +156,22 @@ class Similarity:
             return steps + np.minimum(4 * steps, self.size)
         steps[1:][targets[1:] == targets[:-1]] = 0  # Queries on one target share its walk.
         return steps + 4.0 * (pools.indptr[asked + 1] - pools.indptr[asked])
+
+
+def neighbor_table(train: Ratings, similarity: Similarity, targets: Ints, n: int) -> pd.DataFrame:
+    """Each target's `n` nearest, best first. Ties go to the larger overlap, then the smaller id."""
+    nearest = similarity.nearest(targets, n)
+    overlaps, lines, rows = similarity.overlaps(targets, nearest), nearest.owners(), nearest.indices
+    order = np.lexsort((rows, -overlaps, -nearest.data.round(11), lines))
+    columns = {
+        "target": targets[lines],
+        "rank": np.arange(len(lines)) - nearest.indptr[lines] + 1,
+        "neighbor": train.ids(similarity.side)[rows[order]],
+        "title": train.labels(similarity.side)[rows[order]],
+        "similarity": nearest.data[order],
+        "overlap": overlaps[order],
+    }
+    return pd.DataFrame(columns)
 
 
 @cached(4)

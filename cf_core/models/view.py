@@ -44,6 +44,6 @@ class View:
         return transformed(self.train, by, self.transform)
 
 
-@cached(4)
+@cached(6)
 def transformed(train: Ratings, by: Side, transform: Transform) -> Sparse:
     return transform.apply(train.by(by), by)

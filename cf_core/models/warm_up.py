@@ -1,6 +1,7 @@
 """Gets the kernels ready before anything is timed or waited for."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -16,6 +17,8 @@ FOR_RATINGS: list[Callable[[Ratings], object]] = [
 FOR_LISTS: list[Callable[[Ratings], object]] = [
     lambda tiny: model("item:knn").fit(tiny).recommend(0),
     lambda tiny: model("item:knn").fit(tiny).neighbors(0),
+    lambda tiny: model("item:learned").fit(tiny).recommend(0),
+    lambda tiny: model("item:knn").fit(replace(tiny, kind="implicit")).predict(0, 0),
 ]
 
 

@@ -24,15 +24,17 @@ HEADINGS = {
     "mae": "MAE",
     "fallbacks": "Fallbacks",
     "seconds": "Seconds",
-    "ndcg": "nDCG@10",
-    "precision": "Precision@10",
-    "recall": "Recall@10",
+    "ndcg": "nDCG@{top}",
+    "precision": "Precision@{top}",
+    "recall": "Recall@{top}",
     "coverage": "Coverage",
     "popularity": "Popularity",
+    "bestsellers": "Bestsellers",
+    "duds": "Duds",
     "tuned": "Tuned settings",
 }
 ERROR_FIGURES = ("rmse", "mae", "fallbacks")
-LIST_FIGURES = ("ndcg", "precision", "recall", "coverage", "popularity")
+LIST_FIGURES = ("ndcg", "precision", "recall", "duds", "bestsellers", "coverage")
 TESTED_ON = {
     "random": "a random fifth of the ratings",
     "kfold": "every rating once, in folds",
@@ -90,8 +92,11 @@ class Comparison(Scoreboard):
     def display_table(self, columns: Iterable[str] = HEADINGS) -> pd.DataFrame:
         """With readable headings, and only the models that have one of these figures."""
         table = self.table()
-        figures = [name for name in columns if name in table and name != "label"]
-        return table[["label", *figures]].dropna(subset=figures, how="all").rename(columns=HEADINGS)
+        figures = [
+            name for name in columns if name in table and name not in ("label", "popularity")
+        ]
+        headings = {name: text.format(top=self.experiment.top) for name, text in HEADINGS.items()}
+        return table[["label", *figures]].dropna(subset=figures, how="all").rename(columns=headings)
 
     def to_dict(self) -> dict[str, Any]:
         """Ready for JSON."""
@@ -103,6 +108,7 @@ class Comparison(Scoreboard):
             "metric": self.metric.key,
             "split": self.tested_on,
             "seed": experiment.seed,
+            "top": experiment.top,
             "users": {
                 "scored": len(experiment.scored),
                 "total": experiment.test_users,
@@ -112,7 +118,9 @@ class Comparison(Scoreboard):
         }
 
     def __repr__(self) -> str:
-        table = self.table().drop(columns="label").rename_axis(None)
+        table = (
+            self.table().drop(columns=["label", "popularity"], errors="ignore").rename_axis(None)
+        )
         if "fallbacks" in table:
             table["fallbacks"] = table["fallbacks"].astype("str").fillna("")
         figures = table.to_string(float_format="{:.4f}".format, na_rep="")
@@ -153,7 +161,7 @@ def compare(
 ) -> Comparison:
     """Fits each model, given by name or as an object, on `train` and scores it on `test`.
 
-    Without `test`, `train` is split; `how` takes `Experiment`'s `split`, `folds`, `seed` and
+    Without `test`, `train` is split; `how` takes `Experiment`'s `split`, `folds`, `seed`, `top` and
     `all_users`. `tune` first picks each model's settings on a part of the training ratings.
     """
     return Experiment(train, test, **how).compare(models, tune=tune, lists=lists, between=between)

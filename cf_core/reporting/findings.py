@@ -79,7 +79,9 @@ def lists_sentence(comparison: Scoreboard) -> str:
     if not ranked:
         return "No test user has a well-rated item that the models know, so lists cannot be scored."
     top, popular = max(ranked, key=lambda r: r.ndcg or 0), comparison["popular"]
-    sentence = f"{top.label} makes the best lists (nDCG@10 {top.ndcg:.3f}"
+    sentence = (
+        f"{top.label} makes the best lists ({comparison.experiment.list_metric.term} {top.ndcg:.3f}"
+    )
     if top.spec != popular.spec and popular.ndcg:
         sentence += f", {(top.ndcg or 0) / popular.ndcg:.1f} times that of the most popular items"
     predictors = [result for result in ranked if result.rmse is not None]

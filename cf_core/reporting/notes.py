@@ -2,20 +2,24 @@
 
 import numpy as np
 
+from cf_core.data.ratings import Ratings
+from cf_core.evaluation.metrics import bestsellers
 from cf_core.evaluation.scoreboard import Scoreboard
 from cf_core.evaluation.tuning import FEWEST_TO_TUNE
 from cf_core.models.base import Model
+from cf_core.models.lists.linear import Linear
+from cf_core.text import counted
 
 SHORTCUTS = {
     "nearest users": (
         "On data this large, user-based learned weights are solved among each prediction's {size} "
         "nearest users."
     ),
-    "most-rated items": "Learned lists are drawn from the {size:,} most-rated of {items:,} items.",
-    "neighbor lists": (
-        "The ratings spread over too many items to learn list weights, so lists use nearest "
-        "neighbors."
+    "local tail": (
+        "List weights are learned together for the {size:,} most-rated of {items:,} items, and "
+        "among near neighbors for the others."
     ),
+    "local lists": "On a catalog this wide, list weights are learned among the {size} nearest.",
 }
 
 
@@ -23,7 +27,7 @@ def notes(board: Scoreboard) -> list[str]:
     lines = _split_notes(board)
     for result in board.results:
         lines += shortcut_notes(board.experiment.fitted(result.spec, 0), result.gains is not None)
-    return list(dict.fromkeys(lines + _caveats(board)))
+    return list(dict.fromkeys(lines + _same_lists(board) + _caveats(board)))
 
 
 def shortcut_notes(model: Model, lists: bool = True) -> list[str]:
@@ -59,6 +63,26 @@ def _split_notes(board: Scoreboard) -> list[str]:
             "ratings, so no model has neighbors for them."
         )
     return lines
+
+
+def _same_lists(board: Scoreboard) -> list[str]:
+    """Equal list figures would otherwise suggest that a setting was tried on lists."""
+    makers: dict[object, list[str]] = {}
+    for result in board.results:
+        maker = board.experiment.fitted(result.spec, 0).list_maker_
+        if result.gains and not result.tuned and isinstance(maker, Linear):
+            makers.setdefault(maker, []).append(result.model)
+    return [
+        f"{' and '.join(models)} make the same lists: "
+        "only novelty and the list_ settings act on those."
+        for models in makers.values()
+        if len(set(models)) > 1
+    ]
+
+
+def bestseller_sentence(share: float, ratings: Ratings) -> str:
+    titles = counted(len(bestsellers(ratings)), "best-known title")
+    return f"{share:.0%} of the slots go to the {titles}."
 
 
 def _caveats(board: Scoreboard) -> list[str]:

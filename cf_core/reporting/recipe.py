@@ -7,6 +7,7 @@ from cf_core.data.account import Account
 from cf_core.data.ratings import Ratings
 from cf_core.data.splitting import SEED
 from cf_core.evaluation.evaluator import Evaluator
+from cf_core.evaluation.metrics import LIST_LENGTH
 from cf_core.reporting.comparison import Comparison
 
 
@@ -67,6 +68,8 @@ def split_options(experiment: Evaluator) -> dict[str, Any]:
         options["folds"] = len(experiment.holdouts)
     elif experiment.split in ("time", "latest"):
         options["split"] = experiment.split
+    if experiment.top != LIST_LENGTH:
+        options["top"] = experiment.top
     if experiment.seed != SEED:
         options["seed"] = experiment.seed
     return options | ({"all_users": True} if experiment.all_users else {})

@@ -66,7 +66,7 @@ def _embedded(chart: go.Figure, width: int) -> Markup:
 
 
 def _with_shares(table: pd.DataFrame) -> pd.DataFrame:
-    shares = [name for name in ("Coverage", "Popularity") if name in table]
+    shares = [name for name in ("Duds", "Bestsellers", "Coverage") if name in table]
     return table.assign(**{name: table[name].map("{:.2%}".format) for name in shares})
 
 

@@ -14,7 +14,7 @@ from cf_core.text import mid_sentence
 
 @dataclass(frozen=True)
 class Verdict:
-    """`difference` is `first` minus `second`, in RMSE or, for implicit data, in nDCG@10."""
+    """`difference` is `first` minus `second`, in RMSE or, for implicit data, in nDCG."""
 
     first: str
     second: str
@@ -50,8 +50,8 @@ def judge(gap: Gap, pair: tuple[Result, Result], names: tuple[str, str], unit: s
         figures = f"is typically off by {best:.3f} {unit}, against {rest:.3f} for {behind}"
         margin, counted = f"its predictions are about {_fine(size)} {unit} closer", "test ratings"
     else:
-        figures = f"scores {best:.3f} for its top 10, against {rest:.3f} for {behind}"
-        margin, counted = f"its top-10 lists score about {_fine(size)} higher", "lists to check"
+        figures = f"scores {best:.3f} for its lists, against {rest:.3f} for {behind}"
+        margin, counted = f"its lists score about {_fine(size)} higher", "lists to check"
     interval = f"95% interval of the gap: {_fine(low)} to {_fine(high)}"
     if not gap.has_interval:
         headline = "Too few ratings to name a winner."

@@ -7,6 +7,10 @@ import pandas as pd
 
 from cf_core.data.ratings import Ratings
 from cf_core.errors import InputError
+from cf_core.evaluation.metrics import bestsellers
+from cf_core.models.base import Model
+from cf_core.models.lists.top import top_items
+from cf_core.models.queries import Users
 from cf_core.models.spec import Spec
 from cf_core.reporting.comparison import Experiment
 
@@ -64,3 +68,12 @@ def most_disputed_user(experiment: Experiment, models: list[str]) -> str:
     if not disputes.any():
         raise InputError("The two sides agree on every held-out rating.")
     return str(experiment.scored[disputes.argmax()])
+
+
+def bestseller_share(model: Model, users: int = 200) -> float:
+    """The share of the top-10 slots that go to bestsellers, over evenly spread users."""
+    train = model.train_
+    assert model.list_maker_ is not None
+    some = Users(np.unique(np.linspace(0, train.n_users - 1, users).astype(int)))
+    items = top_items(train, model.list_maker_, some, 10).items
+    return float(np.isin(items, bestsellers(train)).sum() / max((items >= 0).sum(), 1))

@@ -18,6 +18,7 @@ HELP = {
     "reg_item": "Pulls item biases toward 0.",
 }
 HELP |= {name: HELP[name.removeprefix("list_")] for name in SETTINGS if name.startswith("list_")}
+HELP["novelty"] = "How far lists lean away from bestsellers."
 
 
 def in_words(spec: Spec) -> str:

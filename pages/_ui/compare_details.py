@@ -33,8 +33,11 @@ COLUMNS = {
     "Coverage": st.column_config.NumberColumn(
         format="percent", help="The share of the catalog listed for someone."
     ),
-    "Popularity": st.column_config.NumberColumn(
-        format="percent", help="The share of users who rated the average listed item."
+    "Bestsellers": st.column_config.NumberColumn(
+        format="percent", help="The share of the slots that go to the best-known titles."
+    ),
+    "Duds": st.column_config.NumberColumn(
+        format="percent", help="The share of the slots whose item the user went on to rate low."
     ),
 }
 # Textbook lists predict every item for every user, which takes minutes past this many ratings.
@@ -153,7 +156,7 @@ def _lists(lab: Lab, overview: Comparison) -> None:
         result = overview.experiment.compare(_lineup(lab, overview, True), between=overview.between)
     st.markdown(for_markdown(lists_sentence(result)))
     table = result.display_table(LIST_FIGURES)
-    if "nDCG@10" not in table:
+    if table.empty:
         return
     if not lab.ratings.implicit:
         chart(figures.error_against_lists(result), "lists")

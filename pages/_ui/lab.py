@@ -1,6 +1,6 @@
 """What a page works with: the chosen data, side and method, and the models that follow."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cf_core.data.ratings import Ratings, Side, other_side
 from cf_core.models.base import Model
@@ -62,6 +62,13 @@ class Lab:
     def keep(self, *specs: Spec) -> None:
         self.choices.settings |= {Spec(spec.method, spec.side): spec for spec in specs}
 
+    def change(self, name: str, value: object) -> None:
+        """Sets one setting on both sides."""
+        for spec in map(self.spec, self.sides):
+            rest = replace(spec, settings=tuple(pair for pair in spec.settings if pair[0] != name))
+            is_default = value == self.workspace.model(rest).settings_.get(name)
+            self.keep(rest if is_default else rest.with_settings(**{name: value}))
+
     def chosen(self, side: Side, default: str) -> str:
         """The chosen item or user, if the data has it."""
         name = self.choices.item if side == "item" else self.choices.user
@@ -80,7 +87,10 @@ class Lab:
         choices, file = self.choices, self.private.test_file
         if choices.split == TEST_FILE and file:
             return self.private_workspace().experiment(
-                self.test_ratings(file), seed=choices.seed, all_users=choices.all_users
+                self.test_ratings(file),
+                seed=choices.seed,
+                all_users=choices.all_users,
+                top=choices.top,
             )
         return self.workspace.experiment(
             None,
@@ -88,6 +98,7 @@ class Lab:
             folds=choices.folds if choices.split == "kfold" else None,
             seed=choices.seed,
             all_users=choices.all_users,
+            top=choices.top,
         )
 
     def test_ratings(self, file: File) -> Ratings:

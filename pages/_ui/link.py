@@ -20,6 +20,7 @@ from pages._ui.workspace import UPLOAD
 NUMBERS = {
     "folds": (2, MOST_FOLDS),
     "seed": (0, 2**32 - 1),
+    "top": (1, 1000),
     "min_per_user": (1, 10**6),
     "min_per_item": (1, 10**6),
 }

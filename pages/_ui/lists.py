@@ -11,7 +11,9 @@ from cf_core.data.ratings import Side
 from cf_core.explanation import Explanation
 from cf_core.models.base import Model
 from cf_core.models.lists.simple import ByPrediction
-from cf_core.reporting.notes import shortcut_notes
+from cf_core.reporting.notes import bestseller_sentence, shortcut_notes
+from pages._analysis.people import bestseller_share
+from pages._analysis.settings import HELP
 from pages._analysis.waterfalls import prediction_waterfall, score_waterfall
 from pages._ui.lab import Lab
 from pages._ui.markdown import for_markdown
@@ -20,6 +22,7 @@ from pages._ui.widgets import (
     busy,
     chart,
     choice,
+    controlled,
     download_csv,
     notes,
     number_column,
@@ -97,10 +100,25 @@ def top_lists(lab: Lab, user: Any, genre: str | None) -> dict[Side, pd.DataFrame
         + " “Popular” marks a place filled for lack of evidence."
         * filled
     )
+    novelty_slider(lab)
     notes(
         list(dict.fromkeys(note for side in lab.sides for note in shortcut_notes(lab.model(side))))
     )
     return lists
+
+
+def novelty_slider(lab: Lab) -> None:
+    novelty = lab.model().settings_.get("novelty")
+    if novelty is None:
+        return
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        keep = partial(lab.change, "novelty")
+        limits: dict[str, Any] = {"min_value": 0.0, "max_value": 1.0, "step": 0.05, "width": 220}
+        controlled(
+            st.slider, "Novelty", "novelty", float(novelty), keep, help=HELP["novelty"], **limits
+        )
+        share = lab.workspace.view(bestseller_share, lab.model())
+        st.caption(f"Across users, {bestseller_sentence(share, lab.ratings)}")
 
 
 def item_table(
@@ -147,7 +165,7 @@ def receipts(lab: Lab, user: Any, lists: dict[Side, pd.DataFrame]) -> str:
                     f"Number {ranks.iloc[0]} on this list." if len(ranks) else "Not on this list."
                 )
                 st.markdown(f"**{place}** {for_markdown(receipt.score_sentence)}")
-                if not isinstance(lab.model(side).list_maker_, ByPrediction) and receipt.score > 0:
+                if not isinstance(lab.model(side).list_maker_, ByPrediction):
                     chart(score_waterfall(receipt), f"{side} score")
             with st.expander("Every term", key=f"{side} terms", on_change="rerun") as terms:
                 if terms.open:

@@ -1,6 +1,5 @@
 """The choices that every page obeys: data set, side, method and, folded away, settings."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,7 +8,7 @@ import streamlit as st
 from cf_core.errors import InputError
 from cf_core.models.centers import CENTERS
 from cf_core.models.methods import METHODS
-from cf_core.models.settings import LARGEST, SETTINGS
+from cf_core.models.settings import SETTINGS, is_list_setting
 from cf_core.models.similarity import MEASURES
 from cf_core.models.spec import SIDE_LABELS, Spec
 from cf_core.reading.datasets import DATA_SETS
@@ -105,10 +104,16 @@ def _settings(lab: Lab) -> None:
     with folded:
         st.caption("A change applies to both sides.")
         in_use = lab.model().settings_
-        for name in (name for name in SETTINGS if name in in_use):
-            widget, value, options = _control(name, in_use[name])
-            key, keep = f"{lab.choices.method} {name}", partial(_change, lab, name)
-            controlled(widget, SETTINGS[name].label, key, value, keep, help=HELP[name], **options)
+        for title, of_lists in {"Predicted ratings": False, "Lists": True}.items():
+            names = [n for n in SETTINGS if n in in_use and is_list_setting(n) == of_lists]
+            if names:
+                st.markdown(f"**{title}**")
+            for name in names:
+                widget, value, options = _control(name, in_use[name])
+                key, keep = f"{lab.choices.method} {name}", partial(lab.change, name)
+                controlled(
+                    widget, SETTINGS[name].label, key, value, keep, help=HELP[name], **options
+                )
 
 
 def _control(name: str, value: Any) -> tuple[Any, Any, dict[str, Any]]:
@@ -127,18 +132,11 @@ def _control(name: str, value: Any) -> tuple[Any, Any, dict[str, Any]]:
     kind = int if setting.whole else float
     options = {
         "min_value": kind(setting.least),
-        "max_value": kind(LARGEST),
-        "step": kind(0.25 if name == "damping" else 1),
+        "max_value": kind(setting.most),
+        "step": kind(0.1 if name in ("damping", "novelty") else 1),
         "format": "%d" if setting.whole else "%g",
     }
     return st.number_input, kind(value), options
-
-
-def _change(lab: Lab, name: str, value: Any) -> None:
-    for spec in map(lab.spec, lab.sides):
-        rest = replace(spec, settings=tuple(pair for pair in spec.settings if pair[0] != name))
-        is_default = value == lab.workspace.model(rest).settings_.get(name)
-        lab.keep(rest if is_default else rest.with_settings(**{name: value}))
 
 
 def _reset(lab: Lab) -> None:

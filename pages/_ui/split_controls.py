@@ -22,6 +22,7 @@ def draw(lab: Lab) -> None:
         choice(st.selectbox, "Test on", "split", width=260, filter_mode=None, **offer)
         if lab.choices.split == "kfold":
             choice(st.number_input, "Folds", "folds", min_value=2, max_value=MOST_FOLDS, width=130)
+        choice(st.number_input, "List length", "top", min_value=1, max_value=1000, width=130)
         hint = "Another seed holds out other ratings."
         choice(
             st.number_input, "Seed", "seed", min_value=0, max_value=2**32 - 1, width=150, help=hint

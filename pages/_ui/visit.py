@@ -8,6 +8,7 @@ import streamlit as st
 from cf_core.data.ratings import Side
 from cf_core.data.splitting import FOLDS, SEED
 from cf_core.errors import InputError
+from cf_core.evaluation.metrics import LIST_LENGTH
 from cf_core.models.methods import DEFAULT_METHOD
 from cf_core.models.spec import Spec
 from cf_core.reading.sources import File
@@ -25,6 +26,7 @@ class Choices:
     folds: int = FOLDS
     seed: int = SEED
     all_users: bool = False
+    top: int = LIST_LENGTH
     settings_open: bool = False
     heatmap_rows: str = "Most rated"
     heatmap_size: int = 25

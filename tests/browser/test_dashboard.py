@@ -77,7 +77,7 @@ def test_the_three_minute_demo(visit, movies):
         assert [row[1] for row in cells(you, table)] == list(expected["title"])
     assert sorted(cf.read_ratings(io.BytesIO(you.download("My ratings"))).values) == [4, 5, 5]
     you.button("Clear")
-    assert "appear here" in you.text
+    assert "anyone with no history" in you.text
 
 
 def test_a_link_shows_a_colleague_the_same_screen(visit):

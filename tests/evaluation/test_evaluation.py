@@ -159,3 +159,24 @@ def test_the_report_names_the_settings_that_ran():
     report = cf.html_report(cf.compare(["item:knn,k=9"], from_matrix(random_matrix(0), "implicit")))
     assert "list_k=9" in report and "list_similarity=cosine" in report
     assert "similarity=residual" not in report
+
+
+def test_duds_bestsellers_and_the_length_of_the_scored_list_by_hand():
+    train = typed("a: x5; b: x1 y5; c: x3 y3 z3; d: x3 y3 z3 q3; e: y2")
+    comparison = cf.compare(["popular"], train, typed("a: y2 z5; e: x5 z3"), top=2)
+    result = comparison.results[0]
+    # a gets y, a dud, and z; e gets x, the one bestseller, and z.
+    assert (result.duds, result.bestsellers, result.precision) == (0.25, 0.25, 0.5)
+    assert result.ndcg == approx((1 / np.log2(3) + 1) / 2)
+    assert "nDCG@2" in comparison.display_table()
+
+
+def test_only_list_settings_act_on_lists_and_they_are_tuned_on_lists():
+    comparison = cf.compare(["item:knn", "item:knn,k=2", "item:knn,list_k=2"], RATINGS)
+    plain, other_ratings, other_lists = comparison.results
+    assert plain.ndcg == other_ratings.ndcg != other_lists.ndcg
+    assert plain.rmse == other_lists.rmse != other_ratings.rmse
+    assert "item:knn and item:knn,k=2 make the same lists" in comparison.notes[0]
+    curve = cf.Tuner(RATINGS).curve("item:knn", "list_k")
+    apart = cf.compare([f"item:knn,list_k={k}" for k in curve.index], *cf.split(RATINGS, 0.1))
+    assert list(curve) == approx([result.ndcg for result in apart.results])

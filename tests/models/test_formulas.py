@@ -9,7 +9,6 @@ import cf_core as cf
 from cf_core import parallel
 from cf_core.models import features, learned
 from cf_core.models.centers import CENTERS
-from cf_core.models.lists import ease
 from cf_core.models.similarity import MEASURES
 from cf_core.reporting.notes import shortcut_notes
 from tests import dense
@@ -87,20 +86,6 @@ def test_a_newcomer_follows_the_formula(side, similarity, center):
     )
 
 
-@pytest.mark.parametrize(
-    "settings",
-    [{"ridge": 2}, {"k": 3}, {"similarity": "jaccard", "k": 5, "shrinkage": 2, "min_overlap": 2}],
-)
-def test_on_implicit_data_the_settings_act_on_the_list_score(side, settings):
-    matrix = random_matrix(8, 24, 20, 0.35)
-    kind, formula = (cf.KNN, dense.neighbor_scores)
-    if "ridge" in settings:
-        kind, formula = (cf.Learned, dense.regression_scores)
-    model = kind(side, **settings).fit(from_matrix(matrix, "implicit"))
-    expected = formula(1.0 * ~np.isnan(matrix), side, **settings).clip(0)
-    assert_allclose(model.predict(*all_pairs(matrix)), expected.ravel(), atol=1e-9)
-
-
 def test_only_user_based_learned_is_limited_on_large_data(side, monkeypatch):
     monkeypatch.setattr(learned, "MOST_EXACT_WORK", 0)
     monkeypatch.setattr(learned, "DENSE_LIMIT", 5)
@@ -119,45 +104,6 @@ def test_the_learned_heatmap_is_its_kernel(side):
     expected = dense.learned_kernel(rows - estimate, np.nanvar(rows - estimate), 16)
     assert_allclose(block.similarity, expected[order])
     assert (block.overlap == (1 * ~np.isnan(rows) @ ~np.isnan(rows).T)[order]).all()
-
-
-@pytest.mark.parametrize("kind", ["explicit", "implicit"])
-@pytest.mark.parametrize("shape", [(60, 48, 0.3), (48, 60, 0.3), (90, 90, 0.02)])
-@pytest.mark.parametrize("method", ["knn", "learned"])
-def test_lists_follow_their_scores(side, method, shape, kind, monkeypatch):
-    monkeypatch.setattr(ease, "BLOCK", 300)
-    matrix = random_matrix(3, *shape)
-    w = dense.list_weights(matrix) if kind == "explicit" else 1.0 * ~np.isnan(matrix)
-    scores = (dense.neighbor_scores if method == "knn" else dense.regression_scores)(w, side)
-    lists = cf.model(f"{side}:{method}").fit(from_matrix(matrix, kind)).recommend_all(5)
-    counts = (w > 0).sum(axis=0)
-    for user, listed in lists.groupby("user"):
-        line, unrated = scores[int(user)], np.flatnonzero(w[int(user)] == 0)
-        by_score = sorted(unrated[line[unrated] > 1e-9], key=lambda i: (-round(line[i], 11), i))
-        fillers = sorted(set(unrated) - set(by_score), key=lambda i: (-counts[i], i))
-        expected = (by_score + fillers)[:5]
-        assert list(listed["item"].astype(int)) == expected
-        assert_allclose(listed["score"], line[expected].clip(0), atol=1e-9)
-        assert list(listed["source"] == "popular") == [i in fillers for i in expected]
-
-
-def test_past_the_dense_limit_lists_are_learned_among_the_most_rated(side, monkeypatch):
-    monkeypatch.setattr(ease, "DENSE_LIMIT", 12)
-    monkeypatch.setattr(ease, "SMALLEST_SHARE", 0.5)
-    matrix = random_matrix(4, 30, 20, 0.3)
-    w = dense.list_weights(matrix)
-    head = np.sort(np.argsort(-(w > 0).sum(axis=0), kind="stable")[:12])
-    scores = dense.regression_scores(w[:, head], side)
-    model = cf.Learned(side).fit(from_matrix(matrix))
-    for row in model.recommend_all(3).query("source == 'model'").itertuples():
-        assert row.score == pytest.approx(scores[int(row.user), list(head).index(int(row.item))])
-    assert "12 most-rated of 20 items" in shortcut_notes(model)[0]
-
-    monkeypatch.setattr(ease, "SMALLEST_SHARE", 0.9)
-    model.fit(from_matrix(matrix))
-    by_neighbors = cf.KNN(side).fit(from_matrix(matrix)).recommend_all(3)
-    assert list(model.recommend_all(3)["score"]) == list(by_neighbors["score"])
-    assert "use nearest neighbors" in shortcut_notes(model)[0]
 
 
 @pytest.mark.parametrize("measure", ["msd", "shared_cosine", "pearson", "pearson_baseline"])

@@ -99,7 +99,6 @@ def is_true_of(data, note):
         "has no neighbors": small or lonely,
         "no place on the map": small,
         "fell in the test part": people.typical_user(data) not in cf.split(data).test.user_ids,
-        "Add something that you like": np.ptp(data.values) == 0,
     }
     return any(words in note and holds for words, holds in excuses.items())
 
@@ -297,7 +296,7 @@ def test_a_time_split_without_times_can_be_undone():
 def test_tuned_settings_apply_everywhere_and_reach_the_link(movies):
     app = start("tune", link={"model": "item:knn"})
     app.main.button[0].click().run()
-    tuned = cf.compare(["item:knn", "user:knn"], movies, tune=True, lists=False).results
+    tuned = cf.compare(["item:knn", "user:knn"], movies, tune=True).results
     link = {name: np.ravel(app.query_params[name])[0] for name in ("model", "other")}
     assert list(link.values()) == [result.tuned for result in tuned]
     assert [metric.value for metric in start(link=link).metric] == [f"{r.rmse:.3f}" for r in tuned]

@@ -11,12 +11,12 @@ import numpy as np
 from cf_core.data.arrays import Floats, Ints
 from cf_core.data.sparse import Sparse
 from cf_core.models.kernels.compiling import add_pair, kernel, signed
+from cf_core.models.kernels.selection import TIE, best
 
 # Formulas. Those from SHARED_COSINE on need sums over the shared ratings.
 COSINE, JACCARD, LEARNED, SHARED_COSINE, PEARSON, MSD = range(6)
 
 SMALLEST = 1e-9  # A similarity or score must exceed this to count as evidence.
-TIE = 1e-12  # Scores this close differ by rounding alone.
 ID_RANGE = 2.0**28  # A tie-breaker is overlap·ID_RANGE − id, so one comparison settles both.
 
 
@@ -140,67 +140,6 @@ def _score(space: Space, target: int, rows: Ints, own: int, scratch: Scratch) ->
 
 
 @kernel
-def _kth_largest(work: Floats, count: int, k: int) -> float:
-    """Quickselect on `work[:count]` without branches, which the processor would mispredict."""
-    here, spare = np.uint32(0), np.uint32(count + 1)
-    while True:
-        a, b, c = work[here], work[here + count // 2], work[here + count - 1]
-        pivot = max(min(a, b), min(max(a, b), c))
-        above, below = here, spare
-        for p in range(here, np.uint32(here + count)):
-            value = work[p]
-            work[above] = work[below] = value
-            above = np.uint32(above + (value > pivot))
-            below = np.uint32(below + (value < pivot))
-        larger, smaller = signed(above) - here, signed(below) - spare
-        if k <= larger:
-            count = int(larger)
-        elif k <= count - smaller:
-            return pivot
-        else:
-            k -= count - int(smaller)
-            count, here, spare = int(smaller), spare, here
-
-
-@kernel
-def _best(scratch: Scratch, count: int, k: int, floor: float) -> int:
-    """Puts the places of the `k` best scores above `floor` in `kept`, and says how many."""
-    scores, ties, kept, work = scratch.scores, scratch.ties, scratch.kept, scratch.work
-    if count >= 8 * k:
-        # At least k scores reach the k-th largest of 2k group maxima; few others do.
-        groups = max(2 * k, min(64, count))
-        work[:groups] = floor
-        for start in range(0, count - groups + 1, groups):
-            part = scores[start : start + groups]
-            for p in range(groups):
-                work[p] = max(work[p], part[p])
-        bar = _kth_largest(work, groups, k)
-        floor = max(floor, bar - 2 * TIE * (1 + abs(bar)))
-    found = np.uint32(0)
-    for p in range(count):
-        kept[found] = p
-        found = np.uint32(found + (scores[p] > floor))
-    if found <= k:
-        return int(found)
-    for p in range(found):
-        work[p] = scores[kept[p]]
-    edge = _kth_largest(work, signed(found), k)
-    clear = level = 0
-    for p in range(found):
-        score = scores[kept[p]]
-        clear += score > edge + TIE
-        work[level] = ties[kept[p]]
-        level += (score >= edge - TIE) & (score <= edge + TIE)
-    tie_edge = _kth_largest(work, level, k - clear)
-    count = 0
-    for p in range(found):
-        place = kept[count] = kept[p]
-        score = scores[place]
-        count += (score > edge + TIE) | ((score >= edge - TIE) & (ties[place] >= tie_edge))
-    return count
-
-
-@kernel
 def sum_neighbors(
     space: Space, targets: Ints, pools: Sparse, asked: Ints, ks: Ints, scratch: Scratch
 ) -> Floats:
@@ -222,7 +161,7 @@ def sum_neighbors(
         _score(space, target, pools.indices[start:stop], own, scratch)
         source, count = pools.data[start:stop], signed(stop - start)
         for step in range(len(ks)):
-            count = _best(scratch, count, ks[step], SMALLEST)
+            count = best(scores, ties, kept, scratch.work, count, ks[step], SMALLEST)
             weighted = total = 0.0
             for p in range(count):
                 place = kept[p]
@@ -255,11 +194,18 @@ def _touched(space: Space, target: int, scratch: Scratch, rows: Ints) -> int:
 
 @kernel
 def nearest(
-    space: Space, targets: Ints, pools: Sparse, asked: Ints, k: int, scratch: Scratch
+    space: Space,
+    targets: Ints,
+    pools: Sparse,
+    asked: Ints,
+    k: int,
+    opposites: bool,
+    scratch: Scratch,
 ) -> tuple[Ints, Ints, Floats]:
     """For each query: how many neighbors it has (up to `k`), then their rows and similarities.
 
-    As `sum_neighbors`; but if `asked` is empty, every row is a candidate.
+    As `sum_neighbors`; but if `asked` is empty, every row is a candidate. With `opposites`, a
+    negative similarity is as near as a positive one.
     """
     counts = np.zeros(len(targets), dtype=np.int64)
     found, similarities = np.empty(len(targets) * k, np.uint32), np.empty(len(targets) * k)
@@ -279,7 +225,10 @@ def nearest(
         else:
             rows = every_row
         _score(space, target, rows, target if space.targets_are_rows else -1, scratch)
-        counts[q] = _best(scratch, len(rows), k, SMALLEST)
+        sizes = scratch.scores
+        if opposites:
+            sizes = np.abs(scratch.scores[: len(rows)])
+        counts[q] = best(sizes, scratch.ties, scratch.kept, scratch.work, len(rows), k, SMALLEST)
         for place in scratch.kept[: counts[q]]:
             found[filled], similarities[filled] = rows[place], scratch.scores[place]
             filled += 1
@@ -314,50 +263,14 @@ def fill_triangle(space: Space, first: int, last: int, table: Floats, scratch: S
 
 
 @kernel
-def sparse_product(left: Sparse, right: Sparse, out: Floats, diagonal: int) -> None:
-    """Adds left·right to the dense `out`.
-
-    If `diagonal` is not -1, the first line stops at that column, the next one further, and so on.
-    """
-    starts, columns, values, _ = right
-    for line in range(len(left.indptr) - 1):
-        sums = out[line]
-        last = len(sums) if diagonal < 0 else diagonal + line
-        for entry in range(left.indptr[line], left.indptr[line + 1]):
-            middle, weight = left.indices[entry], left.data[entry]
-            for p in range(starts[middle], starts[middle + 1]):
-                if columns[p] > last:
-                    break
-                sums[columns[p]] += weight * values[p]
-
-
-@kernel
-def top_items(
-    scores: Floats, floor: float, seen: Sparse, popular: Ints, n: int, scratch: Scratch
-) -> tuple[Ints, Floats]:
-    """Each line's `n` best unseen items, unsorted, with their scores. Overwrites `scores`.
-
-    Where too few score above `floor`, the rest follow from `popular` with the score -inf; where
-    that runs out too, the item is -1.
-    """
-    items = np.full((len(scores), n), -1, dtype=np.int64)
-    listed = np.full((len(scores), n), -np.inf)
-    for item in range(len(scratch.ties)):
-        scratch.ties[item] = -item
-    for user in range(len(scores)):
-        line = scores[user]
-        for entry in range(seen.indptr[user], seen.indptr[user + 1]):
-            line[seen.indices[entry]] = -np.inf
-        on_line = Scratch(
-            scratch.sums, scratch.shared, line, scratch.ties, scratch.kept, scratch.work
-        )
-        count = _best(on_line, len(line), n, floor)
-        for p in range(count):
-            items[user, p], listed[user, p] = scratch.kept[p], line[scratch.kept[p]]
-        for item in popular:
-            if count == n:
-                break
-            if -np.inf < line[item] <= floor:
-                items[user, count] = item
-                count += 1
-    return items, listed
+def count_shared(lines: Sparse, targets: Ints, rows: Sparse, others: Sparse) -> Ints:
+    """For each entry of `others`: the columns that its row shares with its target's line."""
+    counts, marks = np.zeros(len(others.indices), np.int64), np.full(rows.width, -1)
+    for q, target in enumerate(targets):
+        for column in lines.indices[lines.indptr[target] : lines.indptr[target + 1]]:
+            marks[column] = q
+        for entry in range(others.indptr[q], others.indptr[q + 1]):
+            row = others.indices[entry]
+            for column in rows.indices[rows.indptr[row] : rows.indptr[row + 1]]:
+                counts[entry] += marks[column] == q
+    return counts

@@ -12,7 +12,6 @@ from cf_core.data.arrays import Floats, Ints
 from cf_core.data.sparse import Sparse
 from cf_core.models.kernels.compiling import add_pair, kernel, signed, summing_kernel
 
-TOLERANCE = 1e-6  # Of the residual, against the right-hand side.
 MOST_STEPS = 2000
 
 
@@ -110,8 +109,13 @@ def _block_times(block: Floats, v: Floats, out: Floats) -> None:
 
 
 @summing_kernel
-def solve(f: FeatureRows, x: Floats, ridge: float, table: Floats, z: Floats) -> Floats:
-    """α for every system, laid out like `x`. An empty `table` asks for the sparse passes."""
+def solve(
+    f: FeatureRows, x: Floats, ridge: float, tolerance: float, table: Floats, z: Floats
+) -> Floats:
+    """α for every system, laid out like `x`. An empty `table` asks for the sparse passes.
+
+    `tolerance` is that of the residual, against the right-hand side.
+    """
     alphas = np.zeros(len(x))
     largest = 0
     for system in range(len(f.left_out)):
@@ -128,7 +132,7 @@ def solve(f: FeatureRows, x: Floats, ridge: float, table: Floats, z: Floats) -> 
         for i in range(n):
             rest[i] = direction[i] = x[first + i]
             size += rest[i] ** 2
-        goal = TOLERANCE**2 * size
+        goal = tolerance**2 * size
         for _ in range(MOST_STEPS):
             if size <= goal:
                 break

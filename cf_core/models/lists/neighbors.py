@@ -1,95 +1,122 @@
 """The list score of `knn`. Predicted ratings alone would fill a list with obscure items."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Literal
 
 import numpy as np
 
 from cf_core.caching import cached
-from cf_core.data.arrays import Floats
+from cf_core.data.arrays import Floats, Ints
 from cf_core.data.ratings import Ratings, Side
 from cf_core.data.sparse import Sparse
-from cf_core.explanation import Neighbors, Terms
-from cf_core.models.kernels import neighbors as kernels
-from cf_core.models.lists.weights import Weights
-from cf_core.models.parts import ListMaker, Shortcut
+from cf_core.models.kernels.lists import Evidence
+from cf_core.models.lists.linear import Linear, in_pool
+from cf_core.models.lists.weights import Weights, typical_count, weights
 from cf_core.models.queries import Queries, Users
 from cf_core.models.similarity import MEASURES, Similarity
 from cf_core.models.view import View
 
 MOST_NEIGHBORS = 1000  # More would amount to storing the similarity matrix.
+LIST_NEIGHBORS = {"item": 50, "user": 100}
+COLUMN_POWER = 0.25
+CAUTION = {"item": 1.0, "user": 0.4}  # Added to each squared norm.
+
+
+class Linker(ABC):
+    """Gives each row links to a few others. It is a value, so its table can be cached."""
+
+    side: Side
+    k: int
+
+    @abstractmethod
+    def links(self, train: Ratings, targets: Ints, new_rows: Sparse | None) -> Sparse:
+        """A line for each target."""
+
+    def evidence(self, train: Ratings, users: Users, w: Weights) -> Evidence:
+        """Σ link·W, as a product that touches only the items that the links reach."""
+        if self.side == "item":
+            return Evidence.product(w.apply(users.ratings(train), "user"), _item_links(train, self))
+        links = self.links(train, users.lines, users.newcomers)
+        return Evidence.product(links, View(train, "user", w).rows())
+
+    def costs(self, train: Ratings, users: Users) -> Floats:
+        counts = (users.newcomers or train.by_user).counts[users.lines]
+        if self.side == "item":
+            return 5.0 * self.k * counts + 500
+        compared = counts * typical_count(train, "item")
+        return compared + 5.0 * self.k * typical_count(train, "user") + 500
 
 
 @dataclass(frozen=True)
-class ByNeighbors(ListMaker):
-    """score = Σ s·W over a row's `list_k` most similar rows overall.
+class Nearest(Linker):
+    """link = the similarity to each of a row's `k` nearest, on W.
 
-    Item-based: those of the item's k that the user rated. User-based: those of the user's k who
-    rated the item.
+    Each column is first divided by the fourth root of its count, so that a user who rates
+    everything, or an item that everyone has, makes nothing alike. User-based, opposites in taste
+    are neighbors too, with a negative link, and the sizes of a user's links add up to 1.
     """
 
-    train: Ratings
     side: Side
-    list_similarity: str = "cosine"
-    list_k: int | Literal["all"] = 40
-    list_shrinkage: float = 0.0
-    list_min_overlap: int = 1
-    stands_in: bool = False
+    similarity: str
+    k: int
+    shrinkage: float
+    min_overlap: int
 
-    def scores(self, users: Users) -> Floats:
-        if self.side == "item":
-            return product(self._weights.columns(users.newcomers).take(users.lines), self._table)
-        links = self.similarities(users.newcomers).nearest(users.lines, self._k)
-        return product(links, self._weights.rows())
+    def links(self, train: Ratings, targets: Ints, new_rows: Sparse | None) -> Sparse:
+        by_users = self.side == "user"
+        links = self.similarities(train, new_rows).nearest(targets, self.k, opposites=by_users)
+        if by_users:
+            scale = 1 / np.maximum(links.totals(np.abs(links.data)), 1e-300)
+            return links.with_data(links.data * np.repeat(scale, links.counts))
+        return links
 
-    def terms(self, query: Queries) -> Terms:
-        cell = query.seen_from(self.side)
-        links = self.similarities(cell.new_rows).nearest(cell.rows, self._k)
-        pool = self._weights.columns(cell.new_columns).take(cell.columns)
-        rows, in_links, in_pool = np.intersect1d(links.indices, pool.indices, return_indices=True)
-        ratings = cell.ratings_of(rows, self.train)
-        return Terms(
-            {}, Neighbors(self.side, rows, ratings, pool.data[in_pool], links.data[in_links])
+    def similarities(self, train: Ratings, new_rows: Sparse | None) -> Similarity:
+        powers = (COLUMN_POWER, 0) if self.side == "item" else (0, COLUMN_POWER)
+        return Similarity(
+            View(train, self.side, weights(train, *powers)),
+            MEASURES[self.similarity].formula,
+            new_rows,
+            prior=CAUTION[self.side],
+            shrinkage=self.shrinkage,
+            min_overlap=self.min_overlap,
         )
 
+
+@dataclass(frozen=True)
+class ByNeighbors(Linear):
+    """The links are those of `Nearest`."""
+
+    list_similarity: str
+    list_k: int | Literal["all"]
+    list_shrinkage: float
+    list_min_overlap: int
+
+    lifts = MappingProxyType({"item": (0.5, 0.2), "user": (0.05, -0.15)})
+
+    def evidence(self, users: Users) -> Evidence:
+        return self._nearest.evidence(self.train, users, weights(self.train))
+
+    def links(self, query: Queries) -> tuple[Ints, Floats]:
+        cell = query.seen_from(self.side)
+        return in_pool(self._nearest.links(self.train, cell.rows, cell.new_rows), cell, self.train)
+
+    def costs(self, users: Users) -> Floats:
+        return self._nearest.costs(self.train, users)
+
     def similarities(self, new_rows: Sparse | None = None) -> Similarity:
-        return _similarity(self._weights, *self._measure, new_rows)
-
-    def shortcuts(self) -> list[Shortcut]:
-        return [Shortcut("neighbor lists")] if self.stands_in else []
+        return self._nearest.similarities(self.train, new_rows)
 
     @property
-    def _weights(self) -> View:
-        return View(self.train, self.side, Weights.of(self.train))
-
-    @property
-    def _measure(self) -> tuple[str, float, int]:
-        return self.list_similarity, self.list_shrinkage, self.list_min_overlap
-
-    @property
-    def _k(self) -> int:
-        return MOST_NEIGHBORS if self.list_k == "all" else min(self.list_k, MOST_NEIGHBORS)
-
-    @property
-    def _table(self) -> Sparse:
-        return _item_links(self.train, self._measure, self._k)
-
-
-def product(left: Sparse, right: Sparse) -> Floats:
-    out = np.zeros((left.height, right.width))
-    kernels.sparse_product(left, right, out, -1)
-    return out
-
-
-def _similarity(
-    view: View, measure: str, shrinkage: float, min_overlap: int, new_rows: Sparse | None = None
-) -> Similarity:
-    formula = MEASURES[measure].formula
-    return Similarity(view, formula, new_rows, shrinkage=shrinkage, min_overlap=min_overlap)
+    def _nearest(self) -> Nearest:
+        k = MOST_NEIGHBORS if self.list_k == "all" else min(self.list_k, MOST_NEIGHBORS)
+        return Nearest(
+            self.side, self.list_similarity, k, self.list_shrinkage, self.list_min_overlap
+        )
 
 
 @cached(2)
-def _item_links(train: Ratings, measure: tuple[str, float, int], k: int) -> Sparse:
-    """For each item, the items that have it among their k nearest."""
-    similarity = _similarity(View(train, "item", Weights.of(train)), *measure)
-    return similarity.nearest(np.arange(train.n_items), k).transposed()
+def _item_links(train: Ratings, linker: Linker) -> Sparse:
+    """For each item, the items that have a link to it."""
+    return linker.links(train, np.arange(train.n_items), None).transposed()

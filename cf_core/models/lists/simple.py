@@ -22,21 +22,32 @@ class ByPopularity(ListMaker):
 
 
 @dataclass(frozen=True)
+class NoView(ListMaker):
+    """Every place is filled with popular items."""
+
+    train: Ratings
+
+    def scores(self, users: Users) -> Floats:
+        return np.full((len(users), self.train.n_items), np.nan)
+
+
+@dataclass(frozen=True)
 class ByPrediction(ListMaker):
     """score = the predicted rating, before clipping, which would make the best ones tie"""
 
     train: Ratings
     predictor: Predictor
 
-    floor = -1e300
-    cells = 2_000_000
-
     def scores(self, users: Users) -> Floats:
         items = np.arange(self.train.n_items)
         lines = np.tile(np.arange(len(users)), len(items))
         estimates = self.predictor.predict(Queries(users[lines], np.repeat(items, len(users))))
-        scores = np.where(estimates.fallbacks, self.floor, estimates.ratings)
+        scores = np.where(estimates.fallbacks & (estimates.ratings == 0), np.nan, estimates.ratings)
         return scores.reshape(len(items), len(users)).T
 
     def terms(self, query: Queries) -> Terms:
         return self.predictor.terms(query)
+
+    def costs(self, users: Users) -> Floats:
+        """Large chunks, as item-based work on an item is shared by the users in one."""
+        return np.full(len(users), 50.0 * self.train.n_items)

@@ -6,55 +6,84 @@ import numpy as np
 
 from cf_core.data.arrays import Floats, Ints, Mask
 from cf_core.data.ratings import Ratings
-from cf_core.data.sparse import unsigned
-from cf_core.models.kernels import neighbors as kernels
+from cf_core.data.sparse import Sparse, unsigned
+from cf_core.models.kernels import lists as kernels
+from cf_core.models.kernels.neighbors import SMALLEST
 from cf_core.models.parts import ListMaker
 from cf_core.models.queries import Estimates, Queries, Users
 from cf_core.parallel import in_chunks
 
+CELL_COST = 200  # So that a chunk's table of scores stays small.
+
 
 class Top(NamedTuple):
-    """A line for each user, best first. A filler scores -inf, and an empty place has item -1."""
+    """A line for each user, best first, padded with item -1. `backed` is False for a filler."""
 
     items: Ints
     scores: Floats
+    backed: Mask
 
 
 def top_items(
     train: Ratings, maker: ListMaker, users: Users, n: int, allowed: Mask | None = None
 ) -> Top:
-    """Each user's `n` best unrated items. Ties go to the smaller id; popular items fill gaps."""
-    n, popular = min(n, train.n_items), unsigned(train.most_rated("item"))
+    """Each user's `n` best unrated items. Ties go to the smaller id, and among fillers by prior."""
+    n, prior = min(n, train.n_items), _prior(train, maker)
+    open_to_all = np.ones(train.n_items, dtype=bool) if allowed is None else allowed
+    filler_rank = train.n_items + np.argsort(prior.order)
 
     def work(part: slice) -> Top:
-        scores = np.ascontiguousarray(maker.scores(users[part]), dtype=float)
-        if allowed is not None:
-            scores[:, ~allowed] = -np.inf
-        seen, scratch = users[part].ratings(train), kernels.scratch_for(train.n_items)
-        items, best = kernels.top_items(scores, maker.floor, seen, popular, n, scratch)
-        tie_breakers = np.where(np.isfinite(best), items, 0)  # Fillers keep their order.
-        order = np.lexsort((tie_breakers, -best.round(11)))
-        return Top(np.take_along_axis(items, order, 1), np.take_along_axis(best, order, 1))
+        evidence, seen = _evidence(maker, users[part]), users[part].ratings(train)
+        weights = maker.prior_weights(seen)
+        top = Top(*kernels.top_items(evidence, prior, weights, seen, open_to_all, n))
+        ties = np.where(top.backed, top.items, filler_rank[top.items])
+        lines, order = np.arange(len(ties))[:, None], np.lexsort((ties, -top.scores.round(11)))
+        return Top(top.items[lines, order], top.scores[lines, order], top.backed[lines, order])
 
-    maker.scores(users[:0])  # Shared work is done here, on all threads and with progress.
-    tops = in_chunks("Making lists", work, np.full(len(users), train.n_items), maker.cells)
-    return Top(np.vstack([top.items for top in tops]), np.vstack([top.scores for top in tops]))
+    tops = in_chunks("Making lists", work, _costs(train, maker, users))
+    return Top(
+        items=np.vstack([top.items for top in tops]),
+        scores=np.vstack([top.scores for top in tops]),
+        backed=np.vstack([top.backed for top in tops]),
+    )
 
 
 def score_pairs(train: Ratings, maker: ListMaker, queries: Queries) -> Estimates:
-    """Each pair's list score, or 0 and a fallback."""
-    known = np.flatnonzero(queries.known)
+    """Each pair's list score, or 0 with an unknown id. One that nothing backs is a fallback."""
+    known, prior = np.flatnonzero(queries.known), _prior(train, maker)
     known = known[np.argsort(queries.users.lines[known], kind="stable")]
-    _, firsts, lines = np.unique(queries.users.lines[known], return_index=True, return_inverse=True)
-    users, edges = queries.users[known[firsts]], np.r_[firsts, len(known)]
-    scores = np.zeros(len(queries))
+    _, firsts, counts = np.unique(queries.users.lines[known], return_index=True, return_counts=True)
+    users = queries.users[known[firsts]]
+    asked = Sparse.from_counts(counts, queries.items[known], known, train.n_items)
+    scores, backed = np.zeros(len(queries)), np.zeros(len(queries), dtype=bool)
 
     def work(part: slice) -> None:
-        pairs = slice(edges[part.start], edges[part.stop])
-        table = maker.scores(users[part])
-        scores[known[pairs]] = table[lines[pairs] - part.start, queries.items[known[pairs]]]
+        pairs = asked.take(np.arange(part.start, part.stop))
+        sums = kernels.evidence_for(_evidence(maker, users[part]), pairs)
+        weights = np.repeat(maker.prior_weights(users[part].ratings(train)), pairs.counts)
+        places, items = pairs.data.astype(int), pairs.indices
+        scores[places] = (sums + weights * prior.liking[items]) * prior.factors[items]
+        backed[places] = sums > SMALLEST
 
-    maker.scores(users[:0])
-    in_chunks("Scoring", work, np.full(len(users), train.n_items), maker.cells)
-    lacking = scores <= maker.floor
-    return Estimates.plain(np.where(lacking, 0.0, scores), lacking)
+    in_chunks("Scoring", work, _costs(train, maker, users))
+    return Estimates.plain(scores, ~backed)
+
+
+def _prior(train: Ratings, maker: ListMaker) -> kernels.Prior:
+    popular = unsigned(train.most_rated("item"))
+    return maker.prior() or kernels.Prior(np.zeros(train.n_items), np.ones(train.n_items), popular)
+
+
+def _evidence(maker: ListMaker, users: Users) -> kernels.Evidence:
+    scores = maker.scores(users)
+    if isinstance(scores, kernels.Evidence):
+        return scores
+    table = np.ascontiguousarray(scores, dtype=float)
+    columns = unsigned(np.arange(table.shape[1]))
+    return kernels.Evidence.nothing(*table.shape)._replace(table=table, columns=columns)
+
+
+def _costs(train: Ratings, maker: ListMaker, users: Users) -> Floats:
+    maker.scores(users[:0])  # Shared work is done here, on all threads and with progress.
+    costs = maker.costs(users)
+    return np.full(len(users), float(CELL_COST * train.n_items)) if costs is None else costs

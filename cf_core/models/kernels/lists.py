@@ -1,0 +1,138 @@
+"""Kernels that add up list scores, one user at a time, and keep the best."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cf_core.data.arrays import Floats, Ints, Mask
+from cf_core.data.sparse import Sparse, unsigned
+from cf_core.models.kernels.compiling import kernel, signed
+from cf_core.models.kernels.neighbors import SMALLEST
+from cf_core.models.kernels.selection import best
+
+
+class Evidence(NamedTuple):
+    """A line for each user: `table` over the items in `columns`, plus the product left·right.
+
+    In the product two negatives add nothing: what an opposite dislikes is seldom any good.
+    An item that neither reaches, or that is NaN in the table, has none. Each item's sum is
+    multiplied by its `lift`, unless that is empty.
+    """
+
+    table: Floats
+    columns: Ints
+    left: Sparse
+    right: Sparse
+    lift: Floats
+
+    @staticmethod
+    def product(left: Sparse, right: Sparse) -> "Evidence":
+        return Evidence(np.empty((left.height, 0)), unsigned([]), left, right, np.empty(0))
+
+    @staticmethod
+    def nothing(users: int, items: int) -> "Evidence":
+        return Evidence.product(Sparse.empty(users, 0), Sparse.empty(0, items))
+
+
+class Prior(NamedTuple):
+    """score = (evidence + the user's weight·liking)·factor. `order` is by falling liking·factor."""
+
+    liking: Floats
+    factors: Floats
+    order: Ints
+
+
+@kernel
+def _add_up(evidence: Evidence, line: int, sums: Floats, marks: Ints, reached: Ints) -> int:
+    """Lists in `reached` the items that have evidence, and marks them with the `line`."""
+    count = np.uint32(0)
+    for place in range(len(evidence.columns)):
+        item, value = evidence.columns[place], evidence.table[line, place]
+        if not np.isnan(value):
+            sums[item], marks[item], reached[count] = value, line, item
+            count = np.uint32(count + 1)
+    left, (starts, items, values, _) = evidence.left, evidence.right
+    for entry in range(left.indptr[line], left.indptr[line + 1]):
+        middle, weight = left.indices[entry], left.data[entry]
+        least = 0.0 if weight < 0 else -np.inf
+        for p in range(starts[middle], starts[middle + 1]):
+            item = reached[count] = items[p]
+            count = np.uint32(count + (marks[item] != line))
+            marks[item] = line
+            sums[item] += weight * max(values[p], least)
+    if len(evidence.lift):
+        for item in reached[:count]:
+            sums[item] *= evidence.lift[item]
+    return signed(count)
+
+
+@kernel
+def top_items(
+    evidence: Evidence, prior: Prior, weights: Floats, seen: Sparse, allowed: Mask, n: int
+) -> tuple[Ints, Floats, Mask]:
+    """Each line's `n` best unseen items, unsorted: items (or -1), scores, and which have backing.
+
+    Of the items without evidence only the first n can matter, so the rest are never looked at.
+    """
+    size, lines = len(allowed), len(weights)
+    items, listed = np.full((lines, n), -1), np.full((lines, n), -np.inf)
+    backed = np.zeros((lines, n), np.bool_)
+    sums, marks, open_ = np.zeros(size), np.full(size, -1, np.int32), allowed.copy()
+    reached, kept = np.empty(size + 1, np.uint32), np.empty(size + 1, np.uint32)
+    scores, ties, work = np.empty(size), np.empty(size), np.empty(2 * size + 2)
+    for line in range(lines):
+        rated = seen.indices[seen.indptr[line] : seen.indptr[line + 1]]
+        for item in rated:
+            open_[item] = False
+        count = with_evidence = _add_up(evidence, line, sums, marks, reached)
+        for item in prior.order:
+            if count == with_evidence + n:
+                break
+            if open_[item] and marks[item] != line:
+                reached[count] = item
+                count += 1
+        for p in range(count):
+            item = reached[p]
+            score = (sums[item] + weights[line] * prior.liking[item]) * prior.factors[item]
+            scores[p] = score if open_[item] else -np.inf
+            ties[p] = -signed(item) if p < with_evidence else -size - p
+        for rank in range(best(scores, ties, kept, work, count, n, -1e300)):
+            at = kept[rank]
+            items[line, rank], listed[line, rank] = reached[at], scores[at]
+            backed[line, rank] = (
+                sums[reached[at]] > SMALLEST if weights[line] else at < with_evidence
+            )
+        for item in reached[:with_evidence]:
+            sums[item] = 0.0
+        for item in rated:
+            open_[item] = allowed[item]
+    return items, listed, backed
+
+
+@kernel
+def evidence_for(evidence: Evidence, asked: Sparse) -> Floats:
+    """The evidence for each entry of `asked`, or 0."""
+    found, sums = np.empty(len(asked.indices)), np.zeros(asked.width)
+    marks, reached = np.full(asked.width, -1, np.int32), np.empty(asked.width + 1, np.uint32)
+    for line in range(len(asked.indptr) - 1):
+        count = _add_up(evidence, line, sums, marks, reached)
+        for entry in range(asked.indptr[line], asked.indptr[line + 1]):
+            found[entry] = sums[asked.indices[entry]]
+        for item in reached[:count]:
+            sums[item] = 0.0
+    return found
+
+
+@kernel
+def add_product(left: Sparse, right: Sparse, out: Floats, diagonal: int) -> None:
+    """Adds left·right to `out`. The first line stops at column `diagonal`, the next one further."""
+    starts, columns, values, _ = right
+    for line in range(len(left.indptr) - 1):
+        sums = out[line]
+        last = diagonal + line
+        for entry in range(left.indptr[line], left.indptr[line + 1]):
+            middle, weight = left.indices[entry], left.data[entry]
+            for p in range(starts[middle], starts[middle + 1]):
+                if columns[p] > last:
+                    break
+                sums[columns[p]] += weight * values[p]

@@ -1,0 +1,175 @@
+"""The list score of `learned`: each row of Z is regressed on the others, with a ridge."""
+
+from dataclasses import dataclass
+from types import MappingProxyType
+
+import numpy as np
+
+from cf_core.data.arrays import Floats, Ints
+from cf_core.data.ratings import Ratings, Side
+from cf_core.data.sparse import Sparse, unsigned
+from cf_core.models.kernels import solver
+from cf_core.models.kernels.lists import Evidence
+from cf_core.models.kernels.neighbors import COSINE
+from cf_core.models.lists.linear import Linear, in_pool
+from cf_core.models.lists.neighbors import Linker
+from cf_core.models.lists.precision import Precision, head_items, narrow, precision
+from cf_core.models.lists.weights import balanced, typical_count, weights
+from cf_core.models.parts import Shortcut
+from cf_core.models.queries import Queries, Users
+from cf_core.models.similarity import Similarity, squared_norms
+from cf_core.models.view import View
+from cf_core.parallel import in_chunks
+
+LOCAL_NEIGHBORS = {"item": 100, "user": 200}
+CAUTION = 8.0  # Added to each squared norm, so that thin rows are not taken for near ones.
+LONGEST_ROW = 2000
+TOLERANCE = 1e-2  # Plenty for an order.
+
+
+@dataclass(frozen=True)
+class ByRegression(Linear):
+    """Over the head items this is EASE (Steck, 2019), and both sides follow from P.
+
+    With z the user's line of Z, item j gets z[j] − (z·P)[j] / d, where d is P[j, j] item-based, and
+    user-based (1 − z·P·z) / ridge, or 1 / ridge for a newcomer. That is then scaled back from Z to
+    W. The other items, the tail, are learned apart by `LocalRegression`.
+    """
+
+    list_ridge: float
+
+    lifts = MappingProxyType({"item": (0.1, 0.0), "user": (0.1, 0.0)})
+
+    def evidence(self, users: Users) -> Evidence:
+        head, tail = head_items(self.train), self._tail
+        if tail:
+            evidence = tail.evidence(self.train, users, weights(self.train, 0, 0, len(head)))
+        else:
+            evidence = Evidence.nothing(len(users), self.train.n_items)
+        if not len(head):
+            return evidence
+        z, ratings = balanced(self.train), users.ratings(self.train)
+        table, mixed, divisor = self._regress(users)
+        table -= mixed / divisor
+        table /= z.item_factors[head]
+        table /= z.user_factor(ratings.counts)[:, None]
+        return evidence._replace(table=table, columns=unsigned(head))
+
+    def links(self, query: Queries) -> tuple[Ints, Floats]:
+        train, cell, item = self.train, query.seen_from(self.side), query.items[0]
+        if self._tail and item not in head_items(train):
+            return in_pool(self._tail.links(train, cell.rows, cell.new_rows), cell, train)
+        inverse, z, rows = self._precision, balanced(train), cell.pool(train).indices
+        if cell.new_rows is None:
+            rows = rows[rows != cell.rows[0]]
+        if self.side == "item":
+            rows, place = rows[inverse.places[rows] >= 0], inverse.places[item]
+            column = inverse.times(Sparse.from_counts([1], [place], [1], len(inverse.items)))[0]
+            links = -column[inverse.places[rows]] / inverse.diagonal[place]
+            return rows, links * z.item_factors[rows] / z.item_factors[item]
+        _, mixed, divisor = self._regress(query.users)
+        links = self._lines(Users(rows)).to_scipy() @ mixed[0] / (divisor[0, 0] * self.list_ridge)
+        return rows, links * z.user_factors[rows] / z.user_factor(query.users.ratings(train).counts)
+
+    def costs(self, users: Users) -> Floats:
+        head = np.full(len(users), 200.0 * len(head_items(self.train)))
+        return head + self._tail.costs(self.train, users) if self._tail else head
+
+    def similarities(self, new_rows: Sparse | None = None) -> Similarity:
+        return Similarity(View(self.train, self.side, balanced(self.train)), COSINE, new_rows)
+
+    def shortcuts(self) -> list[Shortcut]:
+        if not self._tail:
+            return []
+        head = len(head_items(self.train))
+        return [Shortcut("local tail", head) if head else Shortcut("local lists", self._tail.k)]
+
+    @property
+    def _precision(self) -> Precision:
+        return precision(self.train, self.list_ridge)
+
+    @property
+    def _tail(self) -> "LocalRegression | None":
+        head = len(head_items(self.train))
+        if head == self.train.n_items:
+            return None
+        return LocalRegression(self.side, LOCAL_NEIGHBORS[self.side], self.list_ridge, head)
+
+    def _lines(self, users: Users) -> Sparse:
+        z = balanced(self.train).apply(users.ratings(self.train), "user")
+        return narrow(z, self._precision.places)
+
+    def _regress(self, users: Users) -> tuple[Floats, Floats, Floats]:
+        """z, z·P and d."""
+        lines = self._lines(users)
+        own, mixed = lines.to_scipy().toarray(), self._precision.times(lines)
+        if self.side == "item":
+            return own, mixed, self._precision.diagonal
+        explained = (own * mixed).sum(axis=1, keepdims=True) * (users.newcomers is None)
+        return own, mixed, (1 - explained) / self.list_ridge
+
+
+@dataclass(frozen=True)
+class LocalRegression(Linker):
+    """links = (Z[N]·Z[N]ᵀ + ridge·Id)⁻¹·Z[N]·z, for a row z and its `k` nearest N by cosine.
+
+    The `skip` most-rated items play no part. A neighbor with over `LONGEST_ROW` ratings is taken
+    to overlap with none of the others, since it would be walked in countless systems.
+    """
+
+    side: Side
+    k: int
+    ridge: float
+    skip: int
+
+    def links(self, train: Ratings, targets: Ints, new_rows: Sparse | None) -> Sparse:
+        z = balanced(train, self.skip)
+        view = View(train, self.side, z)
+        rows, own = view.rows(), view.rows(new_rows).take(targets)
+        similarity, squares = (
+            Similarity(view, COSINE, new_rows, prior=CAUTION),
+            squared_norms(train, self.side, z),
+        )
+        factors = z.item_factors if self.side == "item" else z.user_factors
+        own_factors = z.user_factor(new_rows.counts) if new_rows else factors
+        own_norms, lengths = np.sqrt(own.totals(own.data**2) + CAUTION), rows.counts
+
+        def work(part: slice) -> Sparse:
+            near = similarity.nearest(targets[part], self.k, opposites=self.side == "user")
+            neighbors, lines = near.indices, near.owners()
+            products = near.data * np.sqrt(squares[neighbors] + CAUTION) * own_norms[part][lines]
+            links, short = (
+                products / (squares[neighbors] + self.ridge),
+                lengths[neighbors] <= LONGEST_ROW,
+            )
+            links[short] = _solve(rows, near.where(short), products[short], self.ridge)
+            return near.with_data(links * factors[neighbors] / own_factors[targets[part]][lines])
+
+        costs = similarity.walks[targets] + 1000 * self.k * (own.counts > 0)
+        return Sparse.stacked(in_chunks("Learning list weights", work, costs))
+
+
+def usual_ridge(train: Ratings, side: Side) -> float:
+    """Short histories need more; so do much-rated items user-based, and rare ones item-based."""
+    per_user, per_item = typical_count(train, "user") / 100, typical_count(train, "item") / 100
+    if not len(head_items(train)):
+        ridge = max(10 / per_user, 10)
+    elif side == "item":
+        ridge = 32 / per_item**0.25 / per_user**0.5
+    else:
+        ridge = 64 * per_item**0.25 / per_user**0.5
+    return float(f"{ridge:.2g}")
+
+
+def _solve(rows: Sparse, members: Sparse, x: Floats, ridge: float) -> Floats:
+    size = len(x)
+    features = solver.FeatureRows(
+        rows,
+        members,
+        np.ones(size),
+        np.zeros(size),
+        np.zeros((2, size)),
+        np.full(members.height, -1),
+    )
+    scratch = np.zeros(2 * rows.width + 2)
+    return solver.solve(features, x, float(ridge), TOLERANCE, np.empty(0), scratch)
