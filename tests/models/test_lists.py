@@ -27,6 +27,7 @@ MINE = {0: 5, 3: 1, 4: 4, 9: 1.5, 12: 4.5}
 def _in_chunks_and_exactly(monkeypatch):
     monkeypatch.setattr(parallel, "WORTH_A_THREAD", 1)
     monkeypatch.setattr(precision, "BLOCK", 300)
+    monkeypatch.setattr(precision, "LONG_HISTORY", 0)
     monkeypatch.setattr(regression, "TOLERANCE", 1e-12)
 
 

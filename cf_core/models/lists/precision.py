@@ -8,11 +8,12 @@ from cf_core.data.arrays import Floats, Ints
 from cf_core.data.ratings import Ratings, Side
 from cf_core.data.sparse import Sparse, unsigned
 from cf_core.models.kernels import lists as kernels
-from cf_core.models.lists.weights import balanced
+from cf_core.models.lists.weights import balanced, typical_count
 from cf_core.models.view import DENSE_LIMIT
 from cf_core.parallel import in_chunks, progress, report
 
 SMALLEST_SHARE = 0.8
+LONG_HISTORY = 100
 BLOCK = 1_000_000  # So many ratings stay in the processor's cache.
 
 
@@ -20,12 +21,14 @@ BLOCK = 1_000_000  # So many ratings stay in the processor's cache.
 def head_items(train: Ratings) -> Ints:
     """The items that the inverse covers: all of them, if either axis is within `DENSE_LIMIT`.
 
-    Otherwise the most-rated ones; or none, if those hold too few of the ratings to learn from.
+    Otherwise the most-rated ones; or none, if those hold too few of the ratings, or if histories are
+    short, where near neighbors do as well and are much quicker.
     """
     if min(train.n_users, train.n_items) <= DENSE_LIMIT:
         return np.arange(train.n_items)
     head = np.sort(train.most_rated("item")[:DENSE_LIMIT])
-    return head if train.by_item.counts[head].sum() >= SMALLEST_SHARE * len(train) else head[:0]
+    covers = train.by_item.counts[head].sum() >= SMALLEST_SHARE * len(train)
+    return head if covers and typical_count(train, "user") >= LONG_HISTORY else head[:0]
 
 
 class Precision:
