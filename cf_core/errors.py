@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
-
-def without_flags(text: str) -> str:
-    """For the dashboard: without the pointers to command-line options."""
-    return re.sub(r" \(--[^)]*\)", "", text)
+FLAGS = re.compile(r" \(--[^)]*\)")  # Pointers to command-line options, in a message.
 
 
 class InputError(ValueError):
@@ -14,26 +12,35 @@ class InputError(ValueError):
 
     @property
     def plain(self) -> str:
-        return without_flags(str(self))
+        """Without the pointers to command-line options."""
+        return FLAGS.sub("", str(self))
 
 
 class AmbiguousInputError(InputError):
     """An `InputError` that one answer settles. `answers` maps each label to reading options."""
 
-    def __init__(self, question: str, hint: str, answers: dict[str, dict[str, str]]) -> None:
-        super().__init__(f"{question} {hint}")
-        self.question, self.hint = question, hint
-        self.answers = answers
+    def __init__(self, question: str, answers: dict[str, dict[str, Any]]) -> None:
+        super().__init__(question, answers)
+        self.question, self.answers = question, answers
 
-    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return type(self), (self.question, self.hint, self.answers)
+    def __str__(self) -> str:
+        lines = (f"  {_flags(options)}  {label}" for label, options in self.answers.items())
+        return "\n".join([f"{self.question} Answer with one of:", *lines])
 
     @property
     def plain(self) -> str:
-        return self.question
+        return FLAGS.sub("", self.question)
 
 
 def require_choice(what: str, value: object, choices: Iterable[str]) -> None:
     valid = list(choices)
     if value not in valid:
         raise InputError(f"Unknown {what} {value!r}. Choose from: {', '.join(valid)}.")
+
+
+def _flags(options: dict[str, Any]) -> str:
+    words = []
+    for name, value in options.items():
+        values = [f"{end:.10g}" for end in value] if isinstance(value, tuple) else [str(value)]
+        words += [f"--{name.replace('_', '-')}", *(f'"{v}"' if " " in v else v for v in values)]
+    return " ".join(words)

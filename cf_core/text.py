@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -60,7 +61,7 @@ def _field(cell: object) -> str:
     return '"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text
 
 
-def some(values: list[object], most: int = 5) -> str:
+def some(values: Sequence[object], most: int = 5) -> str:
     return ", ".join(map(str, values[:most])) + (", …" if len(values) > most else "")
 
 

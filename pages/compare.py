@@ -14,7 +14,7 @@ from pages._ui.workspace import UPLOAD
 
 lab = shell.enter()
 ratings = lab.ratings
-upload.read_draft()
+upload.read_draft(lab.visit)
 pair = (str(lab.spec(lab.sides[0])), str(lab.spec(lab.sides[1])))
 
 try:
@@ -34,7 +34,10 @@ if ratings.account and (guess := guessed_roles(ratings)):
         st.markdown(guess, width="content")
         if lab.choices.data == UPLOAD:
             st.button(
-                "Swap", on_click=upload.swap, args=(ratings.account,), icon=":material/swap_horiz:"
+                "Swap",
+                on_click=upload.change_options,
+                args=(lab.visit, ratings.account.plan.swap, False),
+                icon=":material/swap_horiz:",
             )
 
 st.markdown(

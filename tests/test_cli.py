@@ -120,7 +120,8 @@ def test_the_report_s_command_and_the_code_give_the_same_numbers(tmp_path, monke
         "compare", "it's <b>mine.csv", *shlex.split(options), "--json", "--report", "r.html"
     )
     page = (tmp_path / "r.html").read_text(encoding="utf-8").split("</head>\n<body>")[-1]
-    assert "secret" not in page and "<b>mine" not in page
+    assert "secret" not in page or "--user-column 2" in options  # There they are the items.
+    assert "Users look like: •" in page and "<b>mine" not in page
     command = html.unescape(re.search(r'<pre id="command">(.*)</pre>', page)[1])
     again, names = run(*shlex.split(command)[1:], "--json"), {}
     exec(recipe.comparison_code(made[0]), names)

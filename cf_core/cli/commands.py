@@ -17,7 +17,7 @@ from cf_core.data.ratings import SIDES, Ratings
 from cf_core.reading import read_pairs
 from cf_core.reading.datasets import open_data
 from cf_core.reading.options import CHOICES
-from cf_core.reporting.summary import shape, summary
+from cf_core.reporting.summary import reading_notes, shape, summary
 from cf_core.text import to_csv
 
 COLUMN = "a name, or a number from 1"
@@ -27,8 +27,9 @@ READING_OPTIONS: dict[str, dict[str, Any]] = {
     "rating-column": {"help": f"The ratings' column: {COLUMN}, or none."},
     "time-column": {"help": f"The times' column: {COLUMN}, or none."},
     "items": {"help": "A file of item ids with their titles and genres.", "metavar": "FILE"},
-    "layout": {"help": "One rating a row, or a matrix."},
-    "header": {"help": "Whether the first full row holds names."},
+    "title-column": {"help": f"The titles' column, of the items file if there is one: {COLUMN}."},
+    "layout": {"help": "One rating a row, a matrix, or a list of items in each row."},
+    "header": {"help": "yes, no, or the number of the row that holds the names."},
     "scale": {
         "help": "The lowest and highest rating.",
         "type": (float, float),
@@ -111,9 +112,8 @@ def inspect(data: str, as_json: bool, **reading: Any) -> None:
     if as_json:
         _print(json.dumps(facts, indent=2, ensure_ascii=False))
         return
-    headline = (
-        f"{len(ratings):,} {ratings.kind} ratings of {shape(ratings)}, mean {ratings.mean:.4g}."
-    )
+    size = f"{len(ratings):,} {ratings.kind} {ratings.noun}s of {shape(ratings)}"
+    headline = f"{size}, mean {ratings.mean:.4g}."
     _print("\n".join([headline, *facts["notes"], *facts["health"]]))
 
 
@@ -308,7 +308,7 @@ def _read(data: str, options: dict[str, Any], notes: bool = True) -> Ratings:
     with _progress_bar():
         ratings = open_data(data, **{k: v for k, v in options.items() if v is not None})
     if notes and ratings.account and not ratings.account.built_in:
-        _note(*ratings.account.notes)
+        _note(*reading_notes(ratings))
     return ratings
 
 

@@ -1,43 +1,103 @@
-"""The account of how a file was read."""
+"""The record of how a file was read."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
-MOST_LISTED = 10_000
+Evidence = Literal["stated", "named", "assumed"]
+ROLES = ("user", "item", "rating", "time")
+NO_COLUMN = "none"
 
 
-def _no_rows() -> pd.DataFrame:
-    return pd.DataFrame({"line": [], "reason": [], "row": []})
+@dataclass(frozen=True)
+class Decision:
+    """A reading option's `value`: stated by the user, named in the file, or only assumed."""
+
+    option: str
+    value: Any
+    evidence: Evidence
+    note: str = ""
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(frozen=True)
+class Plan:
+    """Everything that was decided about a file, in order."""
+
+    decisions: tuple[Decision, ...] = ()
+
+    def __getitem__(self, option: str) -> Decision:
+        found = (decision for decision in reversed(self.decisions) if decision.option == option)
+        return next(found, Decision(option, None, "named"))
+
+    @property
+    def roles(self) -> dict[str, int]:
+        """For a long table, each role's column, counted from 1."""
+        columns = {role: self[f"{role}_column"].value for role in ROLES}
+        return {role: number for role, number in columns.items() if isinstance(number, int)}
+
+    @property
+    def swap(self) -> dict[str, str]:
+        """The options that exchange users and items."""
+        if roles := self.roles:
+            return {"user_column": str(roles["item"]), "item_column": str(roles["user"])}
+        layouts = {"users-in-rows": "items-in-rows", "items-in-rows": "users-in-rows"}
+        other = layouts.get(self["layout"].value)
+        return {"layout": other} if other else {}
+
+    @property
+    def sides_assumed(self) -> bool:
+        """Whether it is only a guess which are the users and which the items."""
+        options = ("user_column", "item_column") if self.roles else ("layout",)
+        return bool(self.swap) and all(self[option].evidence == "assumed" for option in options)
+
+    @property
+    def settled(self) -> bool:
+        """Whether names, or the user, settled all that a person could check at a glance."""
+        options = ("layout", "user_column", "item_column", "rating_column", "kind", "oddity")
+        return all(self[option].evidence != "assumed" for option in options)
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    """How many rows something befell, and the first of them: `line`, `reason` and `row`."""
+
+    count: int = 0
+    rows: pd.DataFrame = field(
+        default_factory=lambda: pd.DataFrame(columns=["line", "reason", "row"])
+    )
+    note: str = ""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Account:
-    """Each step of the reader writes down what it decided.
+    """`options` are those given, and `columns` the file's own names, or empty ones.
 
-    `roles` maps a role to a column's number. `swap` holds the options that exchange users and items
-    if no name settled which is which. The two tables list up to `MOST_LISTED` rows each.
+    `repeatable` says whether reading `name` with `options` gives exactly these ratings again.
     """
 
     name: str
     options: dict[str, Any] = field(default_factory=dict)
-    built_in: bool = False
-    items_name: str | None = None
-    notes: list[str] = field(default_factory=list)
+    plan: Plan = Plan()
+    columns: tuple[str, ...] = ()
     first_rows: pd.DataFrame = field(default_factory=pd.DataFrame)
-    columns: list[str] = field(default_factory=list)
-    roles: dict[str, int] = field(default_factory=dict)
-    swap: dict[str, str] = field(default_factory=dict)
-    skipped: int = 0
-    skipped_rows: pd.DataFrame = field(default_factory=_no_rows)
-    repeated: int = 0
-    repeated_rows: pd.DataFrame = field(default_factory=_no_rows)
-    time_problem: str = ""
-    placeholder: float | None = None
-    has_header: bool = False
-    # Whether reading `name` with `options` gives exactly the ratings that carry this account.
+    skipped: Listing = field(default_factory=Listing)
+    repeated: Listing = field(default_factory=Listing)
+    built_in: bool = False
     repeatable: bool = True
+
+    @property
+    def notes(self) -> list[str]:
+        notes = [decision.note for decision in self.plan.decisions]
+        return list(filter(None, [*notes, self.skipped.note, self.repeated.note]))
+
+    @property
+    def skipped_rows(self) -> pd.DataFrame:
+        return self.skipped.rows
+
+    @property
+    def repeated_rows(self) -> pd.DataFrame:
+        return self.repeated.rows
 
     def __repr__(self) -> str:
         return "\n".join([self.name, *self.notes])

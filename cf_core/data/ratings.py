@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -31,7 +32,8 @@ class Ratings:
 
     `users` and `items` are positions in `user_ids` and `item_ids`, which hold only ids that have a
     rating. In implicit data, `values` are counts. `times` are NaN where unknown. `catalog` has the
-    columns `title` and `genres`, indexed by item id. `account` says how a file was read.
+    columns `title`, `genres` and `year`, indexed by item id, and `names` the users' names by id.
+    `account` says how a file was read.
     """
 
     user_ids: pd.Index
@@ -43,6 +45,7 @@ class Ratings:
     kind: str = "explicit"
     times: Floats | None = None
     catalog: pd.DataFrame | None = None
+    names: pd.Series | None = None
     account: Account | None = None
 
     @classmethod
@@ -76,6 +79,11 @@ class Ratings:
     @property
     def in_stars(self) -> bool:
         return not self.implicit and 0 <= self.scale[0] <= 1 and self.scale[1] == 5
+
+    @property
+    def noun(self) -> str:
+        """What one entry is called."""
+        return "choice" if self.implicit else "rating"
 
     @property
     def unit(self) -> str:
@@ -117,7 +125,30 @@ class Ratings:
         """For each item, its genres with `|` between them."""
         return self._from_catalog("genres")
 
-    @cached(2)
+    @property
+    @cached()
+    def user_names(self) -> Texts:
+        """For each user, their name, or their id where they have none."""
+        names = pd.Series(dtype=object) if self.names is None else self.names
+        found = names.reindex(self.user_ids).fillna("").to_numpy(dtype=object)
+        return np.where(found == "", self.user_ids.to_numpy(), found)
+
+    def with_facts(self, facts: Mapping[str, pd.Series]) -> Ratings:
+        """With a `title`, `genres` or `year` by item id, or a `user name` by user id."""
+        unique = {
+            fact: known[~known.index.duplicated()] for fact, known in facts.items() if len(known)
+        }
+        names, catalog = unique.pop("user name", None), None
+        if unique:
+            catalog = (
+                pd.DataFrame(unique)
+                .reindex(columns=["title", "genres", "year"])
+                .astype(object)
+                .fillna("")
+            )
+        return replace(self, catalog=catalog, names=names)
+
+    @cached(3)
     def _from_catalog(self, column: str) -> Texts:
         if self.catalog is None:
             return np.full(self.n_items, "", dtype=object)
@@ -139,13 +170,20 @@ class Ratings:
     def labels(self, side: Side) -> Texts:
         """A readable and unique name for each item or user."""
         if side == "user":
-            names = [f"User {name}" if name.isdecimal() else name for name in self.user_ids]
+            names = [f"User {name}" if name.isdecimal() else name for name in self.user_names]
         else:
             names = self.titles.tolist()
         labels = np.array(names, dtype=object)
         while (repeats := pd.Index(labels).duplicated(keep=False)).any():
             labels[repeats] += " [" + self.ids(side).to_numpy()[repeats] + "]"
         return labels
+
+    def examples(self, side: Side) -> list[str]:
+        """A few names, or ids, from all over the set."""
+        names = self.titles if side == "item" else self.user_names
+        return [
+            name[:40] for name in names[np.unique(np.linspace(0, len(names) - 1, 3).astype(int))]
+        ]
 
     def code(self, side: Side, name: object) -> int:
         """The position of an id that must be known."""

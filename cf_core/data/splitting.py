@@ -88,7 +88,7 @@ def _require_seed(seed: int) -> None:
 def _timed(ratings: Ratings) -> tuple[Ratings, Floats]:
     """The ratings whose time is known, since any other could be later than a test rating."""
     if ratings.times is None or np.isnan(ratings.times).all():
-        cause = ratings.account.time_problem if ratings.account else ""
+        cause = ratings.account.plan["dates"].note if ratings.account else ""
         raise InputError(
             "A split by time needs the time of each rating, and these ratings have no times. "
             + (cause or "Name a time column, or use the random split.")

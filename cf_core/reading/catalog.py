@@ -1,16 +1,20 @@
-"""Titles and genres from an items file."""
+"""Titles, genres and years from an items file."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cf_core.data.account import Account
+from cf_core.data.account import Decision
 from cf_core.errors import InputError
 from cf_core.reading.cells import as_texts
+from cf_core.reading.formats import open_table
 from cf_core.reading.header import find_header
-from cf_core.reading.names import role_of
+from cf_core.reading.names import read_name
 from cf_core.reading.options import Options
+from cf_core.reading.roles import find_column
 from cf_core.reading.sampling import sample
-from cf_core.reading.table import Table
+from cf_core.reading.sources import name_of
 
 # MovieLens 100K's u.item has five fields and then a flag for each of these.
 FLAGGED_GENRES = (
@@ -20,38 +24,46 @@ FLAGGED_GENRES = (
 )  # fmt: skip
 
 
-def read_catalog(table: Table, name: str, items: pd.Index) -> pd.DataFrame:
-    """The columns `title` and `genres`, indexed by the column of ids that matches most `items`."""
-    table = find_header(table, Options(), Account(name))
-    roles = [role_of(label) for label in table.names or []]
+def read_catalog(
+    source: Any, items: pd.Index, options: Options
+) -> tuple[dict[str, pd.Series], Decision]:
+    """Facts by item id, from the column of ids that matches the most `items`."""
+    name, plain = name_of(source), Options(encoding=options.encoding)
+    table = find_header(open_table(source, plain)[0], plain, name)
+    signs, samples = [read_name(label) for label in table.names or []], sample(table)
 
-    def named(*wanted: str) -> int | None:
-        return next((roles.index(role) for role in wanted if role in roles), None)
+    def named(*roles: str) -> list[int]:
+        return [c for c, sign in enumerate(signs) if sign.role in roles]
 
     def texts(column: int) -> pd.Index:
-        codes, distinct = as_texts(table.columns[column])
+        codes, distinct = as_texts(table.column(column))
         return distinct[codes]
 
-    keys = [c for wanted in ("item", "id") for c, role in enumerate(roles) if role == wanted] or [0]
-    ids = max(keys, key=lambda column: items.isin(texts(column)).sum())
-    worded = [
-        c
-        for c, cells in enumerate(sample(table))
-        if c != ids and cells.filled and not cells.numeric
-    ]
-    title, genres = named("title", "name"), named("genres")
-    if title is None:
-        title = next((column for column in worded if column != genres), None)
-    if not table.names and len(worded) == 2:
-        genres = worded[1]
-    if title is None and genres is None:
+    first = next(c for c, cells in enumerate(samples) if cells.filled or c == table.width - 1)
+    key = max([*named("item"), *named("id"), first], key=lambda c: items.isin(texts(c)).sum())
+    ids, worded = texts(key), [c for c, cells in enumerate(samples) if c != key and cells.wordy]
+    genres = worded[1:] if not table.names and len(worded) == 2 else named("genres")
+    titles = sorted(
+        set(named("title", "name", "item")) & set(worded), key=lambda c: signs[c].title_rank
+    )
+    titles += [c for c in worded if c not in genres]
+    if options.title_column:
+        titles = [find_column(table, options.title_column, "title")]
+    if not titles and not genres:
         raise InputError(f"{name} needs a column of item ids and a column of titles.")
-    catalog = pd.DataFrame({"title": "", "genres": ""}, index=texts(ids))
-    if title is not None:
-        catalog["title"] = texts(title)
-    if not table.names and len(table.columns) == 5 + len(FLAGGED_GENRES):
+    if not (matched := int(items.isin(ids).sum())):
+        raise InputError(
+            f"No id in {name} (such as {ids[0]!r}) is an item of the ratings "
+            f"(such as {items[0]!r})."
+        )
+    columns = {"title": titles, "genres": genres, "year": named("year")}
+    facts = {fact: pd.Series(texts(found[0]), ids) for fact, found in columns.items() if found}
+    if not table.names and table.width == 5 + len(FLAGGED_GENRES):
         flags = np.array([texts(5 + n) == "1" for n in range(len(FLAGGED_GENRES))]).T
-        catalog["genres"] = ["|".join(filter(None, np.array(FLAGGED_GENRES)[row])) for row in flags]
-    elif genres is not None:
-        catalog["genres"] = texts(genres)
-    return catalog[~catalog.index.duplicated()]
+        facts["genres"] = pd.Series(
+            ["|".join(filter(None, np.array(FLAGGED_GENRES)[row])) for row in flags], ids
+        )
+    where = f"{table.label(titles[0])} of {name}" if titles else name
+    note = f"Titles for {matched:,} of {len(items):,} items from {where}."
+    choices = {str(c + 1): table.label(c) for c in worded}
+    return facts, Decision("titles", choices, "stated" if options.title_column else "named", note)

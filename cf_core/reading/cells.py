@@ -2,9 +2,7 @@
 
 import re
 import unicodedata
-import warnings
-from contextlib import suppress
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,6 +10,8 @@ import pyarrow as pa
 
 from cf_core.data.arrays import Floats, Ints
 from cf_core.reading.table import cell_text
+
+Coded: TypeAlias = tuple[Ints, pd.Index]  # A code for each cell, and the text of each code.
 
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' ])\d{3}(\1\d{3})*")
@@ -21,7 +21,6 @@ YES_OR_NO = dict.fromkeys(("true", "yes", "like", "liked"), 1.0)
 YES_OR_NO |= dict.fromkeys(("false", "no", "dislike", "disliked"), 0.0)
 OUT_OF = re.compile(r"(?<=\d)(?: ?(?:/|out of) ?(5|10|20|100))?(?: ?stars?)?$", re.IGNORECASE)
 CLOCK = re.compile(r"\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[AP]M)?", re.IGNORECASE)
-DAY_OR_MONTH = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2\d{2,4}\b")
 DATE = re.compile(
     r"\d{1,4}([./-])\d{1,2}\1\d{1,4}(?!\d)"
     r"|(\d{1,2}[ -])?[A-Z][a-z]{2,8}\.?[ -](\d{1,2},? )?\d{2,4}$"
@@ -29,8 +28,8 @@ DATE = re.compile(
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
-def as_texts(column: Any) -> tuple[Ints, pd.Index]:
-    """A code for each cell and the text of each code. A missing cell is empty text."""
+def as_texts(column: Any) -> Coded:
+    """A missing cell is empty text."""
     column = column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
     if pa.types.is_dictionary(column.type):
         chunks = column.unify_dictionaries().chunks
@@ -44,6 +43,15 @@ def as_texts(column: Any) -> tuple[Ints, pd.Index]:
     indices = (chunk.indices.cast(pa.int32()) for chunk in chunks)
     parts = [(p.fill_null(len(texts) - 1) if p.null_count else p).to_numpy() for p in indices]
     return np.concatenate([np.empty(0, np.int32), *parts]), pd.Index(texts, dtype=object)
+
+
+def joined(first: Coded, second: Coded) -> Coded:
+    """Two columns as one, such as a first and a last name."""
+    codes, pairs = pd.factorize(first[0].astype(np.int64) * len(second[1]) + second[0])
+    texts = (
+        first[1][pairs // len(second[1])] + " " + second[1][pairs % len(second[1])]
+    ).str.strip()
+    return codes, pd.Index([*texts, ""], dtype=object)
 
 
 def number(text: str) -> float:
@@ -87,8 +95,8 @@ def as_numbers(column: Any) -> Floats:
     """NaN where a cell is blank or no number."""
     if pa.types.is_floating(column.type) and column.type != pa.float64():
         column = column.cast(pa.string())  # 3.7 in single precision stays 3.7.
-    if _is_numeric(column):
-        return _floats(column)
+    if is_numeric(column):
+        return as_floats(column)
     codes, texts = as_texts(column)
     return numbers(texts.tolist())[codes]
 
@@ -98,64 +106,12 @@ def looks_like_date(text: str) -> bool:
     return bool(DATE.match(text)) and (has_month or not re.search("[a-z]", text))
 
 
-def as_times(column: Any, dates: str | None) -> list[Floats]:
-    """The times, NaN where unknown: one reading, or day first and month first if both fit."""
-    if pa.types.is_temporal(column.type) and not pa.types.is_time(column.type):
-        return [_seconds(pd.to_datetime(column.to_pandas(), utc=True))]
-    if _is_numeric(column):
-        return [_floats(column)]
-    for kind in (pa.int64(), pa.float64()):  # Whole numbers are ten times quicker to parse.
-        with suppress(pa.ArrowException):
-            return [_floats(column, kind)]
-    codes, distinct = as_texts(column)
-    texts = pd.Series(distinct, dtype="str")
-    counted = pd.to_numeric(texts.str.replace(",", "."), errors="coerce").to_numpy(dtype=float)
-    if 2 * np.isfinite(counted).sum() >= (texts != "").sum():
-        return [counted[codes]]
-    iso = _seconds(pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True))
-    rest = texts[np.isnan(iso) & (texts != "") & ~texts.str.fullmatch(CLOCK.pattern, case=False)]
-    readings = []
-    for day_first in [dates == "day-first"] if dates else _orders(rest):
-        times = iso.copy()
-        times[rest.index] = _written_dates(rest, day_first)
-        readings.append(times[codes])
-    return readings
-
-
-def seconds_of_day(column: Any) -> Floats:
-    codes, texts = as_texts(column)
-    return np.nan_to_num(_written_dates(pd.Series("2000-01-01 " + texts), False) % 86400)[codes]
-
-
-def _orders(texts: pd.Series) -> list[bool]:
-    """The values of `day_first` that these dates allow."""
-    found = [match for text in texts if (match := DAY_OR_MONTH.match(text))]
-    if any(int(match[3]) > 12 for match in found) or not found:
-        return [False]
-    if any(int(match[1]) > 12 or match[2] == "." for match in found):
-        return [True]
-    return [True, False]
-
-
-def _written_dates(texts: pd.Series, day_first: bool) -> Floats:
-    options: dict[str, Any] = {"dayfirst": day_first, "errors": "coerce", "utc": True}
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        times = _seconds(pd.to_datetime(texts, **options))  # Quick: all in the first one's format.
-        odd = np.isnan(times)
-        times[odd] = _seconds(pd.to_datetime(texts[odd], format="mixed", **options))
-    return times
-
-
-def _seconds(moments: pd.Series) -> Floats:
-    return np.array((moments - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds(), dtype=float)
-
-
-def _is_numeric(column: Any) -> bool:
+def is_numeric(column: Any) -> bool:
     kinds = pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal
     return any(is_kind(column.type) for is_kind in kinds)
 
 
-def _floats(column: Any, parse_as: Any = None) -> Floats:
+def as_floats(column: Any, parse_as: Any = None) -> Floats:
     floats, at = np.empty(len(column)), 0
     for chunk in getattr(column, "chunks", [column]):  # A whole cast would need twice the memory.
         floats[at : at + len(chunk)] = (

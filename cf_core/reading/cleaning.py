@@ -1,14 +1,16 @@
 """From entries to ratings: which entries are skipped or repeated, and the list of them."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from cf_core.data.account import MOST_LISTED, Account
+from cf_core.data.account import Decision, Listing
 from cf_core.data.arrays import Floats, Ints, Mask
 from cf_core.data.ratings import Ratings, assemble
 from cf_core.errors import AmbiguousInputError, InputError
+from cf_core.reading.cells import Coded
 from cf_core.reading.entries import Entries
 from cf_core.reading.meaning import interpret
 from cf_core.reading.options import Options
@@ -16,30 +18,44 @@ from cf_core.reading.table import Table
 from cf_core.text import counted, some
 
 LARGEST_RATING = 1e12
+MOST_LISTED = 10_000
+WHOLE = re.compile(r"(0|-?[1-9]\d*)(\.0)?|")
 
 
-def clean(entries: Entries, table: Table, options: Options, account: Account) -> Ratings:
-    (users, user_ids), (items, item_ids) = entries.users, entries.items
+def clean(
+    entries: Entries, table: Table, options: Options, name: str
+) -> tuple[Ratings, list[Decision], Listing, Listing]:
+    """The ratings, what was decided about them, and the rows that were skipped and repeated."""
+    (users, user_ids), (items, item_ids) = (
+        _one_spelling(entries.users),
+        _one_spelling(entries.items),
+    )
     values = np.ones(len(users)) if entries.values is None else entries.values
     no_user, no_item = (user_ids == "")[users], (item_ids == "")[items]
     empty = no_user & no_item & (np.isnan(values) | (entries.values is None))
-    faults = {
-        **entries.faults,
+    faults = entries.faults | {
         "no user": no_user,
         "no item": no_item,
         "blank or unreadable rating": ~((values < LARGEST_RATING) & (values > -LARGEST_RATING)),
     }
     faulty = np.logical_or.reduce(list(faults.values()))
     if 2 * np.count_nonzero(faulty & ~empty) > np.count_nonzero(~empty) or faulty.all():
-        raise _mostly_unusable(faults, ~empty, entries, table, account)
-    meaning = interpret(values, ~faulty, entries, options, account)
-    kind, reasons = meaning.kind, faults | meaning.unrated | meaning.invalid
-    keep = ~np.logical_or.reduce([faulty, *meaning.unrated.values(), *meaning.invalid.values()])
+        raise _mostly_unusable(faults, ~empty, entries, table, name)
+    seen = pd.Series(values[~faulty] if faulty.any() else values).value_counts().sort_index()
+    meaning = interpret(seen, entries, options)
+    kind, decisions = meaning.kind, meaning.decisions
+    unrated = {f"{mark:g}, meaning not rated": values == mark for mark in meaning.unrated}
     if entries.rows is not None:  # In a matrix, "not rated" is the normal state of a cell.
-        empty = np.logical_or.reduce([empty, *meaning.unrated.values()])
-    _list_skipped(reasons, ~keep & ~empty, entries, table, account)
+        empty = np.logical_or.reduce([empty, *unrated.values()])
+    faults |= unrated
+    if options.scale and kind == "explicit":
+        faults["a rating outside the scale"] = (values < options.scale[0]) | (
+            values > options.scale[1]
+        )
+    keep = ~np.logical_or.reduce(list(faults.values()))
+    skipped = _skipped(faults, ~keep & ~empty, entries, table)
     if not keep.any():
-        raise InputError(f"{account.name} has no ratings left: {account.notes[-1]}")
+        raise InputError(f"{name} has no ratings left. {skipped.note}")
     kept: slice | Ints = slice(None) if keep.all() else np.flatnonzero(keep)
 
     def assembled(times: Floats | None) -> tuple[Ratings, Ints]:
@@ -47,48 +63,62 @@ def clean(entries: Entries, table: Table, options: Options, account: Account) ->
         return assemble((users[kept], user_ids), (items[kept], item_ids), values[kept], times, kind)
 
     readings = [assembled(times) for times in entries.times] or [assembled(None)]
-    ratings, replaced = _one_reading(readings, account), readings[0][1]
-    _list_repeats(
-        replaced if isinstance(kept, slice) else kept[replaced], kind, entries, table, account
-    )
+    ratings, replaced = readings[0]
+    if problem := _time_problem([reading for reading, _ in readings]):
+        ratings = replace(ratings, times=None)
+        decisions.append(Decision("dates", None, "assumed", problem))
     if kind == "implicit" and (returned := ratings.values <= 0).any() and (values < 0).any():
         ratings = ratings.subset(~returned)
         ratings = replace(ratings, scale=(float(ratings.values.min()), ratings.scale[1]))
-        account.notes.append(
-            f"Left out {counted(int(returned.sum()), 'pair')} that returns cancel."
-        )
-    if options.scale and kind == "explicit":
-        ratings = replace(ratings, scale=(float(options.scale[0]), float(options.scale[1])))
+        note = f"Left out {counted(int(returned.sum()), 'pair')} that returns cancel."
+        decisions.append(Decision("returns", True, "assumed", note))
     if kind == "explicit":
-        account.notes.append(f"Scale: {ratings.scale[0]:g} to {ratings.scale[1]:g}.")
-    return ratings
+        ratings = replace(ratings, scale=options.scale or ratings.scale)
+        note = f"Scale: {ratings.scale[0]:g} to {ratings.scale[1]:g}."
+        decisions.append(
+            Decision("scale", ratings.scale, "stated" if options.scale else "assumed", note)
+        )
+    decisions += _lookalikes(ratings.user_ids) + _lookalikes(ratings.item_ids)
+    replaced = replaced if isinstance(kept, slice) else kept[replaced]
+    return ratings, decisions, skipped, _repeated(replaced, kind, entries, table)
 
 
-def _one_reading(readings: list[tuple[Ratings, Ints]], account: Account) -> Ratings:
+def _one_spelling(ids: Coded) -> Coded:
+    """Where all ids are whole numbers and only some end in .0, a spreadsheet has been at them."""
+    codes, texts = ids
+    ends = texts.str.endswith(".0")
+    mixed = ends.any() and not ends[texts != ""].all() and all(map(WHOLE.fullmatch, texts))
+    return (codes, texts.str.removesuffix(".0")) if mixed else ids
+
+
+def _lookalikes(ids: pd.Index) -> list[Decision]:
+    """Ids stay as written, but "ada" beside "Ada" is worth a look."""
+    if len(ids) > MOST_LISTED:
+        return []
+    plain = ids.str.normalize("NFKC").str.casefold().str.rstrip(".")
+    twins = ids[plain.duplicated(keep=False)][plain[plain.duplicated(keep=False)].argsort()]
+    note = f"These differ only in how they are typed, and were kept apart: {some(list(twins), 6)}."
+    return [Decision("oddity", list(twins), "assumed", note)] if len(twins) else []
+
+
+def _time_problem(readings: list[Ratings]) -> str:
     """Dates such as 01/02/2024 have two readings. Neither is picked without asking."""
-    first = readings[0][0]
-    if first.times is not None and np.isnan(first.times).all():
-        account.time_problem = "Nothing in the time column could be read as a time."
-    elif len(readings) == 1:
-        return first
-    elif np.array_equal(first.values, readings[1][0].values):
-        account.time_problem = (
-            "The dates could be day first or month first; say which (--dates) to use them."
-        )
-    else:
-        raise AmbiguousInputError(
-            "Some pairs are rated twice, and the dates can be read in two ways. Is 01/02 the 1st "
-            "of February or January 2nd?",
-            "Answer with --dates day-first or --dates month-first.",
-            {"Day first": {"dates": "day-first"}, "Month first": {"dates": "month-first"}},
-        )
-    account.notes.append(account.time_problem)
-    return replace(first, times=None)
+    if readings[0].times is not None and np.isnan(readings[0].times).all():
+        return "Nothing in the time column could be read as a time."
+    if len(readings) == 1:
+        return ""
+    if np.array_equal(readings[0].values, readings[1].values):
+        return "The dates could be day first or month first; say which (--dates) to use them."
+    raise AmbiguousInputError(
+        "Some pairs are rated twice, and the dates can be read in two ways. Is 01/02 the 1st of "
+        "February or January 2nd?",
+        {"Day first": {"dates": "day-first"}, "Month first": {"dates": "month-first"}},
+    )
 
 
 def _listing(which: Ints, reasons: object, entries: Entries, table: Table) -> pd.DataFrame:
     if entries.rows is None:
-        rows, texts = which, [" | ".join(row[:12])[:200] for row in table.cells(which)]
+        rows, texts = which, [" | ".join(row)[:200] for row in table.cells(which, 12)]
     else:
         (users, user_ids), (items, item_ids) = entries.users, entries.items
         rows, texts = (
@@ -98,43 +128,37 @@ def _listing(which: Ints, reasons: object, entries: Entries, table: Table) -> pd
     return pd.DataFrame({"line": table.lines(rows), "reason": reasons, "row": texts})
 
 
-def _reasons(faults: dict[str, Mask], which: Ints) -> object:
-    return np.select([mask[which] for mask in faults.values()], list(faults), "")
+def _skipped(faults: dict[str, Mask], skipped: Mask, entries: Entries, table: Table) -> Listing:
+    if not (count := int(np.count_nonzero(skipped))):
+        return Listing()
+    which = np.flatnonzero(skipped)[:MOST_LISTED]
+    reasons = np.select([mask[which] for mask in faults.values()], list(faults), "")
+    rows = _listing(which, reasons, entries, table)
+    causes = "; ".join(
+        f"{np.count_nonzero(faults[reason] & skipped):,} for {reason} (line {some(list(lines))})"
+        for reason, lines in rows.groupby("reason", sort=False)["line"]
+    )
+    return Listing(count, rows, f"Skipped {counted(count, 'row')}: {causes}.")
 
 
-def _list_skipped(
-    faults: dict[str, Mask], skipped: Mask, entries: Entries, table: Table, account: Account
-) -> None:
-    account.skipped = int(np.count_nonzero(skipped))
-    if account.skipped:
-        which = np.flatnonzero(skipped)[:MOST_LISTED]
-        rows = account.skipped_rows = _listing(which, _reasons(faults, which), entries, table)
-        causes = "; ".join(
-            f"{np.count_nonzero(faults[reason] & skipped):,} for {reason} (line "
-            f"{some(list(lines))})"
-            for reason, lines in rows.groupby("reason", sort=False)["line"]
-        )
-        account.notes.append(f"Skipped {counted(account.skipped, 'row')}: {causes}.")
-
-
-def _list_repeats(which: Ints, kind: str, entries: Entries, table: Table, account: Account) -> None:
-    account.repeated = len(which)
-    if len(which):
-        outcome = "added to the same pair" if kind == "implicit" else "replaced by a later rating"
-        account.repeated_rows = _listing(which[:MOST_LISTED], outcome, entries, table)
-        lines = some(account.repeated_rows["line"].tolist())
-        account.notes.append(f"{counted(len(which), 'repeated row')} {outcome} (line {lines}).")
+def _repeated(which: Ints, kind: str, entries: Entries, table: Table) -> Listing:
+    if not len(which):
+        return Listing()
+    outcome = "added to the same pair" if kind == "implicit" else "replaced by a later rating"
+    rows = _listing(which[:MOST_LISTED], outcome, entries, table)
+    note = f"{counted(len(which), 'repeated row')} {outcome} (line {some(list(rows['line']))})."
+    return Listing(len(which), rows, note)
 
 
 def _mostly_unusable(
-    faults: dict[str, Mask], filled: Mask, entries: Entries, table: Table, account: Account
+    faults: dict[str, Mask], filled: Mask, entries: Entries, table: Table, name: str
 ) -> InputError:
-    reason = max(faults, key=lambda name: np.count_nonzero(faults[name] & filled))
+    reason = max(faults, key=lambda fault: np.count_nonzero(faults[fault] & filled))
     which = np.flatnonzero(faults[reason] & filled)[:1]
     if not len(which):
-        return InputError(f"{account.name} has no ratings: its rows are empty.")
+        return InputError(f"{name} has no ratings: its rows are empty.")
     line, _, row = _listing(which, reason, entries, table).iloc[0]
     return InputError(
-        f"Most rows of {account.name} cannot be used ({reason}), for example line {line}: {row}. "
+        f"Most rows of {name} hold no ratings ({reason}), for example line {line}: {row}. "
         "Ratings must be numbers. Check the separator and the columns (--rating-column)."
     )

@@ -1,68 +1,39 @@
 """Delimited text to a table of strings."""
 
-import codecs
 import csv
 import io
 import re
 from collections import Counter
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
-import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from clevercsv import Detector
 from pyarrow import csv as arrow_csv
 
+from cf_core.data.account import Decision
 from cf_core.errors import InputError
-from cf_core.reading.sources import File, count_lines
-from cf_core.reading.table import Table
+from cf_core.reading.sources import count_lines
+from cf_core.reading.table import MOST_DENSE_COLUMNS, Table, is_ragged, texts_of
 
-ENCODINGS = (
-    "ascii",
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "cp1252",
-    "cp1251",
-    "cp949",
-    "cp932",
-    "gb18030",
-)
 SEPARATORS = {"comma": ",", "tab": "\t", "semicolon": ";", "pipe": "|", "::": "::", "space": " "}
-SAMPLE_BYTES = 200_000
+SAMPLE_BYTES = 1_000_000
 SAMPLE_LINES = 60
 QUOTED_FIELD = re.compile(r'(?<![^,;|\s])"(?:[^"]|"")*+"(?![^,;|\s])')
 UNIT_SEPARATOR = "\x1f"
 
 
-def as_utf8(file: File, encoding: str | None) -> tuple[bytes, str]:
-    """The text as UTF-8, and the encoding that it came in."""
-    data, plain = file.data, file.data.isascii()
-    reach = SAMPLE_BYTES if plain else len(data)  # The only accent may be on the last line.
-    encoding = (
-        encoding or chardet.detect(data, include_encodings=ENCODINGS, max_bytes=reach)["encoding"]
-    )
-    if encoding is None:
-        raise InputError(
-            f"{file.name} is not a table of ratings. CF Lab reads delimited text, Excel, Parquet "
-            "and JSON, also inside a zip or gzip file."
-        )
-    try:
-        if not (encoding == "ascii" and plain):
-            data = data.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
-    except (UnicodeError, LookupError) as error:
-        raise InputError(
-            f"{file.name} cannot be read as {encoding} ({error}). Set the encoding (--encoding)."
-        ) from None
-    return data, encoding
-
-
-def read_delimited(name: str, data: bytes, separator: str | None, quotes: bool = True) -> Table:
-    lines = _sample_lines(data)
+def read_delimited(
+    name: str, data: bytes, separator: str | None, encoding: Decision, quotes: bool = True
+) -> Table:
+    lines, stated = _sample_lines(data), separator
     separator = SEPARATORS.get(separator or "", separator) or _find_separator(lines)
     word = next((word for word, mark in SEPARATORS.items() if mark == separator), separator)
+    note = f"Read as {word}-separated text in {encoding.value}."
+    decisions = encoding, Decision("separator", word, "stated" if stated else "assumed", note)
     quoted = quotes and separator != "::" and b'"' in data
     if separator == "::":  # MovieLens's own form, in which quotes are plain text.
         data, separator = data.replace(b"::", UNIT_SEPARATOR.encode()), UNIT_SEPARATOR
@@ -80,19 +51,23 @@ def read_delimited(name: str, data: bytes, separator: str | None, quotes: bool =
         "skipinitialspace": True,
     }
     try:
-        width = Counter(map(len, csv.reader(lines, **dialect))).most_common(1)[0][0]
-        table = _parse(data, max(width, 1), dialect)
+        lengths = [len(row) for row in csv.reader(lines, **dialect)]
+        width = max(Counter(lengths).most_common(1)[0][0], 1)
+        if max(lengths) > MOST_DENSE_COLUMNS or is_ragged(lengths):
+            text = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
+            return Table.from_rows(csv.reader(text, **dialect)).decided(*decisions)
+        table = _parse(data, width, dialect)
     except (pa.ArrowInvalid, csv.Error) as error:
         raise InputError(
             f"{name} cannot be read as a table. Is a quote left open? {error}"[:300]
         ) from None
     multiline = quoted and len(table) != count_lines(data) + (not data.endswith(b"\n"))
-    table = replace(table, description=f"{word}-separated text", multiline=multiline)
+    table = replace(table, multiline=multiline, decisions=decisions)
     row = _runaway_quote(table, lines, separator, width) if multiline else None
     if row is None:
         return table
     if separator == "\t":  # Many programs never quote tab-separated text.
-        return read_delimited(name, data, separator, quotes=False)
+        return read_delimited(name, data, stated, encoding, quotes=False)
     raise InputError(
         f'Line {table.lines(np.array([row]))[0]} of {name} opens a quote (") that is not closed, '
         "so the rows after it run together. Close or remove the quote."
@@ -111,7 +86,7 @@ def _runaway_quote(table: Table, lines: list[str], separator: str, width: int) -
         )
 
     usual = Counter(map(digits_at, lines[1:] or lines)).most_common(1)[0][0]
-    for column in table.columns:
+    for column in map(table.column, range(table.width)):
         rows = np.flatnonzero(pc.match_substring(column, "\n").to_numpy())
         for row, cell in zip(rows, column.take(rows).to_pylist(), strict=True):
             inner = cell.splitlines()[1:]
@@ -157,27 +132,27 @@ def _parse(data: bytes, width: int, dialect: dict[str, Any], threads: bool = Tru
 
     def set_aside(row: Any) -> str:
         odd[row.number] = row.text
-        return "error" if threads else "skip"
+        return "skip"
 
     names = [str(column) for column in range(width)]
     quoted = dialect["quoting"] != csv.QUOTE_NONE
     try:
         parsed = arrow_csv.read_csv(
-            pa.BufferReader(data),
+            _owned(data) if threads else pa.BufferReader(data),
             arrow_csv.ReadOptions(column_names=names, use_threads=threads, block_size=2**21),
             arrow_csv.ParseOptions(
                 delimiter=dialect["delimiter"],
                 quote_char='"' if quoted else False,
                 newlines_in_values=quoted,
                 ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
+                invalid_row_handler=None if threads else set_aside,
             ),
             arrow_csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()), check_utf8=False
             ),
         )
     except pa.ArrowInvalid:
-        if threads and odd:  # Only a single thread knows the numbers of the rows.
+        if threads:  # Only a single thread knows the numbers of the rows.
             return _parse(data, width, dialect, threads=False)
         raise
     if not odd:
@@ -185,10 +160,18 @@ def _parse(data: bytes, width: int, dialect: dict[str, Any], threads: bool = Tru
     rows = [next(csv.reader(io.StringIO(text, newline=""), **dialect), []) for text in odd.values()]
     if max(map(len, rows)) * (len(rows) + len(parsed)) > 20 * len(data) + 10**6:
         raise csv.Error("Its rows differ too much in length.")
-    extra = Table.from_rows([row + [""] * (width - len(row)) for row in rows]).columns
+    extra = [texts_of(column) for column in zip_longest([""] * width, *rows)]
+    extra = [column[1:] for column in extra]
     is_odd = np.zeros(len(parsed) + len(odd), dtype=bool)
     is_odd[np.array(list(odd)) - 1] = True
     order = np.where(is_odd, len(parsed) + np.cumsum(is_odd), np.cumsum(~is_odd)) - 1
     usual = parsed.columns + [pa.chunked_array([pa.repeat("", len(parsed))])] * (len(extra) - width)
     joined = zip(usual, extra, strict=True)
     return Table([pa.chunked_array([*top.chunks, rest]).take(order) for top, rest in joined])
+
+
+def _owned(data: bytes) -> pa.BufferReader:
+    """Arrow's threads abort the process if they still hold a Python object when it exits."""
+    buffer = pa.allocate_buffer(len(data))
+    memoryview(buffer).cast("B")[:] = data
+    return pa.BufferReader(buffer)

@@ -4,21 +4,26 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from cf_core.data.account import Decision
 from cf_core.data.arrays import Floats, Ints, Mask
+from cf_core.reading.cells import Coded
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Entries:
-    """`rows` is each entry's row of the table (None: its own position). `times` are the readings
-    of the time column that fit. `faults` mark entries that the table's form already rules out.
+    """`rows` is each entry's row of the table (None: its own position).
+
+    `times` are the readings of the time column that fit. `values_named` is what the values' name
+    calls them: `rating` or `count`. `faults` mark entries that the table's form already rules out.
+    `facts` hold a `title`, `genres` and `year` by item id, and a `user name` by user id.
     """
 
-    users: tuple[Ints, pd.Index]
-    items: tuple[Ints, pd.Index]
+    users: Coded
+    items: Coded
     values: Floats | None
     rows: Ints | None = None
     times: list[Floats] = field(default_factory=list)
-    counts: bool = False
-    full_matrix: bool = False
-    catalog: pd.DataFrame | None = None
+    values_named: str | None = None
     faults: dict[str, Mask] = field(default_factory=dict)
+    facts: dict[str, pd.Series] = field(default_factory=dict)
+    decisions: tuple[Decision, ...] = ()

@@ -4,49 +4,63 @@ import re
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from cf_core.data.account import Account
+from cf_core.data.account import Decision, Evidence
 from cf_core.errors import InputError
 from cf_core.reading.cells import NOT_RATED, looks_like_date, number, opinion
 from cf_core.reading.names import first_axis, role_of
 from cf_core.reading.options import Options
 from cf_core.reading.sampling import PERCENT, SAMPLE_CELLS, Sample, sample
-from cf_core.reading.table import Table
+from cf_core.reading.table import Table, is_ragged
 from cf_core.text import counted
 
 MOST_LONG_COLUMNS = 7  # More words than this in a row with numbers are the labels of a matrix.
 
 
-def find_header(table: Table, options: Options, account: Account) -> Table:
+def find_header(table: Table, options: Options, name: str) -> Table:
     """The rows below any title and header, with the header as their names."""
-    if table.names is None:
-        top = table.cells(np.arange(min(50, max(20, SAMPLE_CELLS // max(len(table.columns), 1)))))
-        if top and re.fullmatch(r"\d+:", "".join(top[0])):
+    if table.names is None and len(table):
+        stated = int(options.header or 0) if str(options.header).isdecimal() else 0
+        top = table.cells(np.arange(max(stated + 1, min(50, max(20, SAMPLE_CELLS // table.width)))))
+        if re.fullmatch(r"\d+:", "".join(top[0])):
             raise InputError(
-                f"{account.name} lists its ratings in blocks under an item's id. Put the item "
-                "into each row instead."
+                f"{name} lists its ratings in blocks under an item's id. Put the item into each "
+                "row instead."
             )
-        start = _first_full_row(top)
-        start += bool(top) and top[0][0].lower() == "%%matrixmarket"  # Its first row is its size.
-        if start < len(top):
-            below = sample(table, start + 1)
-            is_header = options.header == "yes" or (
-                options.header is None and _is_header(top[start], below)
-            )
-            if any(map(any, top[:start])):
-                account.notes.append(f"Passed over {counted(start, 'row')} above the table.")
-            names = _aligned(top[start], below) if is_header else None
-            # Under a pivot table's labels, pandas writes a row that only names the rows.
-            after = top[start + 1] if names and start + 1 < len(top) else [""]
-            names_rows = len(after) > 3 and bool(first_axis(after[0])) and not any(after[1:])
-            names = [after[0], *names[1:]] if names and names_rows else names
-            table = table.below(start + is_header + names_rows, names)
-    table = _without_empty_edges(table)
+        start = stated - 1 if stated else _first_full_row(top)
+        start += top[0][0].lower() == "%%matrixmarket"  # Its first row is its size.
+        table = (
+            _from_row(table, top, start, options)
+            if start < len(top)
+            else replace(table, skip=len(table))
+        )
     if not len(table):
-        raise InputError(f"{account.name} has no ratings: there are no rows of data in it.")
+        raise InputError(f"{name} has no ratings: there are no rows of data in it.")
     return table
+
+
+def _from_row(table: Table, top: list[list[str]], start: int, options: Options) -> Table:
+    below = sample(table, start + 1)
+    is_header = options.header != "no" if options.header else _is_header(top[start], below)
+    names = _aligned(top[start], below) if is_header else None
+    skip = start + is_header
+    # Under a pivot table's labels, pandas writes a row that only names the rows.
+    if (
+        names
+        and skip < len(top)
+        and len(names) > 3
+        and first_axis(top[skip][0])
+        and not any(top[skip][1:])
+    ):
+        names, skip = [top[skip][0], *names[1:]], skip + 1
+    note = (
+        f"Passed over {counted(start, 'row')} above the table."
+        if any(map(any, top[:start]))
+        else ""
+    )
+    evidence: Evidence = "stated" if options.header else "assumed"
+    decision = Decision("header", start + 1 if is_header else "no", evidence, note)
+    return replace(table, names=names, skip=skip).decided(decision)
 
 
 def _first_full_row(rows: list[list[str]]) -> int:
@@ -57,18 +71,33 @@ def _first_full_row(rows: list[list[str]]) -> int:
                 return index
             break
     counts = [sum(map(bool, row)) for row in rows]
+    ragged = is_ragged(counts) and all(
+        all(row[:count]) for row, count in zip(rows, counts, strict=True)
+    )
+    if ragged and sum(counts) > 2 * len(rows):  # Each row is a list.
+        return next(index for index, count in enumerate(counts) if count)
     usual = np.median([count for count in counts if count] or [0])
     for index, (row, count) in enumerate(zip(rows, counts, strict=True)):
         has_number = any(np.isfinite(number(cell)) for cell in row)
-        comment = row[0].startswith(("# ", "//", "%")) or (row[0] == "#" and count > usual)
+        comment = row[0].startswith(("# ", "//", "%")) or (
+            row[0] == "#" and not any(r[count - 1] for r in rows[index + 1 :])
+        )
         one_word = count > 2 and not has_number and len(set(filter(None, row))) == 1
+        # A title may fill a few cells, but the header below it reaches further.
+        short = not has_number and 2 * count < len(row)
+        short = short and any(map(_is_full, rows[index + 1 : index + 4]))
         if (
             count
-            and not (comment or one_word)
+            and not (comment or one_word or short)
             and (count >= min(usual, 3) or (count > 1 and has_number))
         ):
             return index
     return len(rows)
+
+
+def _is_full(row: list[str]) -> bool:
+    """With a different text in all cells but the first, as only a header has."""
+    return len(set(filter(None, row[1:]))) >= 0.9 * (len(row) - 1)
 
 
 def _is_header(row: list[str], below: list[Sample]) -> bool:
@@ -109,19 +138,3 @@ def _aligned(names: list[str], below: list[Sample]) -> list[str]:
         return names
     over_labels = labels.worded and not role_of(names[0])
     return ["", *names[:-1]] if over_labels or (len(names) > 3 and not last.gappy) else names
-
-
-def _without_empty_edges(table: Table) -> Table:
-    def is_empty(column: int) -> bool:
-        cells = table.columns[column]
-        if (table.names and table.names[column]) or not pa.types.is_string(cells.type):
-            return False
-        return not any(cells[:50].to_pylist()) and not pc.any(pc.not_equal(cells, "")).as_py()
-
-    first, last = 0, len(table.columns)
-    while last and is_empty(last - 1):
-        last -= 1
-    while first < last and is_empty(first):
-        first += 1
-    names = table.names[first:last] if table.names else None
-    return replace(table, columns=table.columns[first:last], names=names, margin=first)

@@ -1,74 +1,94 @@
 """A table with one rating in each row."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cf_core.data.account import Account
-from cf_core.data.arrays import Ints, Mask
+from cf_core.data.account import Decision
+from cf_core.data.arrays import Mask
 from cf_core.parallel import each
-from cf_core.reading.cells import NOT_RATED, as_numbers, as_texts, as_times, seconds_of_day
+from cf_core.reading.cells import NOT_RATED, Coded, as_numbers, as_texts, joined
 from cf_core.reading.entries import Entries
-from cf_core.reading.names import role_of
 from cf_core.reading.options import Options
-from cf_core.reading.roles import find_roles, not_ratings
+from cf_core.reading.roles import SIDES, Roles, find_column
 from cf_core.reading.sampling import Sample
 from cf_core.reading.table import Table
+from cf_core.reading.times import as_times, seconds_of_day
+from cf_core.text import some
 
 NAMELESS = ("guest", "anonymous", "unknown", "0", "-1", *sorted(NOT_RATED - {""}))
 
 
-def from_long(table: Table, samples: list[Sample], options: Options, account: Account) -> Entries:
-    roles = find_roles(table, samples, options, account.name)
-    at = dict(sorted(roles.columns.items(), key=lambda role_and_column: role_and_column[1]))
-    account.roles = {role: table.margin + column + 1 for role, column in at.items()}
-    headings = {str(number): f"{number}: {role}" for role, number in account.roles.items()}
-    account.first_rows = account.first_rows.rename(columns=headings)
-    named = ", ".join(f"{role} = {table.label(column)}" for role, column in at.items())
-    account.notes.append(f"Columns: {named}.")
-    if roles.guessed:
-        user, item = (str(account.roles[role]) for role in ("user", "item"))
-        account.swap = {"user_column": item, "item_column": user}
+def from_long(table: Table, samples: list[Sample], options: Options, name: str) -> Entries:
+    roles = Roles(table, samples, options, name)
+    at, decisions = roles.at, roles.decisions()
+    clocks = [c for c in roles.free("time") if samples[c].clocklike]
+    if clocks and "time" in at and samples[at["time"]].dated:
+        at["clock"] = clocks[0]
+    if roles.signs[at["user"]].role == "first name" and roles.free("last name"):
+        at["last name"] = roles.free("last name")[0]
     readers: dict[str, Callable[[Any], Any]] = {
-        "user": as_texts,
-        "item": as_texts,
         "rating": as_numbers,
         "time": partial(as_times, dates=options.dates),
         "clock": seconds_of_day,
     }
-    present = [role for role in readers if role in at]
     read = dict(
-        zip(present, each(lambda r: readers[r](table.columns[at[r]]), present), strict=True)
+        zip(at, each(lambda r: readers.get(r, as_texts)(table.column(at[r])), at), strict=True)
     )
+    if "last name" in read:
+        read["user"] = joined(read["user"], read["last name"])
+    for side in SIDES:
+        if (filled := _filled_down(read[side])) is not None:
+            read[side] = filled
+            note = f"A blank {side} was taken to be the one above it, as in merged cells."
+            decisions.append(Decision("oddity", side, "assumed", note))
+    sign = roles.signs[at["rating"]].role if "rating" in at else None
     entries = Entries(
-        read["user"],
-        read["item"],
-        read.get("rating"),
+        users=read["user"],
+        items=read["item"],
+        values=read.get("rating"),
         times=[t + read["clock"] if "clock" in read else t for t in read.get("time", [])],
-        counts=roles.counts,
+        values_named=sign if sign in ("rating", "count") else None,
     )
-    user_is_named = "user" in map(role_of, table.names or []) or options.user_column
-    no_user_twice = len(entries.users[1]) > len(table) > 1
-    if "rating" not in at and not user_is_named and no_user_twice:
-        raise not_ratings(account.name, table)
-    entries.faults = _long_faults(table, samples, entries, at)
-    entries.catalog = _catalog(table, entries.items, at)
-    return entries
+    faults = _faults(table, samples, entries, at)
+    facts = _facts(roles, entries, options)
+    words = {"rating": "count"} if sign == "count" else {}
+    named = ", ".join(
+        f"{words.get(role, role)} = {table.label(at[role])}"
+        for role in sorted(at, key=at.__getitem__)
+    )
+    ignored = [table.label(c) for c, s in enumerate(samples) if s.filled and c not in at.values()]
+    note = f"Columns: {named}. Ignored: {some(ignored, 12)}." if ignored else f"Columns: {named}."
+    decisions.insert(0, Decision("layout", "long", "stated" if options.layout else "named", note))
+    return replace(entries, faults=faults, facts=facts, decisions=tuple(decisions))
 
 
-def _long_faults(
+def _filled_down(ids: Coded) -> Coded | None:
+    """Where each id is written once, at the top of its rows."""
+    codes, texts = ids
+    if not (texts == "")[codes[:500]].any():
+        return None
+    written = np.flatnonzero((texts != "")[codes])
+    once_each = len(written) > 1 and written[0] == 0 and len(set(codes[written])) == len(written)
+    if not once_each or len(written) > 0.6 * len(codes) or np.median(np.diff(written)) < 2:
+        return None
+    return np.repeat(codes[written], np.diff(written, append=len(codes))), texts
+
+
+def _faults(
     table: Table, samples: list[Sample], entries: Entries, at: dict[str, int]
 ) -> dict[str, Mask]:
     faults: dict[str, Any] = {}
-    last = len(table.columns) - 1
+    last = table.width - 1
     while last > max(at.values()) and 2 * len(samples[last].filled) < len(samples[last].cells):
         if table.names and table.names[last]:
             break
         # A separator inside an unquoted title shifts every later field to the right.
-        codes, texts = as_texts(table.columns[last])
+        codes, texts = as_texts(table.column(last))
         faults["too many fields"] = faults.get("too many fields", False) | (texts != "")[codes]
         last -= 1
     (users, user_ids), (items, item_ids) = entries.users, entries.items
@@ -83,15 +103,28 @@ def _long_faults(
     return faults
 
 
-def _catalog(table: Table, items: tuple[Ints, pd.Index], at: dict[str, int]) -> pd.DataFrame | None:
-    if not at.keys() & {"title", "genres"}:
-        return None
-    catalog = pd.DataFrame({"title": "", "genres": ""}, index=items[1])
-    for role in at.keys() & {"title", "genres"}:
-        codes, texts = as_texts(table.columns[at[role]])
-        chosen, filled = np.full(len(catalog), len(texts) - 1), (texts != "")[codes]
-        chosen[items[0][filled]] = codes[filled]
-        # What differs from row to row of one item is a review's headline, not the item's title.
-        if np.count_nonzero(chosen[items[0]] == codes) >= 0.8 * np.count_nonzero(filled):
-            catalog[role] = texts[chosen]
-    return catalog[~catalog.index.duplicated()]
+def _facts(roles: Roles, entries: Entries, options: Options) -> dict[str, pd.Series]:
+    """Names beside ids, genres and years: columns that stay the same for an item, or a user."""
+    samples, facts = roles.samples, {}
+    titles = [c for c in roles.free("title", "item", "name") if not samples[c].numeric]
+    if options.title_column:
+        titles = [find_column(roles.table, options.title_column, "title")]
+    wanted = {
+        "title": (entries.items, sorted(titles, key=lambda c: roles.signs[c].title_rank)),
+        "genres": (entries.items, roles.free("genres")),
+        "year": (entries.items, roles.free("year")),
+        "user name": (
+            entries.users,
+            [c for c in roles.free("user", "name", "first name") if samples[c].wordy],
+        ),
+    }
+    for fact, ((owners, ids), columns) in wanted.items():
+        for column in (c for c in columns if c not in roles.at.values()):
+            codes, texts = as_texts(roles.table.column(column))
+            chosen, filled = np.full(len(ids), len(texts) - 1), (texts != "")[codes]
+            chosen[owners[filled]] = codes[filled]
+            # What differs from row to row of one item is a review's headline, not the item's title.
+            if np.count_nonzero(chosen[owners] == codes) >= 0.8 * np.count_nonzero(filled):
+                facts[fact], roles.at[fact] = pd.Series(texts[chosen], ids), column
+                break
+    return facts

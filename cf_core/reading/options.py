@@ -4,17 +4,16 @@ import re
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from cf_core.data.account import NO_COLUMN
 from cf_core.errors import InputError, require_choice
 from cf_core.reading.cells import NUMBER
 
 CHOICES = {
-    "layout": ("long", "users-in-rows", "items-in-rows"),
-    "header": ("yes", "no"),
+    "layout": ("long", "users-in-rows", "items-in-rows", "lists"),
     "zeros": ("score", "missing"),
     "kind": ("explicit", "implicit"),
     "dates": ("day-first", "month-first"),
 }
-NO_COLUMN = "none"
 
 
 @dataclass(frozen=True)
@@ -25,8 +24,9 @@ class Options:
     item_column: str | int | None = None
     rating_column: str | int | None = None
     time_column: str | int | None = None
+    title_column: str | int | None = None
     layout: str | None = None
-    header: str | None = None
+    header: str | int | None = None
     scale: Any = None
     zeros: str | None = None
     missing: float | str | None = None
@@ -42,6 +42,12 @@ class Options:
         for name, choices in CHOICES.items():
             if getattr(self, name) is not None:
                 require_choice(name, getattr(self, name), choices)
+        if self.header not in (None, "yes", "no") and not re.fullmatch(
+            r"[1-9]\d?", str(self.header)
+        ):
+            raise InputError(
+                f"The header is yes, no, or its row from 1 to 99, not {self.header!r}."
+            )
         if self.scale is not None:
             object.__setattr__(self, "scale", _as_scale(self.scale))
         if self.missing not in (None, NO_COLUMN) and not NUMBER.fullmatch(str(self.missing)):

@@ -1,177 +1,136 @@
 """Which column of a long table is the user, the item, the rating and the time."""
 
-from dataclasses import dataclass
-
-import numpy as np
-
+from cf_core.data.account import NO_COLUMN, ROLES, Decision, Evidence
 from cf_core.errors import AmbiguousInputError, InputError
-from cf_core.reading.names import read_name
-from cf_core.reading.options import NO_COLUMN, Options
+from cf_core.reading.names import VAGUE, read_name
+from cf_core.reading.options import Options
 from cf_core.reading.sampling import PERCENT, STARS, Sample
 from cf_core.reading.table import Table
 from cf_core.text import some
 
-AXES = ("user", "item")
-AXIS_SIGNS = {"user", "item", "title", "name"}
+SIDES = ("user", "item")
 FEW_KINDS = 5  # A column with no more values than this, in many rows, is a category and no id.
 
 
-@dataclass(frozen=True)
 class Roles:
-    """`columns` maps roles to positions. `guessed` is set if no name told users from items."""
+    """`at` maps each role to a position: by options first, then by names, then by content."""
 
-    columns: dict[str, int]
-    guessed: bool
-    counts: bool
-
-
-def find_roles(table: Table, samples: list[Sample], options: Options, name: str) -> Roles:
-    """Options come first, then names, then position and content."""
-    finder = _Finder(table, samples, name)
-    finder.take_options(options)
-    finder.take_names()
-    found, signs = finder.found, finder.signs
-    guessed = not {signs[found[role]] for role in AXES if role in found} & AXIS_SIGNS
-    finder.take_axes()
-    finder.take_the_rest()
-    return Roles(found, guessed, "rating" in found and signs[found["rating"]] == "count")
-
-
-class _Finder:
-    def __init__(self, table: Table, samples: list[Sample], name: str) -> None:
+    def __init__(self, table: Table, samples: list[Sample], options: Options, name: str) -> None:
         self.table, self.samples, self.name = table, samples, name
-        read = [read_name(label) for label in table.names or [""] * len(samples)]
-        self.signs, self.weakness = [sign for sign, _ in read], [weakness for _, weakness in read]
-        self.found: dict[str, int] = {}
-        self.absent: set[str] = set()
+        self.signs = [read_name(label) for label in table.names or [""] * len(samples)]
+        self.at: dict[str, int] = {}
+        self.evidence: dict[str, Evidence] = {}
+        self._take_options(options)
+        self._take_names()
+        self._assume_sides()
+        self._assume_the_rest()
 
-    def take_options(self, options: Options) -> None:
-        for role in (*AXES, "rating", "time"):
+    def decisions(self) -> list[Decision]:
+        numbers = {role: self.at[role] + 1 if role in self.at else NO_COLUMN for role in ROLES}
+        return [Decision(f"{r}_column", numbers[r], self.evidence.get(r, "named")) for r in ROLES]
+
+    def free(self, *roles: str | None) -> list[int]:
+        """The columns not yet taken whose names suggest one of `roles`, the strongest first."""
+        columns = [c for c, sign in enumerate(self.signs) if sign.role in roles]
+        columns = [c for c in columns if c not in self.at.values() and any(self.samples[c].cells)]
+        return (
+            sorted(columns, key=lambda c: self.signs[c].weakness) if None not in roles else columns
+        )
+
+    def _take_options(self, options: Options) -> None:
+        for role in ROLES:
             wanted = getattr(options, f"{role}_column")
-            if wanted == NO_COLUMN and role not in AXES:
-                self.absent.add(role)
-            elif wanted is not None:
-                self.found[role] = find_column(self.table, wanted, role)
-        if len(set(self.found.values())) < len(self.found):
+            if wanted is not None:
+                self.evidence[role] = "stated"
+                if wanted != NO_COLUMN or role in SIDES:
+                    self.at[role] = find_column(self.table, wanted, role)
+        if len(set(self.at.values())) < len(self.at):
             raise InputError("One column was given two roles. Choose a different column for each.")
 
-    def take_names(self) -> None:
-        samples = self.samples
-        for role in AXES:
-            self._assign(role, self._strongest(self._free(role))[:1])
-        ratings = self._free("rating")
-        self._assign("rating", self._strongest([c for c in ratings if samples[c].numeric]))
-        self._assign(
-            "rating", self._strongest([c for c in self._free("count") if samples[c].numeric])[:1]
-        )
-        # A rating that is named outright must be readable; other text is only a remark.
-        self._assign("rating", [c for c in ratings if self.weakness[c] < 2][:1])
-        times = [c for c in self._free("time") if not samples[c].clocklike]
-        self._assign(
-            "time", self._strongest([c for c in times if samples[c].timelike] or times)[:1]
-        )
-        if "time" in self.found and not samples[self.found["time"]].numeric:
-            self._assign("clock", [c for c in self._free("time") if samples[c].clocklike][:1])
-        self._assign("item", self._strongest(self._free("title"))[:1])
-        self._assign("title", self._strongest(self._free("title"))[:1])
-        if "item" in self.found:
-            self._assign("genres", self._free("genres")[:1])
-        if "user" not in self.found:
-            self._assign("user", self._strongest(self._free("name"))[:1])
+    def _take_names(self) -> None:
+        samples, signs = self.samples, self.signs
+        self._assign("user", self.free("user")[:1], "named")
+        self._assign("user", self.free("first name")[:1], "named")
+        self._assign("item", (self.free("item") + self.free("title"))[:1], "named")
+        # A vague name needs values on a scale; a rating that is named outright must be readable.
+        ratings = [
+            c for c in self.free("rating") if signs[c].weakness < VAGUE or samples[c].on_a_scale
+        ]
+        numeric = [c for c in ratings if samples[c].numeric]
+        best = [c for c in numeric if signs[c].weakness == signs[numeric[0]].weakness]
+        counts = [c for c in self.free("count") if samples[c].numeric]
+        self._assign("rating", best or counts[:1] or ratings[:1], "named")
+        times = [c for c in self.free("time") if not samples[c].clocklike]
+        self._assign("time", ([c for c in times if samples[c].timelike] or times)[:1], "named")
 
-    def take_axes(self) -> None:
-        """Fills in a user or an item that no name gave away."""
-        missing = [role for role in AXES if role not in self.found]
-        is_catalog = self.found.keys() & {"title", "genres"} and "rating" not in self.found
-        if missing == ["user"] and is_catalog:
+    def _assume_sides(self) -> None:
+        missing, samples = [role for role in SIDES if role not in self.at], self.samples
+        if missing == ["user"] and self.free("title", "genres") and "rating" not in self.at:
             raise not_ratings(self.name, self.table)
-        free = self._free(None, "id", "name", "genres")
-        free = [c for c in free if self.samples[c].numeric or not self.samples[c].timelike]
-        free = [c for c in free if self.samples[c].filled or not self.table.names]
+        free = [c for c in self.free(None, "id", "name", "genres") if not samples[c].dated]
         free = self._without_row_numbers(free, len(missing))
-        if len(missing) == 2 and len(free) > 2 and not self.table.names:
-            self._assign("rating", self._misplaced_rating(free))
+        if len(missing) == 2 and len(free) > 2 and "rating" not in self.evidence:
+            self._assign("rating", self._early_rating(free), "assumed")
         elif len(missing) == 1 and self.table.names and len(free) > 1:
-            self._assign(missing[0], self._likely_ids(free))
+            self._assign(missing[0], self._likely_ids(free), "assumed")
         for role in missing:
-            self._assign(role, [c for c in free if c not in self.found.values()][:1])
-            if role not in self.found:
+            self._assign(role, [c for c in free if c not in self.at.values()][:1], "assumed")
+            if role not in self.at:
                 raise not_ratings(self.name, self.table, role)
 
-    def take_the_rest(self) -> None:
-        """A rating and a time among the columns whose names say nothing."""
+    def _assume_the_rest(self) -> None:
+        """By position, but never the rating in a file whose names are understood."""
         samples, names = self.samples, self.table.names
         # Under a header, a column without a name is row numbers, or spill from overlong rows.
-        free = [c for c in self._free(None) if not names or names[c]]
-        free = self._without_row_numbers(free, 0)
-        self._assign("time", [c for c in free if samples[c].timelike][:1])
+        free = self._without_row_numbers([c for c in self.free(None) if not names or names[c]], 0)
+        self._assign("time", [c for c in free if samples[c].timelike][:1], "assumed")
         numeric = [c for c in free if samples[c].numeric and not samples[c].timelike]
-        possible = [c for c in numeric if samples[c].numbers.min() <= 10 * PERCENT]
-        by_position = not names and possible and samples[possible[0]].within(STARS)
-        by_position = by_position or (
-            not names and not any(samples[c].within(PERCENT) for c in possible[1:])
-        )
-        self._assign("rating", possible[:1] if by_position else possible)
-        if not names and "rating" in self.found:
-            self._assign(
-                "time",
-                [c for c in numeric if c > self.found["rating"] and not samples[c].within(STARS)][
-                    :1
-                ],
-            )
-
-    def _free(self, *signs: str | None) -> list[int]:
-        taken = self.found.values()
-        return [c for c, sign in enumerate(self.signs) if sign in signs and c not in taken]
-
-    def _strongest(self, columns: list[int]) -> list[int]:
-        best = min((self.weakness[c] for c in columns), default=0)
-        return [c for c in columns if self.weakness[c] == best]
-
-    def _assign(self, role: str, columns: list[int]) -> None:
-        """Several candidates make a question."""
-        if not columns or role in self.found or role in self.absent:
+        scaled = [c for c in numeric if samples[c].within(PERCENT)]
+        if "named" in (self.evidence["user"], self.evidence["item"]):
+            varied = [c for c in scaled if samples[c].distinct > 1]
+            if varied and "rating" not in self.evidence:
+                raise self._question("rating", varied)
             return
-        if len(columns) > 1:
-            raise self._question(role, columns)
-        self.found[role] = columns[0]
+        stars = [c for c in scaled if samples[c].within(STARS)]
+        self._assign("rating", stars if stars[:1] == numeric[:1] and stars else scaled, "assumed")
+        self._assign(
+            "rating", [c for c in numeric if samples[c].numbers.min() <= 1000][:1], "assumed"
+        )
+        later = [c for c in numeric if c > self.at.get("rating", len(samples)) and c not in stars]
+        self._assign("time", [] if names else later[:1], "assumed")
+
+    def _assign(self, role: str, columns: list[int], evidence: Evidence) -> None:
+        """Several candidates make a question."""
+        if columns and role not in self.evidence:
+            if len(columns) > 1:
+                raise self._question(role, columns)
+            self.at[role], self.evidence[role] = columns[0], evidence
 
     def _likely_ids(self, free: list[int]) -> list[int]:
         samples = self.samples
-        if "rating" not in self.found and samples[free[-1]].within(PERCENT):
+        if "rating" not in self.at and samples[free[-1]].within(PERCENT):
             free = free[:-1]
-        varied = [
-            c
-            for c in free
-            if samples[c].whole
-            and not samples[c].gappy
-            and (samples[c].distinct > FEW_KINDS or len(samples[c].cells) < 40)
-        ]
-        signed = [c for c in varied if self.signs[c] in ("id", "name")]
+        tidy = [c for c in free if samples[c].whole and not samples[c].gappy]
+        varied = [c for c in tidy if samples[c].distinct > FEW_KINDS or len(samples[c].cells) < 40]
+        signed = [c for c in varied if self.signs[c].role in ("id", "name")]
         return [c for c in signed if not samples[c].unique][:1] or varied or free
 
     def _without_row_numbers(self, free: list[int], needed: int) -> list[int]:
-        first, names = self.samples[0], self.table.names
-        if (
-            0 not in free
-            or len(free) <= needed
-            or not (first.numeric and first.whole and first.unique)
-        ):
+        if len(free) <= needed or not (self.samples[free[0]].serial and free[0] == self._first):
             return free
-        rising = bool((np.diff(first.numbers) > 0).all())
+        first, names = self.samples[free[0]], self.table.names
         if names:
-            numbers_rows = (
-                self.signs[0] == "id" or not names[0].strip("#") or (rising and not needed)
-            )
-        else:
-            from_zero = first.numbers.min() in (0, 1) or not rising
-            fourth = self.samples[free[3]] if len(free) > 3 else None
-            numbers_rows = not needed or (
-                from_zero and fourth is not None and fourth.within(PERCENT)
-            )
-        return free[1:] if numbers_rows else free
+            named = self.signs[free[0]].role == "id" or not names[free[0]].strip("#")
+            return free[1:] if named or (first.rising and not needed) else free
+        rating_is_fourth = len(free) > 3 and self.samples[free[3]].within(PERCENT)
+        from_zero = first.numbers.min() in (0, 1) or not first.rising
+        return free[1:] if not needed or (from_zero and rating_is_fourth) else free
 
-    def _misplaced_rating(self, free: list[int]) -> list[int]:
+    @property
+    def _first(self) -> int:
+        return next(c for c, column in enumerate(self.samples) if any(column.cells))
+
+    def _early_rating(self, free: list[int]) -> list[int]:
         """The first or second column, if the content rules out the usual third."""
         samples, third = self.samples, self.samples[free[2]]
         likely = [c for c in free[1::-1] if samples[c].numeric and samples[c].within(PERCENT)]
@@ -182,43 +141,42 @@ class _Finder:
         if any(samples[c].numeric and samples[c].within(PERCENT) for c in free[2:]):
             return []
         if not third.numeric:
-            repeating = [c for c in likely if not samples[c].unique]
-            return sorted(repeating, key=lambda c: samples[c].distinct)[:1]
-        is_stars = likely[0] == free[1] and samples[free[1]].within(STARS)
-        return free[1:3] if is_stars and third.whole else []
+            return sorted(
+                (c for c in likely if not samples[c].unique), key=lambda c: samples[c].distinct
+            )[:1]
+        stars = [c for c in likely if samples[c].within(STARS) and not samples[c].rising]
+        return [stars[0], free[2]] if stars and third.whole else []
 
     def _question(self, role: str, columns: list[int]) -> AmbiguousInputError:
-        labels = {self.table.label(c): str(self.table.margin + c + 1) for c in columns[:12]}
-        answers = {label: {f"{role}_column": number} for label, number in labels.items()}
-        hint = f"Name it with --{role}-column."
+        answers = {}
+        for c in columns[:12]:
+            examples = some(list(dict.fromkeys(self.samples[c].filled)), 4)[:60]
+            answers[f"{self.table.label(c)} ({examples})"] = {f"{role}_column": str(c + 1)}
         if role == "rating":
-            answers["None of them"] = {"rating_column": NO_COLUMN}
-            answers["All: it is a matrix"] = {"layout": "users-in-rows"}
-            hint += " Give none if there is no rating, or --layout for a matrix."
-        return AmbiguousInputError(
-            f"Which column holds the {role}: {some(list(labels), 12)}?", hint, answers
-        )
+            answers["None: these are clicks or purchases"] = {"rating_column": NO_COLUMN}
+            if len(columns) > 1:
+                answers["All: it is a matrix"] = {"layout": "users-in-rows"}
+        return AmbiguousInputError(f"Which column holds the {role}?", answers)
 
 
 def find_column(table: Table, wanted: str | int, role: str) -> int:
-    labels = [table.label(column) for column in range(len(table.columns))]
-    text = str(wanted).strip()
-    if isinstance(wanted, str) and not text.isdecimal():
+    labels, text = [table.label(column) for column in range(table.width)], str(wanted).strip()
+    if not text.isdecimal():
         for candidates, name in ((labels, text), ([s.lower() for s in labels], text.lower())):
             if name in candidates:
                 return candidates.index(name)
-    elif text.isdecimal() and 1 <= int(text) - table.margin <= len(labels):
-        return int(text) - table.margin - 1
+    elif 1 <= int(text) <= len(labels):
+        return int(text) - 1
     raise InputError(
         f"There is no column {wanted!r} for the {role}. Give a number from 1, or one of: "
-        f"{some(list(labels), 12)}."
+        f"{some(labels, 12)}."
     )
 
 
 def not_ratings(name: str, table: Table, lacking: str = "user") -> InputError:
-    labels = some([table.label(column) for column in range(len(table.columns))], 8)
+    labels = some([table.label(column) for column in range(table.width)], 8)
     return InputError(
-        f"{name} does not look like ratings: no column for the {lacking} was found among {labels}. "
-        f"If there is one, name it (--{lacking}-column). If this is a list of titles, add it as "
-        "the items file (--items)."
+        f"{name} does not look like ratings by many people: no column for the {lacking} was found "
+        f"among {labels}. If there is one, name it (--{lacking}-column). The ratings of one person "
+        "are not enough to compare, and a list of titles is added as the items file (--items)."
     )

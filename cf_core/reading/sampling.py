@@ -38,6 +38,28 @@ class Sample:
         return len(self.filled) >= min(len(self.cells), 3) and not len(self.numbers)
 
     @property
+    def wordy(self) -> bool:
+        return bool(self.filled) and not self.numeric
+
+    @property
+    def on_a_scale(self) -> bool:
+        return self.numeric and self.within(PERCENT)
+
+    @property
+    def serial(self) -> bool:
+        """Whole numbers that hardly repeat, as row numbers and ids of rows are."""
+        return self.numeric and self.whole and self.unique
+
+    @property
+    def rising(self) -> bool:
+        return bool((np.diff(self.numbers) > 0).all())
+
+    @property
+    def dated(self) -> bool:
+        """Dates in words or with marks, which cannot be ids."""
+        return not self.numeric and self.timelike
+
+    @property
     def whole(self) -> bool:
         return bool((self.numbers % 1 == 0).all())
 
@@ -62,7 +84,7 @@ class Sample:
         """Times of day without a date."""
         return 2 * sum(bool(CLOCK.fullmatch(cell)) for cell in self.filled) > len(self.filled)
 
-    @property
+    @cached_property
     def timelike(self) -> bool:
         if self.numeric:
             return bool(np.median(self.numbers) > 1e7)
@@ -76,7 +98,7 @@ class Sample:
 
 def sample(table: Table, skip: int = 0) -> list[Sample]:
     """Each column at the first rows and at rows spread over the rest, less any empty rows."""
-    count = max(SAMPLE_CELLS // max(len(table.columns), 1) // 2, 10)
+    count = max(SAMPLE_CELLS // max(table.width, 1) // 2, 10)
     spread = np.linspace(skip, max(len(table) - 1, skip), count).astype(int)
     rows = [row for row in table.cells(np.union1d(skip + np.arange(count), spread)) if any(row)]
-    return [Sample([row[column] for row in rows]) for column in range(len(table.columns))]
+    return [Sample([row[column] for row in rows]) for column in range(table.width)]

@@ -19,6 +19,7 @@ from cf_core.text import some
 
 MOST_BYTES = 4 * 10**9
 MOST_RATINGS = 150_000_000
+MOST_CELLS = 30_000_000
 CHUNK = 2**20
 SURELY_WITHIN_LIMITS = 2 * MOST_RATINGS  # In bytes
 
@@ -49,12 +50,25 @@ class File:
 def name_of(source: Any) -> str:
     if isinstance(source, str | os.PathLike):
         return os.fspath(source)
+    if hasattr(source, "shape"):
+        return "the DataFrame" if hasattr(source, "columns") else "the matrix"
     return str(getattr(source, "name", None) or "ratings")
+
+
+def held(source: Any) -> Any:
+    """An open file as its content, so that it can be read more than once."""
+    if not hasattr(source, "read") or hasattr(source, "shape"):
+        return source
+    try:
+        data = source.getvalue() if hasattr(source, "getvalue") else source.read()
+    except (OSError, ValueError) as error:
+        raise InputError(f"{name_of(source)} cannot be read: {error}") from None
+    return File(name_of(source), data.encode() if isinstance(data, str) else data)
 
 
 def open_source(source: Any) -> tuple[File, File | None]:
     """The file of ratings, and the file of titles that came with it, if any."""
-    name = name_of(source)
+    name, source = name_of(source), held(source)
     try:
         if isinstance(source, File):
             return _unpack(source)
@@ -66,10 +80,7 @@ def open_source(source: Any) -> tuple[File, File | None]:
                 return _choose(name, {n: partial(p.open, "rb") for n, p in inside.items()})
             require_within_limits(name, path.stat().st_size)
             return _unpack(File(name, _read(name, partial(path.open, "rb"))))
-        if not hasattr(source, "read"):
-            raise InputError(f"Give a path, an open file or a DataFrame, not {type(source)}.")
-        data = source.getvalue() if hasattr(source, "getvalue") else source.read()
-        return _unpack(File(name, data.encode() if isinstance(data, str) else data))
+        raise InputError(f"Give a path, an open file, a DataFrame or a matrix, not {type(source)}.")
     except FileNotFoundError:
         raise InputError(f"There is no file or folder named {name!r}.") from None
     except DAMAGE as error:
@@ -85,6 +96,15 @@ def require_within_limits(name: str, size: int = 0, rows: int = 0) -> None:
         raise InputError(f"{name} is past the limit of {MOST_BYTES / 1e9:g} GB once unpacked.")
     if rows > MOST_RATINGS:
         raise InputError(f"{name} is past the limit of {MOST_RATINGS / 1e6:g} million ratings.")
+
+
+def require_few_cells(name: str, rows: int, columns: int, narrow: int = 20) -> None:
+    """For the forms that take memory for every cell, filled or not."""
+    if columns > narrow and rows * columns > MOST_CELLS:
+        raise InputError(
+            f"{name} spans {columns:,} columns and {rows:,} rows, past the limit of "
+            f"{MOST_CELLS:,} cells. Save the ratings as CSV."
+        )
 
 
 def count_lines(data: bytes) -> int:

@@ -19,7 +19,7 @@ def command(comparison: Comparison) -> str:
     ):
         return ""
     account = _account(experiment.ratings)
-    options = {**_reading_options(account), **split_options(experiment), "tune": comparison.tune}
+    options = {**account.options, **split_options(experiment), "tune": comparison.tune}
     if comparison.between:
         options["between"] = comparison.between
     if experiment.test:
@@ -50,16 +50,12 @@ def comparison_code(comparison: Comparison) -> str:
 def code(ratings: Ratings, *lines: str) -> str:
     account = _account(ratings)
     reader = "cf.load" if account.built_in else "cf.read_ratings"
-    load = call(reader, repr(account.name), **_reading_options(account))
+    load = call(reader, repr(account.name), **account.options)
     return "\n".join(["import cf_core as cf", "", f"ratings = {load}", *lines])
 
 
 def _account(ratings: Ratings) -> Account:
     return ratings.account or Account("ratings.csv")
-
-
-def _reading_options(account: Account) -> dict[str, Any]:
-    return account.options | ({"items": account.items_name} if account.items_name else {})
 
 
 def split_options(experiment: Evaluator) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from cf_core.models.settings import as_text
 from cf_core.reporting import recipe
 from cf_core.reporting.comparison import ERROR_FIGURES, LIST_FIGURES, Comparison
 from cf_core.reporting.findings import findings, lists_sentence
-from cf_core.reporting.summary import guessed_roles, health, shape
+from cf_core.reporting.summary import examples, guessed_roles, health, shape
 
 LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn")
 
@@ -46,6 +46,7 @@ def html_report(comparison: Comparison) -> str:
         distribution=_embedded(distribution(ratings), 680),
         health=health(ratings),
         settings={result.label: _settings(result) for result in comparison.results},
+        examples=examples(ratings, mask_users=True),
         shape=shape(ratings),
         guessed_roles=guessed_roles(ratings),
         versions={"CF Lab": __version__, "Python": platform.python_version()}

@@ -1,9 +1,13 @@
 """What is in a set of ratings, and whether it can support predictions."""
 
+import re
 from typing import Any
+
+import numpy as np
 
 from cf_core.data.account import Account
 from cf_core.data.ratings import SIDES, Ratings
+from cf_core.text import some
 
 THIN = 5
 
@@ -21,9 +25,9 @@ def summary(ratings: Ratings) -> dict[str, Any]:
         "scale": list(ratings.scale),
         "density": ratings.density,
         "kind": ratings.kind,
-        "skipped": account.skipped,
-        "repeated": account.repeated,
-        "notes": account.notes,
+        "skipped": account.skipped.count,
+        "repeated": account.repeated.count,
+        "notes": reading_notes(ratings),
         "health": health(ratings),
     }
 
@@ -34,9 +38,30 @@ def shape(ratings: Ratings) -> str:
 
 def guessed_roles(ratings: Ratings) -> str:
     """Says so if it was only a guess which are the users and which the items."""
-    if not (ratings.account and ratings.account.swap):
+    if not (ratings.account and ratings.account.plan.sides_assumed):
         return ""
     return f"Read as {shape(ratings)}: no name in the file said which is which."
+
+
+def examples(ratings: Ratings, mask_users: bool = False) -> str:
+    """A few of each, by which a person can tell at a glance whether the file was read right."""
+
+    users = ratings.examples("user")
+    if mask_users:
+        users = [re.sub(r"\w", "•", name) for name in users]
+    values = np.unique(
+        np.quantile(ratings.values[:: len(ratings) // 10_000 + 1], [0, 0.5, 1], method="lower")
+    )
+    numbers = some([f"{value:g}" for value in values])
+    return (
+        f"Users look like: {some(users)}; items: {some(ratings.examples('item'))}; "
+        f"{'counts' if ratings.implicit else 'ratings'}: {numbers}."
+    )
+
+
+def reading_notes(ratings: Ratings) -> list[str]:
+    notes = ratings.account.notes if ratings.account else []
+    return list(filter(None, [*notes, examples(ratings), guessed_roles(ratings)]))
 
 
 def no_overlap(ratings: Ratings) -> str:
@@ -44,21 +69,21 @@ def no_overlap(ratings: Ratings) -> str:
     if ratings.n_items == len(ratings):
         return "No two users share an item, so nobody has neighbors to learn from."
     if ratings.n_users == len(ratings):
-        return "Every user has a single rating, so no two items share a user."
+        return f"Every user has a single {ratings.noun}, so no two items share a user."
     return ""
 
 
 def health(ratings: Ratings) -> list[str]:
-    lines = []
+    lines, noun = [], f"{ratings.noun}s"
     for side in reversed(SIDES):
         counts = ratings.by(side).counts
         if thin := int((counts < THIN).sum()):
             lines.append(
                 f"{thin:,} of {len(counts):,} {side}s ({thin / len(counts):.0%}) have fewer than "
-                f"{THIN} ratings, too few to predict well."
+                f"{THIN} {noun}, too few to predict well."
             )
         else:
-            lines.append(f"Every {side} has at least {THIN} ratings.")
+            lines.append(f"Every {side} has at least {THIN} {noun}.")
     shared = (ratings.by_item.counts > 1)[ratings.items]
     connected = int((ratings.by_user.totals(shared) > 0).sum())
     who = (

@@ -61,14 +61,14 @@ def long_tail(ratings: Ratings, side: Side) -> go.Figure:
         "fill": "tozeroy",
         "line": {"color": color},
         "fillcolor": tint(color, 0.2),
-        "hovertemplate": "Number %{x:,} has %{y:,} ratings<extra></extra>",
+        "hovertemplate": "Number %{x:,} has %{y:,}<extra></extra>",
     }
     return figure(
         [area],
-        f"The top tenth of {side}s has {head_share(ratings, side):.0%} of the ratings.",
+        f"The top tenth of {side}s has {head_share(ratings, side):.0%} of the {ratings.noun}s.",
         height=260,
-        xaxis=axis(f"{side.capitalize()}s, most ratings first"),
-        yaxis=axis("Ratings", rangemode="tozero"),
+        xaxis=axis(f"{side.capitalize()}s, busiest first"),
+        yaxis=axis(f"{ratings.noun.capitalize()}s", rangemode="tozero"),
     )
 
 
@@ -94,8 +94,8 @@ def sparse_matrix(ratings: Ratings) -> go.Figure:
     }
     return figure(
         [blocks],
-        f"{ratings.density * 100:.3g}% of the matrix is filled. Stronger color means more ratings.",
+        f"{ratings.density * 100:.3g}% of the matrix is filled. Stronger color means fuller.",
         height=260,
-        xaxis=axis("Items, most ratings first", showgrid=False),
+        xaxis=axis("Items, busiest first", showgrid=False),
         yaxis=axis("Users", autorange="reversed", showgrid=False),
     )

@@ -1,5 +1,6 @@
 """The controls for how Compare and Tune split the ratings."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -10,6 +11,7 @@ from cf_core.reading.sources import File
 from cf_core.reporting.comparison import TESTED_ON
 from pages._ui.lab import TEST_FILE, Lab
 from pages._ui.markdown import for_markdown
+from pages._ui.upload import file_box
 from pages._ui.widgets import choice
 
 CHOICES = {name: text.capitalize() for name, text in TESTED_ON.items()}
@@ -29,22 +31,25 @@ def draw(lab: Lab) -> None:
         )
     if lab.choices.split != TEST_FILE:
         return
-    st.file_uploader(
-        "Test ratings, in the same form as the data", key="test file", on_change=_read, args=(lab,)
-    )
-    if lab.private.test_problem:
-        st.error(for_markdown(lab.private.test_problem))
-    if lab.private.test_file:
-        st.caption(for_markdown(f"Testing on {lab.private.test_file.name}."))
+    private = lab.private
+    if private.test_file:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(for_markdown(f"Testing on {private.test_file.name}."), width="content")
+            st.button("Remove the test file", on_click=_remove, args=(lab,))
     else:
-        st.caption("Until there is a file, a random fifth of the ratings is used.")
+        file_box("A test file, in the same form as the data", "test file", partial(_read, lab))
+        st.caption("Until there is a file, a random fifth is used.")
+    if private.test_problem:
+        st.error(for_markdown(private.test_problem))
 
 
-def _read(lab: Lab) -> None:
-    lab.private.test_problem = ""
-    if upload := st.session_state["test file"]:
-        try:
-            lab.test_ratings(file := File(upload.name, upload.getvalue()))
-            lab.private.test_file = file
-        except InputError as error:
-            lab.private.test_problem = error.plain
+def _read(lab: Lab, file: File) -> None:
+    try:
+        lab.test_ratings(file)
+        lab.private.test_file, lab.private.test_problem = file, ""
+    except InputError as error:
+        lab.private.test_problem = error.plain
+
+
+def _remove(lab: Lab) -> None:
+    lab.private.test_file = lab.private.workspace = None

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from cf_core.data.ratings import Side
+from cf_core.data.ratings import Ratings, Side
 from cf_core.data.splitting import FOLDS, SEED
 from cf_core.errors import InputError
 from cf_core.evaluation.metrics import LIST_LENGTH
@@ -52,13 +52,22 @@ OF_ONE_SET = (
 )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Draft:
-    """A file with its reading options."""
+    """A file with its options, and what came of reading it. With `review`, it is shown first."""
 
     file: File
     items: File | None = None
     options: dict[str, Any] = field(default_factory=dict)
+    review: bool = False
+    reading: Ratings | None = None
+    problem: InputError | None = None
+
+
+@dataclass(frozen=True)
+class Upload:
+    draft: Draft
+    workspace: Workspace
 
 
 @dataclass(slots=True)
@@ -74,27 +83,22 @@ class Private:
 
 @dataclass(slots=True)
 class Visit:
-    """`draft` is the latest upload. It replaces `good_draft`, and `upload`, only once it reads."""
-
     choices: Choices
     earlier: dict[str, Choices] = field(default_factory=dict)
     private: dict[str, Private] = field(default_factory=dict)
     link: dict[str, str] | None = None
     link_problems: list[str] = field(default_factory=list)
-    upload: Workspace | None = None
+    upload: Upload | None = None
     draft: Draft | None = None
-    tried_draft: Draft | None = None
-    good_draft: Draft | None = None
-    problem: InputError | None = None
 
     def data_sets(self) -> dict[str, str]:
         """The key and the label of each set that is ready to open."""
-        own = {UPLOAD: f"Your file: {self.good_draft.file.name}"} if self.good_draft else {}
+        own = {UPLOAD: f"Your file: {self.upload.draft.file.name}"} if self.upload else {}
         return shared_sets() | own
 
     def workspace(self) -> Workspace:
         if self.choices.data == UPLOAD and self.upload:
-            return self.upload
+            return self.upload.workspace
         return open_shared(self.choices.data)
 
     def choose_data(self, data: str, afresh: bool = False) -> None:
@@ -106,6 +110,12 @@ class Visit:
         kept = self.earlier.get(data) or Choices(data)
         own = {name: getattr(kept, name) for name in OF_ONE_SET}
         self.choices = replace(self.choices, data=data, **own)
+
+    def remove_upload(self) -> None:
+        self.choose_data(next(iter(shared_sets())))
+        self.upload = self.draft = None
+        self.earlier.pop(UPLOAD, None)
+        self.private.pop(UPLOAD, None)
 
 
 def visit() -> Visit:

@@ -55,10 +55,12 @@ class Workspace:
 
     @cached()
     def _filtered(self, per_user: int, per_item: int) -> Workspace:
-        options = dict(self.ratings.account.options) if self.ratings.account else {}
-        for name, least in {"min_per_user": per_user, "min_per_item": per_item}.items():
-            options[name] = max(least, options.get(name, 1))
-        return Workspace(filtered(self.ratings, Options(**options)))
+        given = self.ratings.account.options if self.ratings.account else {}
+        options = Options(
+            min_per_user=max(per_user, given.get("min_per_user", 1)),
+            min_per_item=max(per_item, given.get("min_per_item", 1)),
+        )
+        return Workspace(filtered(self.ratings, options))
 
 
 def shared_sets() -> dict[str, str]:

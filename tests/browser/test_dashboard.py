@@ -139,24 +139,44 @@ def test_uploads_are_private_and_outlive_failures(visit, movies, tmp_path):
     assert cells(you, 0)[0][1] != before[0][1]
 
 
-def test_questions_options_titles_and_the_swap(visit):
+def test_a_reading_is_seen_before_it_counts(visit):
     you = visit("data")
+    you.upload(INPUTS / "item-first-no-header.csv")
+    assert "Users look like: B501" in you.text
+    assert you.metrics()[0] == "100,004"
+    you.choose("Users", "2: A101")  # The items' column, so the two swap.
+    assert "Users look like: A101" in you.text
+    you.button("Swap users and items")
+    you.button("Swap users and items")
+    you.button("Use it")
+    assert you.metrics()[:3] == ["77", "12", "15"]
+
     you.upload(INPUTS / "wide-zero-filled.csv")
     assert "Is zero a score" in you.text
     you.button("Zero means not rated")
-    assert you.metrics()[:3] == ["77", "12", "15"]
-    you.page.get_by_text("Change how it is read").click()
+    you.button("Change how it is read")
     you.choose("Layout", "Matrix, items in rows")
+    assert you.metrics()[:3] == ["77", "12", "15"]
+    you.button("Use it")
     assert you.metrics()[:3] == ["77", "15", "12"]
 
-    you.upload(INPUTS / "no-header.data")
+
+def test_a_new_file_starts_afresh_and_files_can_be_removed(visit):
+    you = visit("data")
+    you.upload(INPUTS / "titles-not-ratings.csv")
+    you.choose("Layout", "Matrix, users in rows")
+    you.upload(INPUTS / "plain.csv")
+    assert you.metrics()[:3] == ["77", "12", "15"]
+    you.page.get_by_role("button", name="Add titles").click()
     you.upload(INPUTS / "titles-not-ratings.csv", nth=1)
-    assert "Titles for 15 of 15 items" in you.text
-    you.upload(INPUTS / "item-first-no-header.csv")
     you.go("Compare")
-    for shape in ("15 users × 12 items", "12 users × 15 items", "15 users × 12 items"):
-        assert f"Read as {shape}" in you.text
-        you.button("Swap")
+    you.go("Data")
+    assert "Titles for 15 of 15 items" in you.text
+    you.button("Remove the titles (titles-not-ratings.csv)")
+    assert "Titles for" not in you.text
+    you.button("Remove")
+    assert you.metrics()[0] == "100,004"
+    assert "plain.csv" not in you.page.content()
 
 
 def test_titles_that_look_like_markup_show_as_typed(visit, tmp_path):

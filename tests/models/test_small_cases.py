@@ -191,7 +191,7 @@ def test_the_matrix_is_the_caller_s_to_change():
 
 
 def test_a_question_can_cross_to_another_process():
-    question = AmbiguousInputError("Which?", "Say so.", {"One": {"sheet": "1"}})
+    question = AmbiguousInputError("Which?", {"One": {"sheet": "1"}})
     copy = pickle.loads(pickle.dumps(question))
     assert (str(copy), copy.answers) == (str(question), question.answers)
 

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -42,8 +43,11 @@ def start(page="compare", upload=None, link=None, **state):
         text = upload.to_frame().to_csv(index=False)
         upload = Draft(File("mine.csv", text.encode()), options={"kind": upload.kind})
     if upload:
-        app.session_state["visit"] = Visit(Choices("movies"), draft=upload)
-        assert choices(app.switch_page("pages/data.py").run()).data == "upload"
+        app.session_state["visit"] = Visit(Choices("movies"), draft=replace(upload))
+        app.switch_page("pages/data.py").run()
+        for accept in (button for button in app.button if button.label == "Use it"):
+            accept.click().run()
+        assert choices(app).data == "upload"
     elif state:
         app.switch_page("pages/how_it_works.py").run()
     for name, value in state.items():

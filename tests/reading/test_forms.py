@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import cf_core as cf
+from cf_core.errors import AmbiguousInputError
 from tests.samples import EXPECTED, INPUTS, from_matrix, random_matrix, read_text, run, triples
 
 TITLES = ["Amélie", "Léon", "Señorita", "Crouching Tiger, Hidden Dragon", 'The "Burbs"', "Heat"]
@@ -24,21 +25,33 @@ HEADERS = [
 ]
 
 
-@pytest.mark.parametrize(("name", "case"), [(n, c) for n, cases in EXPECTED.items() for c in cases])
+HARD = json.loads((INPUTS / "hard" / "expected.json").read_text(encoding="utf-8"))
+CASES = EXPECTED | {f"hard/{name}": cases for name, cases in HARD.items()}
+
+
+@pytest.mark.parametrize(("name", "case"), [(n, c) for n, cases in CASES.items() for c in cases])
 def test_sample_files(name, case):
-    done = run("inspect", INPUTS / name, "--json", *case.get("options", []))
+    options = case.get("options", [])
+    done = run("inspect", INPUTS / name, "--json", *options)
     if "error" in case:
         assert (done.exit_code, done.stdout) == (2, "")
         assert case["error"] in done.stderr.replace(name, "")
         return
+    if done.exit_code and "or_ask" in case:
+        options = case["or_ask"]
+        assert " ".join(options) in done.stderr
+        done = run("inspect", INPUTS / name, "--json", *options)
+    assert done.exit_code == 0, done.stderr
     facts = json.loads(done.stdout)
-    wanted = {"skipped": 0 if "options" not in case else facts["skipped"], "repeated": 0} | case
-    for key in wanted.keys() - {"options", "an_item", "a_title"}:
+    wanted = {"repeated": 0} | ({} if options or name.startswith("hard") else {"skipped": 0}) | case
+    for key in wanted.keys() - {"options", "or_ask", "an_item", "a_title", "a_user"}:
         assert facts[key] == pytest.approx(wanted[key], abs=1e-6), key
-    if "an_item" in case:
-        assert case["an_item"] in cf.read_ratings(INPUTS / name).item_ids
-    if "a_title" in case:
-        assert case["a_title"] in cf.read_ratings(INPUTS / name).titles
+    for key, member in {"an_item": "item_ids", "a_title": "titles", "a_user": "user_ids"}.items():
+        if key in case:
+            given = {
+                option[2:]: value for option, value in zip(options[::2], options[1::2], strict=True)
+            }
+            assert case[key] in getattr(cf.read_ratings(INPUTS / name, **given), member)
 
 
 def saved(frame, random):
@@ -97,9 +110,10 @@ def test_random_ratings_in_random_forms_read_back(seed):
     items = [TITLES[int(n)] if seed % 2 else str(int(n) + 501) for n in frame["item"]]
     frame = frame.assign(user=users, item=items)
     data = saved(frame, random)
-    ratings = read_text(data)
-    if "a guess" in ratings.account.notes[0]:  # A legacy encoding: titles may be garbled, no more.
-        assert sorted(ratings.values) == sorted(frame["rating"])
+    try:
+        ratings = read_text(data)
+    except AmbiguousInputError as question:
+        assert {"encoding": "cp1252"} in question.answers.values()
         ratings = read_text(data, encoding="cp1252")
     assert triples(ratings) == {(u, i): r for u, i, r in frame.to_numpy()}
 

@@ -87,7 +87,7 @@ def test_an_open_quote_in_a_review_loses_no_rows_silently():
 def test_guests_are_no_user_and_returns_cancel():
     guests = "".join(f"\nGuest,{n},1" for n in range(200))
     ratings = read_text(rows("customer,sku,qty", "{u},{i},2") + guests + "\n101,501,-2\n101,502,-1")
-    assert (ratings.n_users, ratings.account.skipped) == (30, 200)
+    assert (ratings.n_users, ratings.account.skipped.count) == (30, 200)
     assert triples(ratings) == {
         pair: 1 if pair == ("101", "502") else 2 for pair in RATED if pair != ("101", "501")
     }
@@ -138,7 +138,7 @@ def test_forms_and_spreadsheets(header, facts):
 
 def test_labels_say_which_axis_is_which():
     ratings = read_text(",User 1,User 2,User 3\nItem 1,5,,3\nItem 2,1,2,\n")
-    assert (list(ratings.item_ids), ratings.account.swap) == (["Item 1", "Item 2"], {})
+    assert (list(ratings.item_ids), ratings.account.plan.settled) == (["Item 1", "Item 2"], True)
 
 
 def test_an_exercise_with_zeros_and_a_question_mark_is_asked_about():

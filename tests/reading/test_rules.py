@@ -14,6 +14,7 @@ import pytest
 import cf_core as cf
 from cf_core.errors import AmbiguousInputError
 from cf_core.reading import sources
+from cf_core.reporting.summary import guessed_roles
 from pages._ui.upload import TEMPLATE
 from tests.samples import INPUTS, read_text, triples
 
@@ -159,7 +160,7 @@ def test_every_decision_can_be_overruled():
     assert cf.read_ratings(INPUTS / "plain.csv", user_column="MOVIEID", item_column=1).n_users == 15
     assert "Amйlie" in cf.read_ratings(INPUTS / "european-excel.csv", encoding="cp1251").item_ids
     assert len(read_text("a~x~1\nb~x~2\n", separator="~")) == 2
-    assert read_text(TEMPLATE, scale="3 to 5").account.skipped == 1
+    assert read_text(TEMPLATE, scale="3 to 5").account.skipped.count == 1
     titled = cf.read_ratings(INPUTS / "plain.csv", items=INPUTS / "titles-not-ratings.csv")
     assert (titled.titles[0], titled.genres[0]) == ("Amélie", "Drama|Comedy")
     for options in (
@@ -176,10 +177,11 @@ def test_every_decision_can_be_overruled():
 def test_only_guessed_roles_offer_a_swap():
     guessed = cf.read_ratings(INPUTS / "item-first-no-header.csv")
     assert (
-        cf.read_ratings(INPUTS / "item-first-no-header.csv", **guessed.account.swap).n_users == 12
+        cf.read_ratings(INPUTS / "item-first-no-header.csv", **guessed.account.plan.swap).n_users
+        == 12
     )
-    assert "Read as 15 users × 12 items" in guessed.account.notes[-1]
-    assert not cf.read_ratings(INPUTS / "plain.csv").account.swap
+    assert "Read as 15 users × 12 items" in guessed_roles(guessed)
+    assert not cf.read_ratings(INPUTS / "plain.csv").account.plan.sides_assumed
 
 
 def test_repeated_titles_get_unique_labels():
@@ -190,7 +192,7 @@ def test_repeated_titles_get_unique_labels():
 @pytest.mark.parametrize("seed", range(150))
 def test_a_damaged_file_never_gives_a_traceback(seed):
     random = np.random.default_rng(seed)
-    files = sorted(path for path in INPUTS.iterdir() if path.stat().st_size > 50)
+    files = sorted(path for path in INPUTS.rglob("*.*") if path.stat().st_size > 50)
     data = bytearray(files[seed % len(files)].read_bytes())
     for place in random.integers(0, min(len(data), [60, 10**6][seed % 2]), 4):
         data[place] = random.choice(list(b'",;\n\t :{0a\xe9'))

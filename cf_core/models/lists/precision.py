@@ -21,8 +21,8 @@ BLOCK = 1_000_000  # So many ratings stay in the processor's cache.
 def head_items(train: Ratings) -> Ints:
     """The items that the inverse covers: all of them, if either axis is within `DENSE_LIMIT`.
 
-    Otherwise the most-rated ones; or none, if those hold too few of the ratings, or if histories are
-    short, where near neighbors do as well and are much quicker.
+    Otherwise the most-rated ones; or none, if those hold too few of the ratings, or if histories
+    are short, where near neighbors do as well and are much quicker.
     """
     if min(train.n_users, train.n_items) <= DENSE_LIMIT:
         return np.arange(train.n_items)

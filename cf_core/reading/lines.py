@@ -1,0 +1,70 @@
+"""Checks on a matrix's rows and columns: which are no ratings, and which share a name."""
+
+import numpy as np
+import pandas as pd
+
+from cf_core.data.account import Decision
+from cf_core.data.arrays import Floats, Ints, Mask
+from cf_core.reading.options import Options
+from cf_core.reading.sampling import PERCENT, STARS
+from cf_core.text import some
+
+EDGE = 4  # People put their working within this many lines of an edge.
+
+
+def working_lines(
+    rows: Ints, columns: Ints, values: Floats, summaries: Mask, options: Options
+) -> tuple[Ints, Ints]:
+    """The rows, and the columns, that hold counts, totals, averages or other working."""
+    cells = pd.DataFrame({"row": rows, "column": columns, "value": values}).dropna()
+    found = {"row": np.flatnonzero(summaries).tolist(), "column": []}
+    for axis, across in (("column", "row"), ("row", "column"), ("column", "row")):
+        cells = cells[~cells["row"].isin(found["row"]) & ~cells["column"].isin(found["column"])]
+        found[axis] += _working(cells, axis, across, by_scale=options.kind != "implicit")
+    return np.array(found["row"], dtype=int), np.array(found["column"], dtype=int)
+
+
+def _working(cells: pd.DataFrame, axis: str, across: str, by_scale: bool) -> list[int]:
+    lines = cells.groupby(axis)["value"].agg(["min", "max"])
+    if len(lines) < 3:
+        return []
+    lowest, highest = lines["min"].quantile(0.25), lines["max"].quantile(0.75)
+    slack, found = (highest - lowest) / 4, []
+    in_steps = np.mean(cells["value"] % 0.5 == 0) > 0.7
+    calm = cells["value"][cells[axis].isin(lines["max"].sort_values().index[:-2])]
+    # Counts have no top, so a busy line among them is not off any scale.
+    is_counts = highest > PERCENT or calm.max() > 3 * max(calm.median(), STARS / 3)
+    bounded = by_scale and len(lines) > 3 and not is_counts
+    others = cells[across].value_counts() - 1
+    for line in dict.fromkeys([*lines.index[:EDGE], *lines.index[-EDGE:]]):
+        own = cells[cells[axis] == line].set_index(across)["value"].sort_index()
+        if len(own) < max(3, 0.8 * len(others)):  # Working is done for every line; rating is not.
+            continue
+        counts_the_others = own.nunique() > 2 and np.mean(own == others[own.index]) > 0.95
+        numbers_them = len(own) > 5 and (np.diff(own) == 1).all()
+        off_scale = bounded and not lowest - slack <= own.median() <= highest + slack
+        off_steps = in_steps and np.mean(own % 0.25 != 0) > 0.5
+        if counts_the_others or numbers_them or off_scale or off_steps:
+            found.append(int(line))
+    return found
+
+
+def told_apart(
+    labels: pd.Index, lines: Ints, across: Ints, values: Floats
+) -> tuple[pd.Index, list[Decision]]:
+    """Two lines with one label are two people, or items, unless they mostly agree."""
+    used = np.bincount(lines, minlength=len(labels)) > 0
+    twins = np.flatnonzero(used)[labels[used].duplicated(keep=False) & (labels[used] != "")]
+    theirs = np.isin(lines, twins)
+    rated = dict(iter(pd.Series(values[theirs], across[theirs]).groupby(lines[theirs])))
+    names, changed = labels.to_numpy(dtype=object, copy=True), []
+    for label, group in pd.Series(twins).groupby(labels[twins]):
+        for number, line in enumerate(group.iloc[1:], 2):
+            gaps = (rated[line] - rated[group.iloc[0]]).dropna()
+            if not len(gaps) or np.mean(gaps == 0) < 0.8:
+                names[line] = f"{label} ({number})"
+                changed.append(names[line])
+    note = f"A name stood twice with different ratings, so it was numbered: {some(changed)}."
+    return pd.Index(names, object), [
+        Decision("oddity", changed, "assumed", note)
+    ] if changed else []
