@@ -4,7 +4,7 @@ import platform
 
 import click
 
-from benchmarks import features, in_browser, peers
+from benchmarks import features, in_browser, opponents, peers
 from benchmarks.generate import csv_path
 from benchmarks.measuring import isolated
 from cf_core.parallel import THREADS
@@ -15,6 +15,7 @@ PARTS = {
     "compiling": (features.compiling, []),
     "knn": (peers.knn, SMALL),
     "learned": (peers.learned, SMALL),
+    "mf": (opponents.mf, ["movies", "lectures"]),
     "search": (peers.search, SMALL),
     "reading": (features.reading, ["1M", "10M"]),
     "curve": (features.curve, SMALL),
@@ -31,11 +32,12 @@ PARTS = {
 @click.option(
     "--quick", is_flag=True, help="Stop at 1 million ratings, and leave out the load test."
 )
-def main(parts: tuple[str, ...], quick: bool) -> None:
+@click.option("--data", "own", multiple=True, help="A set or a file, in place of the usual sets.")
+def main(parts: tuple[str, ...], quick: bool, own: tuple[str, ...]) -> None:
     print(f"{platform.platform()}, Python {platform.python_version()}, {THREADS} threads")
     for name in parts or [name for name in PARTS if not (quick and name == "load")]:
         run, sets = PARTS[name]
-        sets = [data for data in sets if not (quick and data in ("10M", "32M"))]
+        sets = [data for data in own or sets if not (quick and data in ("10M", "32M"))]
         for data in sets:
             isolated(csv_path, data)
         run(sets)

@@ -9,7 +9,9 @@ import pyarrow as pa
 from pyarrow import csv
 
 from cf_core.data.arrays import Ints
-from cf_core.reading.datasets import load
+from cf_core.data.ratings import Ratings
+from cf_core.reading import read_ratings
+from cf_core.reading.datasets import DATA_SETS, load
 
 SIZES = {
     "1M": (1_000_000, 6_000, 3_700),
@@ -21,7 +23,9 @@ TASTES = 8
 
 
 def csv_path(name: str) -> Path:
-    """`movies`, `lectures`, or one of `SIZES` or `SHAPES`, as a file that is written once."""
+    """A path as it is; `movies`, `lectures`, or one of `SIZES` or `SHAPES` as a file."""
+    if Path(name).exists():
+        return Path(name)
     path = Path(gettempdir()) / "cf-lab-bench" / f"{name}.csv"
     if not path.exists():
         path.parent.mkdir(exist_ok=True)
@@ -33,6 +37,11 @@ def csv_path(name: str) -> Path:
         )
         path.with_suffix(".part").rename(path)
     return path
+
+
+def open_set(name: str) -> Ratings:
+    """As `csv_path`, but a built-in set keeps its titles and genres."""
+    return load(name) if name in DATA_SETS else read_ratings(csv_path(name))
 
 
 def generate(name: str, seed: int = 0) -> pd.DataFrame:

@@ -22,3 +22,4 @@ from .reporting.findings import breakdown as breakdown
 from .reporting.report import html_report as html_report
 
 __version__: str
+from .evaluation.outside import outside as outside

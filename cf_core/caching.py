@@ -29,6 +29,8 @@ class Stopwatch:
 
 
 _running: ContextVar[Stopwatch | None] = ContextVar("stopwatch", default=None)
+_caches: WeakKeyDictionary[Any, dict[Hashable, Callable[..., Any]]] = WeakKeyDictionary()
+_lock = Lock()
 
 
 @contextmanager
@@ -42,6 +44,12 @@ def stopwatch() -> Iterator[Stopwatch]:
         watch.own += perf_counter()
 
 
+def forget(owner: object) -> None:
+    """Drops every result that is kept for `owner`."""
+    with _lock:
+        _caches.pop(owner, None)
+
+
 def cached(size: int = 1) -> Callable[[F], F]:
     """Keeps a function's last `size` results for each first argument, and drops them with it.
 
@@ -49,9 +57,6 @@ def cached(size: int = 1) -> Callable[[F], F]:
     """
 
     def decorate(function: F) -> F:
-        caches: WeakKeyDictionary[Any, Callable[..., Any]] = WeakKeyDictionary()
-        lock = Lock()
-
         def timed(*arguments: Any, **keywords: Any) -> tuple[Any, dict[Hashable, float]]:
             with stopwatch() as watch:
                 result = function(*arguments, **keywords)
@@ -60,12 +65,13 @@ def cached(size: int = 1) -> Callable[[F], F]:
         @wraps(function)
         def ask(owner: Any, *arguments: Any, **keywords: Any) -> Any:
             started = perf_counter()
-            with lock:
-                if owner not in caches:
+            with _lock:
+                caches = _caches.setdefault(owner, {})
+                if function not in caches:
                     recent: cachetools.LRUCache[Any, Any] = cachetools.LRUCache(size)
                     remember = cachetools.cached(recent, methodkey, condition=Condition())
-                    caches[owner] = remember(timed)
-                cache = caches[owner]
+                    caches[function] = remember(timed)
+                cache = caches[function]
             result, costs = cache(owner, *arguments, **keywords)
             if watch := _running.get():
                 watch.own -= perf_counter() - started

@@ -50,7 +50,8 @@ def _fields(column: pd.Series, verbatim: bool) -> pa.Array:
         numbers = column.to_numpy(dtype=float, na_value=np.nan)
         sizes = np.log10(np.abs(np.where(np.isfinite(numbers) & (numbers != 0), numbers, 1)))
         powers = 10 ** (9 - np.floor(sizes)).clip(0, 22)
-        return pa.array((numbers * powers).round() / powers + 0, from_pandas=True).cast(pa.string())
+        rounded = pa.array((numbers * powers).round() / powers + 0, from_pandas=True)
+        return rounded.cast(pa.string())
     codes, distinct = pd.factorize(column)
     texts = [_field(cell if verbatim else for_spreadsheet(cell)) for cell in distinct]
     return pa.array(texts, pa.string()).take(pa.array(codes, mask=codes < 0))

@@ -7,6 +7,7 @@ import streamlit as st
 from cf_core.errors import InputError
 from cf_core.figures.comparison import dot_plot
 from cf_core.reporting.summary import guessed_roles, no_overlap
+from cf_core.reporting.verdict import standing
 from pages._ui import compare_details, shell, split_controls, upload
 from pages._ui.markdown import for_markdown
 from pages._ui.widgets import busy, chart, notes, side_heading
@@ -51,7 +52,7 @@ left, right = st.columns([2, 3], gap="medium")
 with left:
     with st.container(horizontal=True):
         for side, result in zip(lab.sides, duel.pair, strict=True):
-            score = result.scores.overall
+            score = result.on(duel.metric).overall
             st.metric(
                 side_heading(side),
                 "None" if isnan(score) else f"{score:.3f}",
@@ -65,7 +66,7 @@ with left:
                 border=True,
             )
     st.markdown(for_markdown(duel.verdict.detail))
-    st.markdown(for_markdown(duel.standing_text))
+    st.markdown(for_markdown(standing(duel.duel, ratings)))
     st.caption(f"Method: {lab.spec().method.label}. The chart has the others.")
 with right, busy("Testing the other methods"):
     methods = dict.fromkeys([lab.choices.method, *lab.main_methods])

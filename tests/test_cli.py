@@ -112,10 +112,8 @@ def test_the_report_s_command_and_the_code_give_the_same_numbers(tmp_path, monke
     frame = frame.assign(user="secret" + frame["user"], time=range(len(frame)))
     frame.to_csv("it's <b>mine.csv", index=False)
     frame[::5].to_csv("held out.csv", index=False)
-    made = []
-    monkeypatch.setattr(
-        cf, "html_report", lambda c, real=cf.html_report: made.append(c) or real(c), raising=False
-    )
+    made, report = [], cf.html_report
+    monkeypatch.setattr(cf, "html_report", lambda c, ask: made.append(c) or report(c, ask))
     first = run(
         "compare", "it's <b>mine.csv", *shlex.split(options), "--json", "--report", "r.html"
     )

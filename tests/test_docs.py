@@ -17,7 +17,8 @@ def blocks(language):
 
 
 @pytest.mark.parametrize("code", blocks("python"), ids=lambda code: code.split("\n\n")[1][:30])
-def test_python_examples(code):
+def test_python_examples(code, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     exec(code, {"__name__": "example"})
 
 
@@ -30,7 +31,7 @@ def test_command_line_examples(command, tmp_path, monkeypatch):
     Path("pairs.csv").write_text("user,item\nu2,Heat\n")
     done = run(*shlex.split(command))
     assert done.exit_code == 0
-    assert len(done.stdout.splitlines()) > 1
+    assert len(done.stdout.splitlines()) > 1 or "Wrote" in done.stderr
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

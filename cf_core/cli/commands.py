@@ -1,72 +1,32 @@
 """The `cf-lab` command. Results go to standard output; notes and progress to standard error."""
 
 import json
-import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import click
 import pandas as pd
-from tqdm import tqdm
 
 import cf_core as cf
 from cf_core.cli import serving
+from cf_core.cli.options import (
+    MODEL_HELP,
+    json_option,
+    model_option,
+    reading_options,
+    split_options,
+    spreadsheet_option,
+    tune_option,
+)
+from cf_core.cli.output import note, print_csv, print_text, progress_bar, write_file
 from cf_core.data.ratings import SIDES, Ratings
 from cf_core.reading import read_pairs
 from cf_core.reading.datasets import open_data
-from cf_core.reading.options import CHOICES
 from cf_core.reporting.summary import reading_notes, shape, summary
 from cf_core.text import to_csv
 
-COLUMN = "a name, or a number from 1"
-READING_OPTIONS: dict[str, dict[str, Any]] = {
-    "user-column": {"help": f"The users' column: {COLUMN}."},
-    "item-column": {"help": f"The items' column: {COLUMN}."},
-    "rating-column": {"help": f"The ratings' column: {COLUMN}, or none."},
-    "time-column": {"help": f"The times' column: {COLUMN}, or none."},
-    "items": {"help": "A file of item ids with their titles and genres.", "metavar": "FILE"},
-    "title-column": {"help": f"The titles' column, of the items file if there is one: {COLUMN}."},
-    "layout": {"help": "One rating a row, a matrix, or a list of items in each row."},
-    "header": {"help": "yes, no, or the number of the row that holds the names."},
-    "scale": {
-        "help": "The lowest and highest rating.",
-        "type": (float, float),
-        "metavar": "MIN MAX",
-    },
-    "zeros": {"help": "Whether 0 is a score or means not rated."},
-    "missing": {"help": "A value that means not rated, or none.", "metavar": "VALUE"},
-    "kind": {"help": "Ratings, or clicks, purchases and plays."},
-    "dates": {"help": "How to read 01/02/2024."},
-    "encoding": {"help": "The text's encoding, such as cp1252."},
-    "separator": {"help": "One character, or comma, tab, semicolon, pipe, :: or space."},
-    "sheet": {"help": "The sheet of a workbook."},
-    "min-per-user": {"help": "Leave out users with fewer ratings.", "type": click.IntRange(1)},
-    "min-per-item": {"help": "Leave out items with fewer ratings.", "type": click.IntRange(1)},
-}
-MODEL_HELP = "side:method[,setting=value...], such as item:knn,k=20."
-model_option = click.option("--model", default="item:learned", show_default=True, help=MODEL_HELP)
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-tune_option = click.option(
-    "--tune", is_flag=True, help="Pick settings on a part of the training ratings."
-)
-
-
-spreadsheet_option = click.option(
-    "--spreadsheet",
-    is_flag=True,
-    help="Protect ids that look like formulas too. Without it, ids are exactly as written.",
-)
-ID_COLUMNS = ("user", "item", "neighbor")
 LIST_COLUMNS = ["user", "rank", "item", "title", "score", "prediction"]
-
-
-def reading_options(command: Callable[..., None]) -> Callable[..., None]:
-    for name, details in reversed(READING_OPTIONS.items()):
-        choices: dict[str, Any] = {"type": click.Choice(CHOICES[name])} if name in CHOICES else {}
-        command = click.option(f"--{name}", **details, **choices)(command)
-    return command
 
 
 class Commands(click.Group):
@@ -110,11 +70,11 @@ def inspect(data: str, as_json: bool, **reading: Any) -> None:
     ratings = _read(data, reading, notes=False)
     facts = summary(ratings)
     if as_json:
-        _print(json.dumps(facts, indent=2, ensure_ascii=False))
+        print_text(json.dumps(facts, indent=2, ensure_ascii=False))
         return
     size = f"{len(ratings):,} {ratings.kind} {ratings.noun}s of {shape(ratings)}"
     headline = f"{size}, mean {ratings.mean:.4g}."
-    _print("\n".join([headline, *facts["notes"], *facts["health"]]))
+    print_text("\n".join([headline, *facts["notes"], *facts["health"]]))
 
 
 @main.command()
@@ -129,9 +89,22 @@ def inspect(data: str, as_json: bool, **reading: Any) -> None:
     "--between", nargs=2, metavar="M M", help="The two models to judge. Default: the two best."
 )
 @click.option("--test", metavar="FILE", help="Test on this file, and train on all of DATA.")
-@click.option("--split", default="random", help="random (default), kfold, time or latest.")
-@click.option("--folds", type=int, help="Cross-validate in this many folds.")
-@click.option("--seed", type=int, default=1234, show_default=True)
+@click.option(
+    "--predictions",
+    multiple=True,
+    metavar="NAME=FILE",
+    help="Your own model's user,item,prediction.",
+)
+@click.option(
+    "--lists", multiple=True, metavar="NAME=FILE", help="Your own model's user,item,rank."
+)
+@click.option(
+    "--ask",
+    multiple=True,
+    type=click.Choice(["mf", "latest", "newcomers", "more-data", "all", "none"]),
+    help="Further questions. Default, on small data: mf and latest as text, and all in a report.",
+)
+@split_options
 @click.option("--top", type=int, default=10, show_default=True, help="Items in a scored list.")
 @tune_option
 @click.option(
@@ -148,6 +121,9 @@ def compare(
     models: tuple[str, ...],
     between: tuple[str, str] | None,
     test: str | None,
+    predictions: tuple[str, ...],
+    lists: tuple[str, ...],
+    ask: tuple[str, ...],
     tune: bool,
     report: Path | None,
     as_csv: bool,
@@ -155,35 +131,66 @@ def compare(
     **options: Any,
 ) -> None:
     """Score models on held-out ratings, and say which is better."""
-    from cf_core.reporting.findings import (
-        findings,
-    )  # Brings Numba, which `inspect` does without.
+    # These bring Numba, which `inspect` does without.
+    from cf_core.reporting.findings import findings
+    from cf_core.reporting.follow_ups import FOLLOW_UPS, affordable_questions
 
     how = {name: options.pop(name) for name in ("split", "folds", "seed", "all_users", "top")}
     for name in models:
         cf.model(name)
+    lineup = [*(models or ("item:learned", "user:learned")), *_brought(predictions, lists)]
     if report and report.suffix.lower() not in (".html", ".htm"):  # Never over a file of ratings.
         raise cf.InputError(f"The report's name must end in .html, not {report.name!r}.")
     if report and not report.parent.is_dir():
         raise cf.InputError(f"There is no folder {str(report.parent)!r} for the report.")
     ratings = _read(data, options)
     held_out = _read(test, {"like": ratings}) if test else None
-    with _progress_bar():
-        result = cf.compare(models or None, ratings, held_out, tune=tune, between=between, **how)
-    _note(*result.notes)
-    if as_json:
-        found = {name: finding.to_dict() for name, finding in findings(result).items()}
-        _print(json.dumps(result.to_dict() | {"breakdowns": found}, indent=2, ensure_ascii=False))
-    else:
-        _print(to_csv(result.table().reset_index()) if as_csv else repr(result))
-    if report:
-        try:
-            report.write_text(cf.html_report(result), encoding="utf-8")
-        except OSError as error:
-            raise cf.InputError(
-                f"The report cannot be written to {report}: {error.strerror}."
-            ) from None
-        _note(f"Wrote {report}.")
+    asked = [name for name in FOLLOW_UPS if name in ask or "all" in ask]
+    with progress_bar():
+        result = cf.compare(lineup, ratings, held_out, tune=tune, between=between, **how)
+        note(*result.notes)
+        for name in set(ask) & set(FOLLOW_UPS) if as_json else ():
+            result.ask(name)  # Says why, if it cannot be answered.
+        if as_json:
+            found = {name: finding.to_dict() for name, finding in findings(result).items()}
+            further = {name: finding.to_dict() for name, finding in result.follow_ups(asked)}
+            everything = result.to_dict() | {"breakdowns": found, "questions": further}
+            print_text(json.dumps(everything, indent=2, ensure_ascii=False))
+        elif as_csv:
+            print_text(to_csv(result.table().reset_index()))
+        else:
+            print_text(repr(result))
+            for name in asked if ask else affordable_questions(ratings, ["mf", "latest"]):
+                try:
+                    print_text(f"\n{result.ask(name).title} {result.ask(name).sentence}")
+                except cf.InputError as error:
+                    note(f"No answer on {name}. {error}" if ask else "")
+        if report:
+            write_file(report, [cf.html_report(result, asked if ask else None)])
+
+
+@main.command("split")
+@click.argument("data")
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder to write to.",
+)
+@split_options
+@reading_options
+def write_split(
+    data: str, out: Path, split: str, folds: int | None, seed: int, **reading: Any
+) -> None:
+    """Write the train.csv and test.csv that compare uses, for a model of your own."""
+    from cf_core.data.splitting import make_folds
+    from cf_core.reporting.split_files import split_files
+
+    files = dict(split_files(make_folds(_read(data, reading), split, folds, seed)))
+    if any((out / name).resolve() == Path(data).resolve() for name in files):
+        raise cf.InputError(f"That would overwrite {data}. Choose another folder.")
+    for name, pieces in files.items():
+        write_file(out / name, pieces)
 
 
 @main.command()
@@ -200,19 +207,20 @@ def predict(
     fitted = _fit(model, data, reading, tune)
     ratings = fitted.train_
     asked = read_pairs(pairs, ratings)
-    with _progress_bar():
+    with progress_bar():
         estimates = fitted.estimate(asked["user"], asked["item"])
     if ratings.implicit:
-        _note("Implicit data has no ratings to predict, so these are list scores.")
+        note("Implicit data has no ratings to predict, so these are list scores.")
     for side in reversed(SIDES):
         unknown = asked[side][~asked[side].isin(ratings.ids(side))]
         if len(unknown):
-            _note(
+            note(
                 f"Fell back on {len(unknown):,} pairs with an unknown {side}, such as "
                 f"{unknown.iloc[0]!r}."
             )
-    _print_csv(
-        asked.assign(prediction=estimates.ratings, neighbors=estimates.neighbors), spreadsheet
+    print_csv(
+        asked[["user", "item"]].assign(prediction=estimates.ratings, neighbors=estimates.neighbors),
+        spreadsheet,
     )
 
 
@@ -258,14 +266,14 @@ def recommend(
         except cf.InputError as error:
             raise cf.InputError(f"{error} For someone with no history, use --newcomer.") from None
         parts = [fitted.recommend(user, length).assign(user=user.strip())]
-    _note(*shortcut_notes(fitted))
+    note(*shortcut_notes(fitted))
     filled = 0
-    with _progress_bar():
+    with progress_bar():
         for number, part in enumerate(parts):
-            _print_csv(part[LIST_COLUMNS], spreadsheet, header=number == 0)
+            print_csv(part[LIST_COLUMNS], spreadsheet, header=number == 0)
             filled += int((part["source"] == "popular").sum())
     if filled and not newcomer:
-        _note(f"{filled:,} places went to well-liked items, for lack of evidence.")
+        note(f"{filled:,} places went to well-liked items, for lack of evidence.")
 
 
 @main.command()
@@ -284,9 +292,9 @@ def recommend(
 def neighbors(data: str, model: str, spreadsheet: bool, length: int, **reading: Any) -> None:
     """List every item's, or user's, nearest neighbors, as CSV."""
     fitted = _fit(model, data, reading, tune=False)
-    with _progress_bar():
+    with progress_bar():
         table = fitted.all_neighbors(length)
-    _print_csv(table, spreadsheet)
+    print_csv(table, spreadsheet)
 
 
 @main.command()
@@ -300,59 +308,34 @@ def explain(data: str, user: str, item: str, model: str, spreadsheet: bool, **re
     """List the terms that add up to one prediction and to its list score, as CSV."""
     fitted = _fit(model, data, reading, tune=False)
     receipt = fitted.explain(user, item)
-    _note(receipt.sentence, receipt.score_sentence)
-    _print_csv(receipt.table(), spreadsheet)
+    note(receipt.sentence, receipt.score_sentence)
+    print_csv(receipt.table(), spreadsheet)
 
 
 def _read(data: str, options: dict[str, Any], notes: bool = True) -> Ratings:
-    with _progress_bar():
+    with progress_bar():
         ratings = open_data(data, **{k: v for k, v in options.items() if v is not None})
     if notes and ratings.account and not ratings.account.built_in:
-        _note(*reading_notes(ratings))
+        note(*reading_notes(ratings))
     return ratings
+
+
+def _brought(predictions: tuple[str, ...], lists: tuple[str, ...]) -> list[Any]:
+    files: dict[str, dict[str, str]] = {}
+    for kind, entries in {"predictions": predictions, "lists": lists}.items():
+        for entry in entries:
+            name, _, file = entry.partition("=")
+            if not file or kind in files.get(name, {}):
+                raise cf.InputError(f"Write --{kind} NAME=FILE once for each model, not {entry!r}.")
+            files.setdefault(name, {})[kind] = file
+    return [cf.outside(name, **own) for name, own in files.items()]
 
 
 def _fit(model: str, data: str, reading: dict[str, Any], tune: bool) -> "cf.Model":
     cf.model(model)  # A slip in the name should not cost the wait for the data.
     ratings = _read(data, reading)
     if tune:
-        with _progress_bar():
+        with progress_bar():
             model = cf.tune(model, ratings)
-        _note(f"Tuned: {model}")
+        note(f"Tuned: {model}")
     return cf.model(model).fit(ratings)
-
-
-def _print(text: str) -> None:
-    """As UTF-8, whatever the console's own encoding."""
-    click.echo((text.removesuffix("\n") + "\n").encode(), nl=False)
-
-
-def _print_csv(table: pd.DataFrame, spreadsheet: bool, header: bool = True) -> None:
-    if text := to_csv(table, () if spreadsheet else ID_COLUMNS, header):
-        _print(text)
-
-
-def _note(*lines: str) -> None:
-    for line in filter(None, lines):
-        click.echo(line, err=True)
-
-
-@contextmanager
-def _progress_bar() -> Iterator[None]:
-    layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}"
-    with tqdm(
-        total=1.0,
-        delay=0.5,
-        leave=False,
-        disable=None,
-        file=sys.stderr,
-        bar_format=layout,
-        miniters=0,
-    ) as bar:
-
-        def show(task: str, done: float) -> None:
-            bar.set_description_str(task, refresh=False)
-            bar.update(done - bar.n)
-
-        with cf.progress(show):
-            yield

@@ -154,6 +154,13 @@ class Ratings:
             return np.full(self.n_items, "", dtype=object)
         return self.catalog[column].reindex(self.item_ids).fillna("").to_numpy(dtype=object)
 
+    def places(self, values: Floats) -> Floats:
+        """Where ratings lie on the scale, from 0 to 1. Where there is no scale, at the top."""
+        lowest, highest = self.scale
+        if self.implicit or lowest == highest:
+            return np.ones(len(values))
+        return ((values - lowest) / (highest - lowest)).round(9)
+
     def ids(self, side: Side) -> pd.Index:
         return self.item_ids if side == "item" else self.user_ids
 

@@ -10,18 +10,16 @@ from cf_core.data.arrays import Floats, Ints
 from cf_core.errors import InputError, require_choice
 from cf_core.evaluation.intervals import paired_gap
 from cf_core.evaluation.metrics import RMSE
-from cf_core.evaluation.results import Result
 from cf_core.evaluation.scoreboard import Scoreboard
 
 GROUPINGS = {
-    "activity": "Training ratings by the user",
-    "popularity": "Training ratings of the item",
+    "activity": "Size of the user's history",
+    "popularity": "Ratings of the item",
     "rating": "True rating",
-    "neighbors": "Neighbors behind the prediction",
+    "neighbors": "Neighbors on the side with fewer",
 }
 SMALLEST_GROUP = 5  # Smaller groups are noise, and would come close to showing single ratings.
 COUNT_EDGES = (2, 3, 5, 10, 20, 40, 100, 200, 500, 1000, 2000, 5000, 10000, 20000)
-NEIGHBOR_EDGES = (3, 10, 40, 200)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,24 +33,20 @@ class Breakdown:
 
 def by_group(board: Scoreboard, by: str) -> Breakdown:
     require_choice("breakdown", by, GROUPINGS)
-    groups = [_groups(board, result, by) for result in board.pair]
-    rows, leaders = [], {}
-    for label in groups[0].categories:
-        parts = [
-            r.scores.where(group == label) for r, group in zip(board.pair, groups, strict=True)
-        ]
-        for name, part in zip(board.names, parts, strict=True):
-            if len(part.values) >= SMALLEST_GROUP:
+    groups, rows, leaders = _groups(board, by), [], {}
+    for label in groups.categories:
+        first, second = (result.on(board.metric).where(groups == label) for result in board.pair)
+        if len(first.values) >= SMALLEST_GROUP:
+            for name, part in zip(board.duel.names, (first, second), strict=True):
                 rows.append((label, name, part.overall, len(part.values)))
-        if by != "neighbors" and len(parts[0].values) >= SMALLEST_GROUP:
-            leaders[label] = paired_gap(parts[0], parts[1]).leader
+            leaders[label] = paired_gap(first, second).leader
     return Breakdown(by, pd.DataFrame(rows, columns=["group", "model", "score", "n"]), leaders)
 
 
 def calibration(board: Scoreboard) -> pd.DataFrame:
     """For each `model` and `actual` rating: the mean `predicted`, and its middle half."""
     actual, frames = board.experiment.actual, []
-    for name, result in zip(board.names, board.pair, strict=True):
+    for name, result in zip(board.duel.names, board.pair, strict=True):
         if result.estimates is None:
             raise InputError(f"{result.model} predicts no ratings here.")
         pairs = pd.DataFrame({"actual": actual, "predicted": result.estimates.ratings})
@@ -70,31 +64,37 @@ def calibration(board: Scoreboard) -> pd.DataFrame:
 
 def users_served(board: Scoreboard) -> Ints:
     """How many users the first model serves better, equally, and worse."""
-    first, second = (result.scores.by_user()[0] for result in board.pair)
+    first, second = (result.on(board.metric).by_user()[0] for result in board.pair)
     gains = first - second if board.metric.higher_is_better else second - first
     return np.array([np.sum(gains > 1e-9), np.sum(np.abs(gains) <= 1e-9), np.sum(gains < -1e-9)])
 
 
-def _groups(board: Scoreboard, result: Result, by: str) -> pd.Categorical:
-    experiment = board.experiment
+def _groups(board: Scoreboard, by: str) -> pd.Categorical:
+    """The same groups for both models, so that they are compared on the same ratings."""
+    experiment, result = board.experiment, board.pair[0]
     if board.metric is not RMSE:
         if by != "activity" or result.lists is None:
             raise InputError("Lists can be broken down by activity only.")
         return _count_groups(result.lists["activity"].to_numpy())
     if by == "rating":
         return _rating_groups(experiment.actual)
-    if by == "neighbors" and result.estimates is not None:
-        return _count_groups(result.estimates.neighbors, merge=False)
+    if by == "neighbors":
+        counts = [
+            r.estimates.neighbors for r in board.pair if r.estimates and r.estimates.neighbors.any()
+        ]
+        return _count_groups(
+            np.min(counts or [np.zeros(len(experiment.actual), dtype=int)], axis=0)
+        )
     supports = [h.support("user" if by == "activity" else "item") for h in experiment.holdouts]
     return _count_groups(np.concatenate(supports))
 
 
-def _count_groups(counts: Ints, merge: bool = True) -> pd.Categorical:
-    """Round ranges; with `merge`, each holds at least a tenth of the counts (0 stands alone)."""
+def _count_groups(counts: Ints) -> pd.Categorical:
+    """Round ranges; each holds at least a tenth of the counts (0 stands alone)."""
     edges = [0, 1]
-    for edge in COUNT_EDGES if merge else NEIGHBOR_EDGES:
+    for edge in COUNT_EDGES:
         inside, beyond = (counts >= edges[-1]) & (counts < edge), counts >= edge
-        if not merge or min(inside.sum(), beyond.sum()) >= max(len(counts) / 10, 1):
+        if min(inside.sum(), beyond.sum()) >= max(len(counts) / 10, 1):
             edges.append(int(edge))
     labels = [f"{a:,}" if b - a == 1 else f"{a:,}–{b - 1:,}" for a, b in pairwise(edges)]
     codes = np.searchsorted(edges, counts, side="right") - 1

@@ -1,29 +1,31 @@
 """Fits and scores models on the same split."""
 
-from typing import Any
+from collections.abc import Callable
+from copy import copy
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from cf_core.caching import cached, stopwatch
+from cf_core.caching import cached, forget, stopwatch
+from cf_core.data.holdout import FEWEST_TO_VALIDATE, Holdout, affordable_users, sample_users
 from cf_core.data.ratings import Ratings
 from cf_core.data.splitting import SEED, make_folds, without_leaks
 from cf_core.errors import InputError
-from cf_core.evaluation.holdout import (
-    FULL_WORK,
-    Holdout,
-    choose_users,
-    makes_lists,
-    predicts_ratings,
-)
+from cf_core.evaluation import scoring
 from cf_core.evaluation.intervals import Gap, paired_gap
 from cf_core.evaluation.metrics import LIST_LENGTH, LONGEST_LIST, RMSE, Scores, ndcg
+from cf_core.evaluation.outside import Outside
 from cf_core.evaluation.results import Result
-from cf_core.evaluation.tuning import FEWEST_TO_TUNE, Tuner
+from cf_core.evaluation.tuning import Tuner
 from cf_core.models.base import Model
 from cf_core.models.queries import Estimates
 from cf_core.models.spec import ModelLike, Spec
 from cf_core.models.warm_up import warm_up
+
+T = TypeVar("T")
+FULL_WORK = 1e9
+MOST_FOR_ALL_USERS = 3_000_000  # Training ratings; past this, a second look is still a sample.
 
 
 class Evaluator:
@@ -46,68 +48,120 @@ class Evaluator:
             raise InputError("With separate test ratings there is nothing to split. Choose one.")
         if not isinstance(top, int) or not 1 <= top <= LONGEST_LIST:
             raise InputError(f"The scored lists can have 1 to {LONGEST_LIST:,} items, not {top!r}.")
-        parts = [without_leaks(ratings, test)] if test else make_folds(ratings, split, folds, seed)
         self.ratings, self.test, self.seed, self.all_users = ratings, test, seed, all_users
-        self.split = "file" if test else "kfold" if len(parts) > 1 else split
+        self.folds = (
+            [without_leaks(ratings, test)] if test else make_folds(ratings, split, folds, seed)
+        )
+        self.split = "file" if test else "kfold" if len(self.folds) > 1 else split
         self.top, self.list_metric = top, ndcg(top)
         self.metric = self.list_metric if ratings.implicit else RMSE
-        self.scored, self.test_users = choose_users(parts, seed, 1e30 if all_users else FULL_WORK)
-        self.sampled = len(self.scored) < self.test_users
-        self.holdouts = [Holdout(part, self.scored) for part in parts]
-        self.actual = np.concatenate([holdout.actual for holdout in self.holdouts])
-        self.people = np.concatenate([holdout.people for holdout in self.holdouts])
+        self.test_users = self.folds[0].test.user_ids
+        for fold in self.folds[1:]:
+            self.test_users = self.test_users.union(fold.test.user_ids, sort=False)
+        affordable = affordable_users(self.folds[0].train, FULL_WORK)
+        self._sample(len(self.test_users) if all_users else affordable)
+
+    @property
+    def sampled(self) -> bool:
+        return len(self.scored) < len(self.test_users)
+
+    @cached()
+    def widened(self) -> Self:
+        """The same split with all its users or, on very large data, four times as many."""
+        wider, affordable = copy(self), len(self.folds[0].train) <= MOST_FOR_ALL_USERS
+        wider._sample(len(self.test_users) if affordable else 4 * len(self.scored))
+        return wider
+
+    @cached()
+    def by_latest(self) -> Self:
+        """The same ratings, tested on each user's latest."""
+        return type(self)(
+            self.ratings, split="latest", seed=self.seed, all_users=self.all_users, top=self.top
+        )
+
+    @cached(64)
+    def check(self, spec: Spec) -> None:
+        spec.check(self.ratings)
+        if isinstance(spec.method.template, Outside):
+            spec.method.template.require_match(
+                self.folds[0].train, [fold.test for fold in self.folds]
+            )
 
     def result(self, model: ModelLike, *, tune: bool = False, lists: bool = True) -> Result:
-        spec, folds = Spec.of(model), range(len(self.holdouts))
+        spec, folds = Spec.of(model), range(len(self.folds))
         specs = tuple(self._tuned(spec, fold, lists) if tune else spec for fold in folds)
         fitted = [self.fitted(spec, fold) for fold, spec in enumerate(specs)]
-        rates, ranks = predicts_ratings(fitted[0]), makes_lists(fitted[0])
+        rates, ranks = scoring.predicts_ratings(fitted[0]), scoring.makes_lists(fitted[0])
         if not (rates or ranks):
             raise InputError(f"{spec} neither predicts ratings nor makes lists.")
-        figures = self._list_figures(specs) if ranks and (lists or not rates) else {}
+        figures = self._error_figures(specs) if rates else {}
+        if ranks and (lists or not rates):
+            figures = self._list_figures(specs) | figures
         return Result(
             model=model if isinstance(model, str) else str(spec),
             spec=spec,
+            ran=specs,
             n=len(self.actual),
             settings=[each.settings_ for each in fitted],
             tuned="; ".join(dict.fromkeys(map(str, specs))) if tune else None,
-            **figures | (self._error_figures(specs) if rates else {}),
+            **figures,
         )
 
     @cached(40)
     def fitted(self, spec: Spec, fold: int) -> Model:
-        return spec.build().fit(self.holdouts[fold].train)
+        return spec.build().fit(self.folds[fold].train)
 
-    @cached()
     def tuner(self, fold: int = 0) -> Tuner:
         """It is given the training ratings alone."""
-        return Tuner(self.holdouts[fold].train, self.seed, self.top)
+        return _tuner(self.folds[fold].train, self.seed, self.top)
 
     @cached(128)
     def gap(self, first: Scores, second: Scores) -> Gap:
         return paired_gap(first, second)
 
+    def _sample(self, size: int) -> None:
+        self.scored = sample_users(self.test_users, size, self.seed)
+        self.holdouts = [Holdout(fold, self.scored) for fold in self.folds]
+        self.actual = np.concatenate([holdout.actual for holdout in self.holdouts])
+        self.people = np.concatenate([holdout.people for holdout in self.holdouts])
+
     @cached(128)
     def _tuned(self, spec: Spec, fold: int, lists: bool) -> Spec:
-        if len(self.holdouts[fold].train) < FEWEST_TO_TUNE:
+        if len(self.folds[fold].train) < FEWEST_TO_VALIDATE:
             return spec
-        return self.tuner(fold).best(spec, lists)
+        best = self.tuner(fold).best(spec, lists)
+        self._release(fold)
+        return best
+
+    def _in_each_fold(
+        self, specs: tuple[Spec, ...], work: Callable[[Model, Holdout], T]
+    ) -> list[T]:
+        results = []
+        for fold, holdout in enumerate(self.holdouts):
+            results.append(work(self.fitted(specs[fold], fold), holdout))
+            self._release(fold)
+        return results
+
+    def _release(self, fold: int) -> None:
+        """Otherwise the large arrays of all the folds would be in memory at once."""
+        if len(self.folds) > 1:
+            forget(self.folds[fold].train)
 
     @cached(16)
     def _error_figures(self, specs: tuple[Spec, ...]) -> dict[str, Any]:
         warm_up(lists=False)
         with stopwatch() as watch:
-            estimates = Estimates.joined(
-                [h.predict(self.fitted(specs[n], n)) for n, h in enumerate(self.holdouts)]
-            )
-        misses = estimates.ratings - self.actual
-        errors = Scores(RMSE, misses**2, self.people)
+            parts = self._in_each_fold(specs, scoring.predict)
+        estimates = Estimates.joined(parts)
+        errors = Scores.joined(
+            [scoring.errors(*pair) for pair in zip(parts, self.holdouts, strict=True)]
+        )
         return {
             "seconds": watch.seconds,
             "estimates": estimates,
             "errors": errors,
             "rmse": errors.overall,
-            "mae": float(np.abs(misses).mean()),
+            "mae": float(np.abs(estimates.ratings - self.actual).mean()),
             "fallbacks": int(estimates.fallbacks.sum()),
         }
 
@@ -115,13 +169,21 @@ class Evaluator:
     def _list_figures(self, specs: tuple[Spec, ...]) -> dict[str, Any]:
         warm_up()
         with stopwatch() as watch:
-            ranked = [
-                h.rank(self.fitted(specs[n], n), self.top) for n, h in enumerate(self.holdouts)
+            made = self._in_each_fold(specs, lambda m, h: scoring.make_lists(m, h, self.top))
+        tables = [h.judge_lists(lists) for h, lists in zip(self.holdouts, made, strict=True)]
+        gains = Scores.joined([Scores.of_lists(self.list_metric, table) for table in tables])
+        per_user = pd.concat(tables, ignore_index=True)
+        figures = {"seconds": watch.seconds, "lists": per_user, "gains": gains}
+        if len(per_user):
+            shares = [
+                len(np.unique(m[m >= 0])) / f.train.n_items
+                for m, f in zip(made, self.folds, strict=True)
             ]
-        lists = pd.concat([per_user for per_user, _ in ranked], ignore_index=True)
-        gains = Scores(self.list_metric, lists["ndcg"].to_numpy(), lists["person"].to_numpy())
-        figures = {"seconds": watch.seconds, "lists": lists, "gains": gains}
-        if len(lists):
-            figures |= lists.drop(columns=["person", "activity"]).mean().to_dict()
-            figures["coverage"] = float(np.mean([coverage for _, coverage in ranked]))
+            figures |= per_user.drop(columns=["person", "activity"]).mean().to_dict()
+            figures["coverage"] = float(np.mean(shares))
         return figures
+
+
+@cached()
+def _tuner(train: Ratings, seed: int, top: int) -> Tuner:
+    return Tuner(train, seed, top)

@@ -1,49 +1,84 @@
 """Whether one model really beats another."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-from cf_core.evaluation.metrics import Scores
+from cf_core.data.arrays import Floats, Ints
+from cf_core.evaluation.metrics import Metric, Scores
 
 RESAMPLES = 2000
+MOST_RESAMPLED = 1000  # With more users, the normal approximation is as good and instant.
 FEWEST_USERS = 8
 FEWEST_RATINGS = 30
+# A sample may settle a question only at 99.8%, so that a second look keeps false winners at 5%.
+EARLY_STRETCH = 3.09 / 1.96
 
 
 @dataclass(frozen=True)
 class Gap:
-    """first − second with its 95% interval, and `leader`: 0 or 1, or None if too close to call."""
+    """first − second with its 95% interval (NaN with too few ratings).
+
+    `ahead` is the better of the two, 0 or 1. A gap below `matters` is of no practical account.
+    """
 
     difference: float
     low: float
     high: float
-    leader: int | None
+    ahead: int
+    matters: float
 
     @property
-    def has_interval(self) -> bool:
-        return not np.isnan(self.low)
+    def outcome(self) -> Literal["too few", "too close", "too small", "clear"]:
+        if np.isnan(self.low):
+            return "too few"
+        if self.low <= 1e-9 and self.high >= -1e-9:
+            return "too close"
+        return "too small" if abs(self.difference) < self.matters else "clear"
+
+    @property
+    def leader(self) -> int | None:
+        return self.ahead if self.outcome == "clear" else None
+
+    @property
+    def settled_early(self) -> bool:
+        """Whether more users could hardly change the outcome."""
+        size, reach = abs(self.difference), EARLY_STRETCH * (self.high - self.low) / 2
+        return size + reach < self.matters or (size > reach and size > self.matters)
 
 
-def paired_gap(first: Scores, second: Scores, seed: int = 0) -> Gap:
-    """A paired bootstrap that resamples users, since one user's errors are not independent."""
-    difference = first.overall - second.overall
+def paired_gap(first: Scores, second: Scores) -> Gap:
+    """Users are what is resampled, since one user's errors are not independent."""
+    metric, difference = first.metric, first.overall - second.overall
     (totals_first, counts), (totals_second, _) = first.by_user(), second.by_user()
+    low = high = np.nan
+    if len(counts) > MOST_RESAMPLED:
+        reach = 1.96 * standard_error(first, second)
+        low, high = difference - reach, difference + reach
+    elif len(counts) >= FEWEST_USERS and len(first.values) >= FEWEST_RATINGS:
+        low, high = _bootstrap(metric, totals_first, totals_second, counts)
+    matters = metric.negligible * max(first.overall, second.overall)
+    return Gap(difference, float(low), float(high), int(second.loss < first.loss), matters)
+
+
+def standard_error(first: Scores, second: Scores) -> float:
+    """Of the difference between two figures, by how far each user's values move it."""
+    moves = []
+    for scores in (first, second):
+        totals, counts = scores.by_user()
+        mean = totals.sum() / max(counts.sum(), 1)
+        moved = scores.metric.from_mean(mean + (totals - mean * counts) / max(counts.sum(), 1))
+        moves.append(moved - scores.overall)
+    return float(np.sqrt(np.sum((moves[0] - moves[1]) ** 2)))
+
+
+def _bootstrap(metric: Metric, first: Floats, second: Floats, counts: Ints) -> Floats:
     users = len(counts)
-    if users < FEWEST_USERS or len(first.values) < FEWEST_RATINGS:
-        return Gap(difference, np.nan, np.nan, None)
-    random = np.random.default_rng(seed)
-    gaps = []
-    for batch in np.array_split(np.arange(RESAMPLES), min(users // 200 + 1, RESAMPLES)):
-        drawn = random.integers(users, size=(len(batch), users))
-        sizes = counts[drawn].sum(axis=1)
-        means = (totals[drawn].sum(axis=1) / sizes for totals in (totals_first, totals_second))
-        gaps.append(np.subtract(*map(first.metric.from_mean, means)))
+    drawn = np.random.default_rng(0).integers(users, size=(RESAMPLES, users))
+    sizes = counts[drawn].sum(axis=1)
+    gaps = np.subtract(*(metric.from_mean(t[drawn].sum(axis=1) / sizes) for t in (first, second)))
     # Plain percentiles are too narrow with few users, so they are widened as a t interval is.
     tail = ndtr(np.sqrt(users / (users - 1)) * stdtrit(users - 1, 0.025))
-    low, high = np.quantile(np.concatenate(gaps), [tail, 1 - tail])
-    decided = low > 1e-9 or high < -1e-9
-    return Gap(
-        difference, float(low), float(high), int(second.loss < first.loss) if decided else None
-    )
+    return np.quantile(gaps, [tail, 1 - tail])

@@ -3,26 +3,29 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from cf_core.data.arrays import Floats, Ints, Mask
-from cf_core.data.ratings import Ratings
 
 LIST_LENGTH, LONGEST_LIST = 10, 1000
 
 
 @dataclass(frozen=True)
 class Metric:
-    """`from_mean` turns the mean of some `Scores` into the figure. `yardstick` is a method."""
+    """`from_mean` turns the mean of some `Scores` into the figure.
+
+    A gap below the `negligible` share of the figures is too small to matter.
+    """
 
     key: Literal["rmse", "ndcg"]
     term: str
     label: str
     higher_is_better: bool
-    yardstick: str
+    negligible: float
     from_mean: Callable[[Floats], Floats]
 
     def loss(self, figure: float) -> float:
@@ -30,12 +33,12 @@ class Metric:
         return -figure if self.higher_is_better else figure
 
 
-RMSE = Metric("rmse", "RMSE", "Typical error", False, "bias", np.sqrt)
+RMSE = Metric("rmse", "RMSE", "Typical error", False, 0.001, np.sqrt)
 
 
 @cache
 def ndcg(top: int) -> Metric:
-    return Metric("ndcg", f"nDCG@{top}", "List quality", True, "popular", np.asarray)
+    return Metric("ndcg", f"nDCG@{top}", "List quality", True, 0.02, np.asarray)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +48,25 @@ class Scores:
     metric: Metric
     values: Floats
     users: Ints
+    fold_ends: tuple[int, ...] = ()
+
+    @staticmethod
+    def of_lists(metric: Metric, per_user: pd.DataFrame) -> "Scores":
+        return Scores(metric, per_user["ndcg"].to_numpy(), per_user["person"].to_numpy())
+
+    @staticmethod
+    def joined(folds: "list[Scores]") -> "Scores":
+        values, users = (
+            np.concatenate([f.values for f in folds]),
+            np.concatenate([f.users for f in folds]),
+        )
+        return Scores(
+            folds[0].metric, values, users, tuple(accumulate(len(f.values) for f in folds))
+        )
+
+    def by_fold(self) -> list[float]:
+        parts = np.split(self.values, self.fold_ends[:-1])
+        return [float(self.metric.from_mean(part.mean())) if len(part) else 0.0 for part in parts]
 
     @property
     def overall(self) -> float:
@@ -61,20 +83,3 @@ class Scores:
         """Each user's total, and how many values are in it."""
         counts = np.bincount(self.users)
         return np.bincount(self.users, self.values).astype(float)[counts > 0], counts[counts > 0]
-
-
-def list_metrics(hits: Mask, relevant: Ints) -> pd.DataFrame:
-    """Precision, recall and nDCG (binary gains) for each line of hits, best rank first."""
-    top = hits.shape[1]
-    discounts = 1 / np.log2(np.arange(top) + 2)
-    ideal = np.cumsum(discounts)[np.minimum(relevant, top) - 1]
-    found = hits.sum(axis=1)
-    gains = hits @ discounts
-    return pd.DataFrame(
-        {"precision": found / top, "recall": found / relevant, "ndcg": gains / ideal}
-    )
-
-
-def bestsellers(ratings: Ratings) -> Ints:
-    """The 100 most-rated items or, in a small catalog, the most-rated tenth."""
-    return ratings.most_rated("item")[: min(100, max(ratings.n_items // 10, 1))]

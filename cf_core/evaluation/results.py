@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from cf_core.evaluation.metrics import Scores
+from cf_core.evaluation.metrics import RMSE, Metric, Scores
 from cf_core.models.queries import Estimates
 from cf_core.models.spec import Spec
 
@@ -14,13 +14,14 @@ from cf_core.models.spec import Spec
 class Result:
     """A figure is None where it does not apply or was not asked for.
 
-    `model` is the name as given, `settings` what ran in each fold, and `tuned` what tuning picked.
+    `model` is the name as given, `ran` and `settings` what ran in each fold, and `tuned` its name.
     `seconds` covers fitting and predicting (for a model that only ranks, making the lists), with
     work that models share counted for each of them.
     """
 
     model: str
     spec: Spec
+    ran: tuple[Spec, ...]
     n: int
     seconds: float
     settings: list[dict[str, Any]]
@@ -49,8 +50,15 @@ class Result:
         return self.spec.method.role == "yardstick"
 
     @property
-    def scores(self) -> Scores:
-        """What a verdict is built on: rating errors if there are any, else list quality."""
+    def folds(self) -> list[float] | None:
+        """The RMSE or, for a model that only ranks, the nDCG of each fold."""
         scores = self.errors or self.gains
+        return scores.by_fold() if scores and len(self.ran) > 1 else None
+
+    def has(self, metric: Metric) -> bool:
+        return (self.errors if metric is RMSE else self.gains) is not None
+
+    def on(self, metric: Metric) -> Scores:
+        scores = self.errors if metric is RMSE else self.gains
         assert scores is not None
         return scores

@@ -8,43 +8,35 @@ import numpy as np
 import pandas as pd
 
 from cf_core.caching import cached
+from cf_core.data.holdout import FEWEST_TO_VALIDATE, validation
 from cf_core.data.ratings import Ratings
-from cf_core.data.splitting import SEED, split
+from cf_core.data.splitting import SEED
 from cf_core.errors import InputError
-from cf_core.evaluation.holdout import Holdout, choose_users
-from cf_core.evaluation.metrics import LIST_LENGTH, RMSE, Metric, ndcg
+from cf_core.evaluation import scoring
+from cf_core.evaluation.intervals import standard_error
+from cf_core.evaluation.metrics import LIST_LENGTH, RMSE, Metric, Scores, ndcg
 from cf_core.models.base import Model
 from cf_core.models.centers import CENTERS
-from cf_core.models.queries import Queries, Users
 from cf_core.models.settings import SETTINGS, as_list_settings, candidates, is_list_setting
 from cf_core.models.similarity import MEASURES
 from cf_core.models.spec import ModelLike, Spec
 from cf_core.parallel import report
 
-VALIDATION_SHARE = 0.1
-FEWEST_TO_TUNE = 300
-ENOUGH_RATINGS = 10_000
-WORK = 1.5e8
+ENOUGH_RATINGS = 20_000
+STANDARD_ERRORS = 2.0
 
 
 class Tuner:
     """Scores settings on a seeded tenth of `train`, after fitting on the rest."""
 
     def __init__(self, train: Ratings, seed: int = SEED, top: int = LIST_LENGTH) -> None:
-        if len(train) < FEWEST_TO_TUNE:
+        if len(train) < FEWEST_TO_VALIDATE:
             raise InputError(
-                f"There are too few ratings to tune on: it takes {FEWEST_TO_TUNE} training "
-                f"ratings, and there are {len(train)}."
+                f"There are too few {train.noun}s to tune on: it takes {FEWEST_TO_VALIDATE} in the "
+                f"training part, and there are {len(train)}."
             )
-        fold = split(train, VALIDATION_SHARE, seed)
-        users, everyone = choose_users([fold], seed, WORK)
-        holdout = self._for_lists = Holdout(fold, users)
-        if len(users) < everyone and not train.implicit and len(holdout.actual) > ENOUGH_RATINGS:
-            # User-based work grows with the items tested, so those are sampled too.
-            draws = np.random.default_rng(seed).random(fold.test.n_items)[fold.test.items]
-            cut = np.sort(draws[holdout.rows])[ENOUGH_RATINGS]
-            holdout = Holdout(fold._replace(test=fold.test.subset(draws <= cut)), users)
-        self.holdout, self.implicit = holdout, train.implicit
+        self._for_lists = validation(train, seed)
+        self.holdout, self.implicit = self._for_lists.thinned(ENOUGH_RATINGS, seed), train.implicit
         self.top, self.metric = top, ndcg(top) if train.implicit else RMSE
 
     def metric_of(self, setting: str) -> Metric:
@@ -54,12 +46,10 @@ class Tuner:
     def score(self, model: ModelLike, metric: Metric | None = None) -> float:
         """Validation RMSE or, for implicit data, nDCG."""
         spec = self._spec(model)
-        if (metric or self.metric) is not RMSE:
-            return self._list_quality(spec)
-        present = self._swept_values(spec)
-        if not present:
-            return self._score(spec)
-        return self._sweep(spec)[tuple(present.values())]
+        present = self._swept_values(spec) if (metric or self.metric) is RMSE else {}
+        if present:
+            return self._sweep(spec)[tuple(present.values())]
+        return float(np.nan_to_num(self._scores(spec, metric or self.metric).overall))
 
     def curve(self, model: ModelLike, setting: str) -> pd.Series:
         """The score at each candidate value of one setting."""
@@ -90,28 +80,44 @@ class Tuner:
                 scores.loc[similarity, center] = self.score(best)
         return scores
 
-    def best(self, model: ModelLike, lists: bool = True) -> Spec:
-        """The model with its best settings, found one at a time. Those written out stay."""
+    def best(self, model: ModelLike, lists: bool = True, keep_written: bool = True) -> Spec:
+        """The model with better settings, found one at a time. A change stays only if it gains
+        more than noise. Settings that are written out stay, or else are where the search starts.
+        """
         start = spec = self._spec(model)
-        fixed = dict(start.settings)
+        fixed = dict(start.settings) if keep_written else {}
 
         def space() -> dict[str, Sequence[Any]]:
             searched = spec.build().search_space(self.implicit)
-            return {
-                name: searched[name]
-                for name in searched
-                if name not in fixed and (lists or self.metric_of(name) is self.metric)
-            }
+            judged = (n for n in searched if lists or self.metric_of(n) is self.metric)
+            return {name: searched[name] for name in judged if name not in fixed}
 
         free = [name for name in space() if name in self._swept_values(spec)]
-        spec, done = self._with_best_swept(spec, free), list(free)
+        spec, done = (
+            self._if_better(self._with_best_swept(spec, free), spec, self.metric),
+            list(free),
+        )
         while pending := [name for name in space() if name not in done]:
             report(f"Tuning {start}", len(done) / (len(done) + len(pending)))
-            spec = self._improved(spec, pending[0], space()[pending[0]], free)
-            done.append(pending[0])
-        if len(done) > 2 and not (free or self.implicit):  # The others may have moved the first.
-            spec = self._improved(spec, done[0], space()[done[0]], free)
+            name, metric = pending[0], self.metric_of(pending[0])
+            found = self._improved(spec, name, space()[name], free if metric is self.metric else [])
+            spec = self._if_better(found, spec, metric)
+            done.append(name)
         return spec
+
+    def _if_better(self, new: Spec, old: Spec, metric: Metric) -> Spec:
+        """Errors go together by user and by item, so the larger of those two noises counts."""
+        gain = metric.loss(self.score(old, metric)) - metric.loss(self.score(new, metric))
+        if gain <= metric.negligible / 4 * self.score(old, metric):
+            return old
+        first, second = self._scores(new, metric), self._scores(old, metric)
+        noise = standard_error(first, second)
+        if metric is RMSE:
+            items = self.holdout.ids("item").codes
+            noise = max(
+                noise, standard_error(replace(first, users=items), replace(second, users=items))
+            )
+        return new if gain > STANDARD_ERRORS * noise else old
 
     def _improved(self, spec: Spec, name: str, candidates: Sequence[Any], free: list[str]) -> Spec:
         """Tries every word; for numbers, steps away from the present one while that helps."""
@@ -179,20 +185,20 @@ class Tuner:
     ) -> dict[tuple[Any, ...], float]:
         model, holdout = self._fit(spec), self.holdout
         assert model.predictor_ is not None
-        swept = model.predictor_.sweep(Queries(Users(holdout.users), holdout.items), dict(grid))
+        swept = model.predictor_.sweep(
+            model.queries(holdout.ids("user"), holdout.ids("item")), dict(grid)
+        )
         return {
-            tuple(settings.values()): holdout.errors(model.clipped(estimates)).overall
+            tuple(settings.values()): scoring.errors(model.clipped(estimates), holdout).overall
             for settings, estimates in swept
         }
 
-    @cached(1000)
-    def _list_quality(self, spec: Spec) -> float:
-        per_user, _ = self._for_lists.rank(self._fit(spec), self.top)
-        return float(np.nan_to_num(per_user["ndcg"].mean()))
-
-    @cached(1000)
-    def _score(self, spec: Spec) -> float:
-        return self.holdout.errors(self.holdout.predict(self._fit(spec))).overall
+    @cached(200)
+    def _scores(self, spec: Spec, metric: Metric) -> Scores:
+        if metric is RMSE:
+            return scoring.errors(scoring.predict(self._fit(spec), self.holdout), self.holdout)
+        lists = scoring.make_lists(self._fit(spec), self._for_lists, self.top)
+        return Scores.of_lists(metric, self._for_lists.judge_lists(lists))
 
 
 def tune(model: ModelLike, train: Ratings, seed: int = SEED) -> str:

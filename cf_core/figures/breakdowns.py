@@ -7,8 +7,9 @@ import plotly.graph_objects as go
 
 from cf_core.evaluation.breakdowns import GROUPINGS, Breakdown
 from cf_core.evaluation.scoreboard import Scoreboard
-from cf_core.figures.comparison import SYMBOLS, score_title
-from cf_core.figures.style import GRAY, axis, figure, side_color, tint
+from cf_core.figures.comparison import score_title
+from cf_core.figures.style import GRAY, axis, figure, model_color, model_symbol, tint
+from cf_core.text import for_plotly
 
 
 def by_group(board: Scoreboard, found: Breakdown, alt: str) -> go.Figure:
@@ -17,7 +18,7 @@ def by_group(board: Scoreboard, found: Breakdown, alt: str) -> go.Figure:
     ]
     groups = found.table["group"].unique()
     across = axis(GROUPINGS[found.by], type="category", categoryarray=groups)
-    up = axis(score_title(board))
+    up = axis(score_title(board, board.metric))
     return figure(lines, alt, xaxis=across, yaxis=up, showlegend=True, hovermode="x unified")
 
 
@@ -40,7 +41,7 @@ def users_served(board: Scoreboard, table: pd.DataFrame, alt: str) -> go.Figure:
         "type": "bar",
         "orientation": "h",
         "x": table["share"],
-        "y": table["model"],
+        "y": table["model"].map(for_plotly),
         "marker": {"color": [first, GRAY, second]},
         "texttemplate": "%{x:.0%}",
         "hoverinfo": "skip",
@@ -50,21 +51,21 @@ def users_served(board: Scoreboard, table: pd.DataFrame, alt: str) -> go.Figure:
 
 
 def _colors(board: Scoreboard) -> tuple[str, str]:
-    first, second = (side_color(result.spec.side) for result in board.pair)
+    first, second = (model_color(result.spec) for result in board.pair)
     return first, tint(second, 0.5) if first == second else second
 
 
 def _lines(board: Scoreboard, table: pd.DataFrame) -> list[tuple[dict[str, Any], pd.DataFrame]]:
     """For each of the two models: a trace that lacks only its points, and the model's rows."""
     lines = []
-    for name, result, color in zip(board.names, board.pair, _colors(board), strict=True):
+    for name, result, color in zip(board.duel.names, board.pair, _colors(board), strict=True):
         rows = table[table["model"] == name]
         line = {
             "type": "scatter",
             "mode": "lines+markers",
-            "name": name,
+            "name": for_plotly(name),
             "line": {"color": color},
-            "marker": {"symbol": SYMBOLS[result.spec.side], "size": 8},
+            "marker": {"symbol": model_symbol(result.spec), "size": 8},
             "customdata": rows["n"],
             "hovertemplate": "%{y:.3f} (%{customdata:,} tested)",
         }

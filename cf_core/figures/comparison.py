@@ -1,186 +1,147 @@
 """Figures of a comparison."""
 
+from collections.abc import Mapping, Sequence
+from math import inf, isnan
 from textwrap import wrap
 from typing import Any
 
-import numpy as np
 import plotly.graph_objects as go
 
-from cf_core.evaluation.metrics import RMSE
+from cf_core.evaluation.metrics import RMSE, Metric
 from cf_core.evaluation.results import Result
 from cf_core.evaluation.scoreboard import Scoreboard
-from cf_core.figures.style import GRAY, axis, figure, side_color, tint
+from cf_core.figures.style import GRAY, axis, figure, model_color, model_symbol, stacked
 from cf_core.models.spec import SIDE_LABELS
+from cf_core.text import for_plotly
 
-SYMBOLS = {"item": "circle", "user": "diamond", None: "square"}
-YARDSTICK_LINE = {"color": GRAY, "width": 1.5, "dash": "dot"}
-FAR_PANEL = 0.3  # The share of the width that far-off models get.
+FAR = 0.15  # A model this much worse than guessing the mean stands at the edge of a dot plot.
 
 
-def score_title(comparison: Scoreboard) -> str:
-    metric = comparison.metric
-    unit = f", {comparison.experiment.ratings.unit}" if metric is RMSE else ""
+def score_title(board: Scoreboard, metric: Metric) -> str:
+    unit = f", {board.experiment.ratings.unit}" if metric is RMSE else ""
     return f"{metric.label} ({metric.term}{unit})"
 
 
-class ScoreAxis:
-    """An x axis of scores. Models far behind get a second, coarser stretch of it, so that a gap of
-    0.01 stays readable beside an RMSE of 5.
-    """
-
-    def __init__(self, comparison: Scoreboard, results: list[Result]) -> None:
-        self.comparison = comparison
-        self.values = {result: result.scores.overall for result in results}
-        best = min(self.values.values(), default=0.0)
-        reach = max(1.3 * (comparison.yardsticks[0].scores.overall - best), 0.04 * best)
-        self.limit = np.inf if comparison.metric.higher_is_better else best + reach
-
-    def dot(self, result: Result, y: float | None, text: str, place: str) -> dict[str, Any]:
-        side = result.spec.side
-        return {
-            "type": "scatter",
-            "mode": "markers+text",
-            "x": [self.values[result]],
-            "xaxis": self.stretch(result),
-            "y": [y],
-            "text": [text],
-            "textposition": place,
-            "name": SIDE_LABELS[side] if side else "No side",
-            "legendgroup": side,
-            "showlegend": result is next(r for r in self.values if r.spec.side == side),
-            "marker": {"color": side_color(side), "size": 14, "symbol": SYMBOLS[side]},
-            "cliponaxis": False,
-            "hovertemplate": f"{result.label}<extra></extra>",
-        }
-
-    def stretch(self, result: Result) -> str:
-        return "x2" if self.values[result] > self.limit else "x"
-
-    def figure(
-        self, dots: list[dict[str, Any]], alt: str, height: int, up: dict[str, Any]
-    ) -> go.Figure:
-        near = [value for value in self.values.values() if value <= self.limit] or [0, 1]
-        far = [value for value in self.values.values() if value > self.limit]
-        better = "higher" if self.comparison.metric.higher_is_better else "lower"
-        corner = {"x": 1, "y": 0, "xref": "paper", "yref": "paper", "xanchor": "right"}
-        title = f"{score_title(self.comparison)}: {better} is better"
-        layout: dict[str, Any] = {
-            "xaxis": axis(range=_padded(near, 0.16), showgrid=False, nticks=6),
-            "annotations": [_note(title, **corner, yanchor="top", yshift=-26, font={"size": 13})],
-            "legend": {
+def bars(
+    board: Scoreboard, results: Sequence[Result], labels: Mapping[Result, str] | None = None
+) -> go.Figure:
+    """How far each model is ahead of the simplest way, on ratings and on lists, from zero."""
+    panels = []
+    if any(result.errors for result in results) and board["mean"].rmse:
+        mean = board["mean"].rmse or 1
+        gains = {r: 1 - r.rmse / mean for r in [board["bias"], *results] if r.rmse is not None}
+        texts = [f"{gain:.1%}" for gain in gains.values()]
+        panels.append(("Predicted ratings: less error than guessing the average", gains, texts))
+    if board.list_duel and board.list_duel.yardstick.ndcg is not None:
+        popular = board.list_duel.yardstick
+        gains = {r: r.ndcg for r in [popular, *results] if r.ndcg is not None}
+        texts = [f"{g / popular.ndcg:.2f}×" if popular.ndcg else f"{g:.3f}" for g in gains.values()]
+        panels.append(("Lists: how good, against bestsellers", gains, texts))
+    names = dict(zip(board.pair, board.duel.names, strict=True)) | dict(labels or {})
+    traces, notes, layout, alt = [], [], {}, []
+    sizes = [len(gains) + 1.2 for _, gains, _ in panels]
+    for n, ((title, gains, texts), domain) in enumerate(
+        zip(panels, stacked(len(panels), sizes, 0), strict=True), 1
+    ):
+        rows = [names.get(result, result.label) for result in gains]
+        # A model far worse than the simplest way must not squeeze the others.
+        longest = max(*gains.values(), 1e-3)
+        values = [max(gain, -0.3 * longest) for gain in gains.values()]
+        traces.append(
+            {
+                "type": "bar",
                 "orientation": "h",
-                "x": 0,
-                "y": 0,
-                "xref": "container",
-                "yref": "container",
-                "yanchor": "bottom",
-            },
-            "margin": {"l": 8, "r": 8, "t": 54, "b": 84},
-        }
-        if far:
-            layout["xaxis"]["domain"] = [0, 0.97 - FAR_PANEL]
-            layout["xaxis2"] = axis(
-                range=_padded(far, 0.35),
-                domain=[1 - FAR_PANEL, 1],
-                anchor="y",
-                showgrid=False,
-                nticks=4,
-            )
-            band = {
-                "x0": 1 - FAR_PANEL,
-                "x1": 1,
-                "y0": 0,
-                "y1": 1,
-                "xref": "paper",
-                "yref": "paper",
+                "x": values,
+                "y": list(range(len(rows))),
+                "xaxis": f"x{n}",
+                "yaxis": f"y{n}",
+                "text": texts,
+                "textposition": "outside",
+                "cliponaxis": False,
+                "marker": {"color": [model_color(result.spec) for result in gains]},
+                "hoverinfo": "skip",
             }
-            layout["shapes"] = [
-                band | {"fillcolor": tint(GRAY, 0.09), "line_width": 0, "layer": "below"}
-            ]
-            layout["annotations"].append(_note("Wider scale", **corner, yanchor="bottom"))
-            # An axis is drawn only if some trace uses it.
-            dots = [*dots, {"type": "scatter", "x": [None], "xaxis": "x2", "showlegend": False}]
-        return figure(dots, alt, height, yaxis=up, showlegend=True, **layout)
+        )
+        left = 1.8 * min(*values, 0)
+        layout[f"xaxis{n}"] = axis(range=[left, 1.22 * longest], visible=False, anchor=f"y{n}")
+        layout[f"yaxis{n}"] = axis(
+            domain=domain,
+            range=[len(rows) - 0.4, -1.6],
+            tickvals=list(range(len(rows))),
+            ticktext=["<br>".join(map(for_plotly, wrap(row, 24))) for row in rows],
+            showgrid=False,
+        )
+        place = {"x": 1, "xref": "paper", "xanchor": "right", "y": -1, "yref": f"y{n}"}
+        notes.append({"text": f"<b>{title}</b>", "showarrow": False, **place})
+        alt.append(f"{title}: " + ", ".join(map(" ".join, zip(rows, texts, strict=True))) + ".")
+    return figure(
+        traces, " ".join(alt), int(24 + 29 * sum(sizes)), annotations=notes, bargap=0.3, **layout
+    )
 
 
 def dot_plot(comparison: Scoreboard) -> go.Figure:
-    """Both sides of each method, with the yardsticks as lines."""
+    """Both sides of each method on one axis, with the simple yardsticks as lines."""
     metric = comparison.metric
-    shown = [r for r in comparison.everything if r.scores.metric == metric and len(r.scores.values)]
-    across = ScoreAxis(comparison, shown)
-    rows = {result: _row(result, comparison) for result in shown if not result.is_yardstick}
+    values = {r: r.on(metric).overall for r in comparison.everything if r.has(metric)}
+    values = {result: value for result, value in values.items() if not isnan(value)}
+    lines = [result for result in values if result.model in ("mean", "bias", "popular")]
+    edge = (1 + FAR) * values[comparison["mean"]] if metric is RMSE else inf
+    rows = {result: _row(result, comparison) for result in values if result not in lines}
     methods = list(dict.fromkeys(rows.values()))
-    dots = [
-        across.dot(
-            result,
-            methods.index(row) + (-0.09 if result.spec.side == "item" else 0.09),
-            f"{result.scores.overall:.3f}",
-            "top center" if result.spec.side == "item" else "bottom center",
+    dots: list[dict[str, Any]] = []
+    for result, row in rows.items():
+        side, value = result.spec.side, values[result]
+        name = SIDE_LABELS[side] if side else ""
+        dots.append(
+            {
+                "type": "scatter",
+                "mode": "markers+text",
+                "x": [min(value, edge)],
+                "y": [methods.index(row) + {"item": -0.1, "user": 0.1, None: 0}[side]],
+                "text": [f"{value:.3f}"],
+                "textposition": "bottom center" if side == "user" else "top center",
+                "name": name,
+                "showlegend": bool(name) and all(dot["name"] != name for dot in dots),
+                "marker": {
+                    "color": model_color(result.spec),
+                    "size": 13,
+                    "symbol": "triangle-right" if value > edge else model_symbol(result.spec),
+                },
+                "cliponaxis": False,
+                "hovertemplate": f"{for_plotly(result.label)}<extra></extra>",
+            }
         )
-        for result, row in rows.items()
-    ]
-    chart = across.figure(
-        dots,
-        f"{score_title(comparison)}: "
-        + "; ".join(f"{r.label} {r.scores.overall:.3f}" for r in shown),
-        150 + 72 * max(len(methods), 1),
-        axis(
-            tickvals=list(range(len(methods))),
-            ticktext=["<br>".join(wrap(name, 12, break_long_words=False)) for name in methods],
-            range=[len(methods) - 0.35, -0.55],
-        ),
+    title, better = (
+        score_title(comparison, metric),
+        "higher" if metric.higher_is_better else "lower",
     )
-    lines = sorted((r for r in shown if r not in rows), key=lambda r: r.scores.overall)
+    ticks = [
+        "<br>".join(map(for_plotly, wrap(name, 16, break_long_words=False))) for name in methods
+    ]
+    chart = figure(
+        dots,
+        f"{title}: " + "; ".join(f"{r.label} {value:.3f}" for r, value in values.items()),
+        140 + 66 * max(len(methods), 1),
+        xaxis=axis(f"{title}: {better} is better", showgrid=False, nticks=6),
+        yaxis=axis(
+            tickvals=list(range(len(methods))), ticktext=ticks, range=[len(methods) - 0.4, -1.1]
+        ),
+        showlegend=True,
+    )
     for result in lines:
-        x, at = result.scores.overall, {"xref": across.stretch(result), "yref": "paper"}
-        crowded = sum(across.stretch(other) == at["xref"] for other in lines) > 1
-        anchor = "center" if not crowded else "right" if result is lines[0] else "left"
-        label = "<br>".join([*wrap(result.spec.method.label, 9), f"{x:.3f}"])
-        chart.add_shape(type="line", x0=x, x1=x, y0=0, y1=1, line=YARDSTICK_LINE, **at)
-        chart.add_annotation(_note(label, x=x, y=1, yanchor="bottom", xanchor=anchor, **at))
+        x, anchor = values[result], "left" if result.model == "mean" else "right"
+        chart.add_vline(x, line={"color": GRAY, "width": 1.5, "dash": "dot"})
+        label: dict[str, Any] = {
+            "text": f"{result.label}<br>{x:.3f}",
+            "font": {"size": 11},
+            "showarrow": False,
+        }
+        chart.add_annotation(x=x, y=1, yref="paper", yanchor="top", xanchor=anchor, **label)
     return chart
 
 
-def _padded(values: list[float], margin: float) -> list[float]:
-    low, high = min(values), max(values)
-    pad = max(margin * (high - low), 0.01 * high, 0.001)
-    return [low - pad, high + pad]
-
-
-def _note(text: str, **place: Any) -> dict[str, Any]:
-    return {"text": text, "showarrow": False, "font": {"color": GRAY, "size": 12}, **place}
-
-
-def _row(result: Result, comparison: Scoreboard) -> str:
-    """The sides of a method share a row, unless one side has it with several settings."""
+def _row(result: Result, board: Scoreboard) -> str:
+    """The sides of a method share a row, unless they differ in their settings too."""
     spec = result.spec
-    twins = [
-        r for r in comparison.results if (r.spec.side, r.spec.method) == (spec.side, spec.method)
-    ]
-    return spec.method_label if len(twins) > 1 else spec.method.label
-
-
-def error_against_lists(comparison: Scoreboard) -> go.Figure:
-    """RMSE against nDCG: the best predictor is often not the best ranker."""
-    both = [r for r in comparison.results if r.rmse is not None and r.ndcg is not None]
-    across = ScoreAxis(comparison, both)
-    places = {"item": "top center", "user": "bottom center"}
-    dots = [
-        across.dot(
-            r,
-            r.ndcg,
-            str(r.spec).partition(":")[2]
-            if r.spec.settings
-            else r.spec.method_label.removeprefix("Surprise ").split()[0],
-            places.get(r.spec.side or "", "middle right"),
-        )
-        for r in both
-    ]
-    up = axis(f"List quality ({comparison.experiment.list_metric.term})", rangemode="tozero")
-    chart = across.figure(dots, "Typical error against list quality.", 420, up)
-    if (popular := comparison["popular"].ndcg) is not None:
-        chart.add_shape(
-            type="line", x0=0, x1=1, xref="paper", y0=popular, y1=popular, line=YARDSTICK_LINE
-        )
-        chart.add_annotation(_note("Most popular", x=0, xref="paper", y=popular, yanchor="top"))
-    return chart
+    twins = [r for r in board.results if (r.spec.side, r.spec.method) == (spec.side, spec.method)]
+    return spec.method_label if len(twins) > 1 else spec.short_label

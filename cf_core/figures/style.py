@@ -1,18 +1,39 @@
 """The colors and the frame that all figures share."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import plotly.graph_objects as go
+
+from cf_core.models.spec import Spec
 
 # Blue and orange stay apart for color-blind readers, and both hold up on white and on near-black.
 SIDE_COLORS = {"item": "#2B83D6", "user": "#DD7412"}
+BOTH_SIDES = "#1F9E89"
 GRAY = "#85898F"
 NEGATIVE = "#B5509C"
 FAINT = "rgba(133,137,143,0.10)"
 
 
-def side_color(side: str | None) -> str:
-    return SIDE_COLORS.get(side or "", GRAY)
+def model_color(spec: Spec) -> str:
+    if spec.side:
+        return SIDE_COLORS[spec.side]
+    return {"main": BOTH_SIDES, "yardstick": GRAY}.get(spec.method.role, NEGATIVE)
+
+
+def model_symbol(spec: Spec) -> str:
+    return {"item": "circle", "user": "diamond", None: "square"}[spec.side]
+
+
+def stacked(
+    count: int, sizes: Sequence[float] | None = None, gap: float = 0.1
+) -> list[list[float]]:
+    """The vertical domains of panels, from the top down."""
+    heights = np.array(sizes or [1] * count, dtype=float)
+    heights *= (1 - gap * (count - 1)) / (heights.sum() or 1)
+    tops = 1 - np.cumsum(heights + gap) + heights + gap
+    return np.column_stack([tops - heights, tops]).clip(0, 1).tolist()
 
 
 def tint(color: str, opacity: float) -> str:

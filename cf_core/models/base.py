@@ -68,11 +68,11 @@ class Model(BaseEstimator):
         """The settings that act on this data, with the values in use."""
         return dict(self.get_params(deep=False))
 
-    def predict(self, users: Any, items: Any) -> Floats:
+    def predict(self, users: Any, items: Any, times: Any = None) -> Floats:
         """A rating for each pair; for implicit data, the list score. Unknown ids fall back."""
-        return self.estimate(users, items).ratings
+        return self.estimate(users, items, times).ratings
 
-    def estimate(self, users: Any, items: Any) -> Estimates:
+    def estimate(self, users: Any, items: Any, times: Any = None) -> Estimates:
         """As `predict`, with the evidence behind each prediction counted."""
         queries = self.queries(users, items)
         if self.predictor_:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from cf_core.models.base import Model
+from cf_core.models.factorization import MatrixFactorization
 from cf_core.models.knn import KNN
 from cf_core.models.learned import Learned
 from cf_core.models.published import SurpriseKNN, Textbook
@@ -44,9 +45,10 @@ METHODS = {
         _surprise("means", "KNNWithMeans", "mean"),
         _surprise("zscore", "KNNWithZScore", "zscore"),
         _surprise("baseline", "KNNBaseline", "bias"),
-        Method("mean", "Guess the mean", Mean(), "yardstick"),
-        Method("bias", "Biases only", Bias(), "yardstick"),
-        Method("popular", "Most popular", Popular(), "yardstick"),
+        Method("mean", "Guess the average", Mean(), "yardstick"),
+        Method("bias", "Simple guess", Bias(), "yardstick"),
+        Method("mf", "Matrix factorization", MatrixFactorization(), "yardstick"),
+        Method("popular", "Bestsellers", Popular(), "yardstick"),
     )
 }
 DEFAULT_METHOD = METHODS["learned"]

@@ -72,6 +72,9 @@ SETTINGS = {
     "list_shrinkage": Setting("List shrinkage", least=0, steps=(0, 2, 10, 50)),
     "list_min_overlap": Setting("List minimum overlap", least=1, whole=True),
     "list_ridge": Setting("List ridge", least=0.01, automatic=True, steps=_LIST_RIDGES),
+    "penalty": Setting("Penalty", least=0.01, automatic=True),
+    "list_penalty": Setting("List penalty", least=0.01, automatic=True),
+    "list_confidence": Setting("List confidence", least=0.01, automatic=True),
     "novelty": Setting("Novelty", least=0, most=1, steps=(0, 0.2, 0.4, 0.6, 0.8, 1)),
 }
 

@@ -49,6 +49,13 @@ class Spec:
         return f"{label} ({', '.join(self._pairs)})" if self.settings else label
 
     @property
+    def short_label(self) -> str:
+        """For a chart: one changed setting by name, and more by their number."""
+        if len(self.settings) > 1:
+            return f"{self.method.label} ({len(self.settings)} settings changed)"
+        return self.method_label
+
+    @property
     def label(self) -> str:
         return f"{SIDE_LABELS[self.side]} · {self.method_label}" if self.side else self.method_label
 

@@ -13,6 +13,7 @@ from cf_core.parallel import report
 FOR_RATINGS: list[Callable[[Ratings], object]] = [
     lambda tiny: model("item:learned").fit(tiny).predict(0, 0),
     lambda tiny: model("item:knn").fit(tiny).predict(0, 0),
+    lambda tiny: model("mf").fit(tiny).predict(0, 0),
 ]
 FOR_LISTS: list[Callable[[Ratings], object]] = [
     lambda tiny: model("item:knn").fit(tiny).recommend(0),

@@ -1,22 +1,24 @@
 """A comparison as users get it: a scoreboard with its verdict, notes and tables."""
 
 import html
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
-from math import isnan
 from typing import Any
 
 import pandas as pd
 
 from cf_core.data.ratings import Ratings
+from cf_core.errors import InputError, require_choice
 from cf_core.evaluation.evaluator import Evaluator
-from cf_core.evaluation.metrics import RMSE
 from cf_core.evaluation.results import Result
 from cf_core.evaluation.scoreboard import Scoreboard
 from cf_core.models.spec import ModelLike
+from cf_core.reporting import answers
+from cf_core.reporting.findings import Finding
+from cf_core.reporting.follow_ups import FOLLOW_UPS
 from cf_core.reporting.notes import notes
-from cf_core.reporting.verdict import Verdict, judge
-from cf_core.text import mid_sentence
+from cf_core.reporting.verdict import Verdict, against_yardstick, judge
 
 HEADINGS = {
     "label": "Model",
@@ -49,14 +51,33 @@ class Comparison(Scoreboard):
 
     @cached_property
     def verdict(self) -> Verdict:
-        return self._judge(self.pair, self.names)
+        return judge(self.duel, self.experiment.ratings)
 
     @cached_property
-    def standings(self) -> list[Verdict]:
-        """Each of the pair against the yardstick."""
-        yardstick = self[self.metric.yardstick]
-        rivals = [result for result in self.pair if not result.is_yardstick]
-        return [self._judge((r, yardstick), (r.label, yardstick.label)) for r in rivals]
+    def list_verdict(self) -> Verdict | None:
+        return judge(self.list_duel, self.experiment.ratings) if self.list_duel else None
+
+    @property
+    def summary(self) -> str:
+        """The answer on ratings and lists in a sentence, and what to do in another."""
+        return f"{answers.summary(self)} {answers.advice(self)}"
+
+    def ask(self, question: str) -> Finding:
+        """`mf`, `latest`, `newcomers` or `more-data`. Each trains models again."""
+        require_choice("question", question, FOLLOW_UPS)
+        if question not in self._answered:
+            self._answered[question] = FOLLOW_UPS[question](self)
+        return self._answered[question]
+
+    def follow_ups(self, questions: Iterable[str]) -> Iterator[tuple[str, Finding]]:
+        """The answers to those of the `questions` that suit the data."""
+        for question in questions:
+            with suppress(InputError):
+                yield question, self.ask(question)
+
+    @cached_property
+    def _answered(self) -> dict[str, Finding]:
+        return {}
 
     @cached_property
     def notes(self) -> list[str]:
@@ -65,24 +86,11 @@ class Comparison(Scoreboard):
     @property
     def tested_on(self) -> str:
         folds = len(self.experiment.holdouts)
-        return TESTED_ON[self.experiment.split].replace("folds", f"{folds} folds")
-
-    @property
-    def standing_text(self) -> str:
-        plain = "simply listing the most popular items"
-        if self.metric is RMSE:
-            plain = "a simple guess from the user's and the item's usual ratings (“biases only”)"
-        parts = []
-        for standing in self.standings:
-            name = self.names[standing.first != self.pair[0].model]
-            if standing.winner is None:
-                parts.append(f"{name} is about level")
-            else:
-                better = "better" if standing.winner == standing.first else "worse"
-                parts.append(f"{name} is {abs(standing.difference):.3f} {better}")
-        if not parts or isnan(self.verdict.low):
-            return ""
-        return f"Against {plain}, {' and '.join(map(mid_sentence, parts))}."
+        return (
+            TESTED_ON[self.experiment.split]
+            .replace("folds", f"{folds} folds")
+            .replace("rating", self.experiment.ratings.noun)
+        )
 
     def table(self) -> pd.DataFrame:
         """A row for each model, with the yardsticks, indexed by the model as typed."""
@@ -103,15 +111,17 @@ class Comparison(Scoreboard):
         experiment = self.experiment
         return {
             "verdict": self.verdict.to_dict(),
-            "results": [_figures(result) for result in self.results],
-            "against_yardstick": [standing.to_dict() for standing in self.standings],
+            "list_verdict": self.list_verdict and self.list_verdict.to_dict(),
+            "summary": self.summary,
+            "results": [_figures(result) | {"folds": result.folds} for result in self.results],
+            "against_yardstick": [standing.to_dict() for standing in against_yardstick(self.duel)],
             "metric": self.metric.key,
             "split": self.tested_on,
             "seed": experiment.seed,
             "top": experiment.top,
             "users": {
                 "scored": len(experiment.scored),
-                "total": experiment.test_users,
+                "total": len(experiment.test_users),
                 "sampled": experiment.sampled,
             },
             "notes": self.notes,
@@ -124,16 +134,13 @@ class Comparison(Scoreboard):
         if "fallbacks" in table:
             table["fallbacks"] = table["fallbacks"].astype("str").fillna("")
         figures = table.to_string(float_format="{:.4f}".format, na_rep="")
-        return "\n".join(filter(None, [self.verdict.text, self.standing_text])) + f"\n\n{figures}"
+        lines = [f"{question} {text}" for question, text in answers.answers(self)]
+        return "\n\n".join([self.summary, *lines, figures])
 
     def _repr_html_(self) -> str:
         table = self.display_table().to_html(index=False, float_format="{:.4f}".format, na_rep="")
-        lines = [self.verdict.text, self.standing_text, *self.notes]
+        lines = [self.summary, *map(" ".join, answers.answers(self)), *self.notes]
         return "".join(f"<p>{html.escape(line)}</p>" for line in lines) + table
-
-    def _judge(self, pair: tuple[Result, Result], names: tuple[str, str]) -> Verdict:
-        gap = self.experiment.gap(pair[0].scores, pair[1].scores)
-        return judge(gap, pair, names, self.experiment.ratings.unit)
 
 
 class Experiment(Evaluator):

@@ -24,7 +24,10 @@ class Finding:
     draw: Callable[[], go.Figure]
 
     def to_dict(self) -> dict[str, object]:
-        return {"sentence": self.sentence, "rows": self.table.to_dict("records")}
+        return {
+            "sentence": self.sentence,
+            "rows": self.table.astype(object).where(self.table.notna(), None).to_dict("records"),
+        }
 
 
 def findings(comparison: Scoreboard) -> dict[str, Finding]:
@@ -39,8 +42,8 @@ def findings(comparison: Scoreboard) -> dict[str, Finding]:
 
 def breakdown(comparison: Scoreboard, by: str) -> Finding:
     """Each model's RMSE (nDCG for implicit data) by group: `group`, `model`, `score`, `n`."""
-    found, names = breakdowns.by_group(comparison, by), comparison.names
-    sentence = _trend(found.table) if by == "neighbors" else _leaders(found.leaders, names, by)
+    found, names = breakdowns.by_group(comparison, by), comparison.duel.names
+    sentence = _leaders(found.leaders, names, by)
     draw = partial(figures.by_group, comparison, found, sentence)
     return Finding(breakdowns.GROUPINGS[by], found.table, sentence, draw)
 
@@ -60,7 +63,7 @@ def _calibration(comparison: Scoreboard) -> Finding | None:
 
 
 def _users_served(comparison: Scoreboard) -> Finding | None:
-    counts, (first, second) = breakdowns.users_served(comparison), comparison.names
+    counts, (first, second) = breakdowns.users_served(comparison), comparison.duel.names
     if counts.sum() < breakdowns.SMALLEST_GROUP:
         return None
     shares = counts / counts.sum()
@@ -73,30 +76,11 @@ def _users_served(comparison: Scoreboard) -> Finding | None:
     return Finding("Users served better", table, sentence, draw)
 
 
-def lists_sentence(comparison: Scoreboard) -> str:
-    """Who ranks best, and whether that is the best predictor too."""
-    ranked = [result for result in comparison.everything if result.ndcg is not None]
-    if not ranked:
-        return "No test user has a well-rated item that the models know, so lists cannot be scored."
-    top, popular = max(ranked, key=lambda r: r.ndcg or 0), comparison["popular"]
-    sentence = (
-        f"{top.label} makes the best lists ({comparison.experiment.list_metric.term} {top.ndcg:.3f}"
-    )
-    if top.spec != popular.spec and popular.ndcg:
-        sentence += f", {(top.ndcg or 0) / popular.ndcg:.1f} times that of the most popular items"
-    predictors = [result for result in ranked if result.rmse is not None]
-    if len(predictors) < 2:
-        return sentence + ")."
-    closest = min(predictors, key=lambda r: r.rmse or 0)
-    if closest is top:
-        return sentence + ") and also predicts ratings best."
-    return sentence + f"), but {mid_sentence(closest.label)} predicts ratings best."
-
-
 def _leaders(leaders: dict[str, int | None], names: tuple[str, str], by: str) -> str:
     phrase = {
-        "activity": "for users with {} ratings",
+        "activity": "for users with a history of {}",
         "popularity": "on items with {} ratings",
+        "neighbors": "with {} neighbors",
         "rating": "on true ratings of {}",
     }[by]
     claims = []
@@ -108,14 +92,3 @@ def _leaders(leaders: dict[str, int | None], names: tuple[str, str], by: str) ->
             listed = " or ".join(filter(None, [", ".join(won[:-1]), won[-1]]))
             claims.append(f"{name} is clearly better {phrase.format(listed)}.")
     return " ".join(claims) or "Neither is clearly better in any group."
-
-
-def _trend(table: pd.DataFrame) -> str:
-    claims = []
-    for name, rows in table.groupby("model", sort=False):
-        first, last = rows.iloc[0], rows.iloc[-1]
-        claim = f"{name} is off by {first['score']:.2f} with {first['group']} neighbors"
-        if len(rows) > 1:
-            claim += f" and by {last['score']:.2f} with {last['group']}"
-        claims.append(f"{claim}.")
-    return " ".join(claims)

@@ -2,10 +2,9 @@
 
 import numpy as np
 
+from cf_core.data.holdout import FEWEST_TO_VALIDATE, bestsellers
 from cf_core.data.ratings import Ratings
-from cf_core.evaluation.metrics import bestsellers
 from cf_core.evaluation.scoreboard import Scoreboard
-from cf_core.evaluation.tuning import FEWEST_TO_TUNE
 from cf_core.models.base import Model
 from cf_core.models.lists.linear import Linear
 from cf_core.text import counted
@@ -42,25 +41,26 @@ def shortcut_notes(model: Model, lists: bool = True) -> list[str]:
 
 def _split_notes(board: Scoreboard) -> list[str]:
     experiment, lines = board.experiment, []
-    train, test = experiment.holdouts[0].train, experiment.holdouts[0].test
+    (train, test), noun = experiment.folds[0], experiment.ratings.noun
     if experiment.sampled:
         lines.append(
-            f"Scored on a seeded sample of {len(experiment.scored):,} of {experiment.test_users:,} "
+            f"Scored on a seeded sample of {len(experiment.scored):,} of "
+            f"{len(experiment.test_users):,} "
             "test users, the same for every model; the interval allows for that."
         )
     if experiment.test and (leaks := len(experiment.ratings) - len(train)):
         lines.append(
-            f"{leaks:,} test ratings were also in the training data, and were taken out of it."
+            f"{leaks:,} test {noun}s were also in the training data, and were taken out of it."
         )
     elif not experiment.test and (untimed := len(experiment.ratings) - len(train) - len(test)):
-        lines.append(f"{untimed:,} ratings have no time, so they were left out.")
-    if board.tune and len(train) < FEWEST_TO_TUNE:
-        lines.append(f"Nothing was tuned: that takes {FEWEST_TO_TUNE} training ratings.")
+        lines.append(f"{untimed:,} {noun}s have no time, so they were left out.")
+    if board.tune and len(train) < FEWEST_TO_VALIDATE:
+        lines.append(f"Nothing was tuned: that takes {FEWEST_TO_VALIDATE} training {noun}s.")
     unknown = np.mean(np.concatenate([(h.users < 0) | (h.items < 0) for h in experiment.holdouts]))
     if unknown > 0.25:
         lines.append(
-            f"{unknown:.0%} of the test ratings have a user or an item that is not in the training "
-            "ratings, so no model has neighbors for them."
+            f"{unknown:.0%} of the test {noun}s have a user or an item that is not in the training "
+            "part, so no model has neighbors for them."
         )
     return lines
 
@@ -87,7 +87,7 @@ def bestseller_sentence(share: float, ratings: Ratings) -> str:
 
 def _caveats(board: Scoreboard) -> list[str]:
     pulled = [result for result in board.results if result.spec.method.caveat == "pulled to zero"]
-    worse = [result for result in pulled if result.scores.loss > board["mean"].scores.loss]
+    worse = [result for result in pulled if (result.rmse or 0) > (board["mean"].rmse or 0)]
     if not worse:
         return []
     sides = " and ".join(dict.fromkeys(f"{result.spec.side}-based" for result in worse))

@@ -8,15 +8,22 @@ from cf_core.data.ratings import Ratings
 from cf_core.data.splitting import SEED
 from cf_core.evaluation.evaluator import Evaluator
 from cf_core.evaluation.metrics import LIST_LENGTH
+from cf_core.evaluation.outside import Outside
+from cf_core.reading.formats import in_memory
+from cf_core.reading.sources import name_of
 from cf_core.reporting.comparison import Comparison
 
 
 def command(comparison: Comparison) -> str:
     """Empty if the ratings or a model were made or changed in Python."""
     experiment = comparison.experiment
-    if any(result.spec.method.role == "unnamed" for result in comparison.results) or not all(
-        r.account and r.account.repeatable for r in (experiment.ratings, experiment.test) if r
-    ):
+    brought, names = _brought(comparison), _names(comparison)
+    sources = [experiment.ratings, experiment.test]
+    if len(brought) + len(names) < len(comparison.results):
+        return ""
+    if not all(r.account and r.account.repeatable for r in sources if r):
+        return ""
+    if any(in_memory(source) for files in brought.values() for source in files.values()):
         return ""
     account = _account(experiment.ratings)
     options = {**account.options, **split_options(experiment), "tune": comparison.tune}
@@ -26,8 +33,11 @@ def command(comparison: Comparison) -> str:
         options["test"] = _account(experiment.test).name
     name = f"./{account.name}" if account.name.startswith("-") else account.name
     words = ["cf-lab", "compare", name]
-    for result in comparison.results:
-        words += ["--model", str(result.spec)]
+    for model in names:
+        words += ["--model", model]
+    for model, files in brought.items():
+        for kind, source in files.items():
+            words += [f"--{kind}", f"{model}={name_of(source)}"]
     for option, value in options.items():
         if value is not False:
             values = [] if value is True else value if isinstance(value, tuple | list) else [value]
@@ -37,7 +47,10 @@ def command(comparison: Comparison) -> str:
 
 def comparison_code(comparison: Comparison) -> str:
     experiment = comparison.experiment
-    lines, arguments = [], [repr([str(result.spec) for result in comparison.results]), "ratings"]
+    models = [repr(name) for name in _names(comparison)]
+    for name, files in _brought(comparison).items():
+        models.append(call("cf.outside", repr(name), **{k: name_of(f) for k, f in files.items()}))
+    lines, arguments = [], [f"[{', '.join(models)}]", "ratings"]
     if experiment.test:
         lines.append(f"test = cf.read_ratings({_account(experiment.test).name!r}, like=ratings)")
         arguments.append("test")
@@ -52,6 +65,24 @@ def code(ratings: Ratings, *lines: str) -> str:
     reader = "cf.load" if account.built_in else "cf.read_ratings"
     load = call(reader, repr(account.name), **account.options)
     return "\n".join(["import cf_core as cf", "", f"ratings = {load}", *lines])
+
+
+def _names(comparison: Comparison) -> list[str]:
+    return [str(r.spec) for r in comparison.results if r.spec.method.role != "unnamed"]
+
+
+def _brought(comparison: Comparison) -> dict[str, dict[str, Any]]:
+    """The files of each model from outside."""
+    templates = {result.model: result.spec.method.template for result in comparison.results}
+    return {
+        name: {
+            kind: source
+            for kind, source in model.get_params(deep=False).items()
+            if source is not None
+        }
+        for name, model in templates.items()
+        if isinstance(model, Outside)
+    }
 
 
 def _account(ratings: Ratings) -> Account:

@@ -1,6 +1,7 @@
-"""A comparison as one HTML file that opens offline. It holds binned figures only, and no ids."""
+"""A comparison as one HTML file that opens offline. It holds no user's id or ratings."""
 
 import platform
+from collections.abc import Iterable
 from datetime import date
 from importlib.metadata import version
 from importlib.resources import files
@@ -17,19 +18,32 @@ from cf_core.evaluation.results import Result
 from cf_core.figures import comparison as charts
 from cf_core.figures.data import distribution
 from cf_core.figures.style import alt_text
+from cf_core.models.learned import Learned
 from cf_core.models.settings import as_text
-from cf_core.reporting import recipe
+from cf_core.reporting import answers, recipe
 from cf_core.reporting.comparison import ERROR_FIGURES, LIST_FIGURES, Comparison
-from cf_core.reporting.findings import findings, lists_sentence
+from cf_core.reporting.findings import findings
+from cf_core.reporting.follow_ups import FOLLOW_UPS, affordable_questions
 from cf_core.reporting.summary import examples, guessed_roles, health, shape
 
 LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn")
 
 
-def html_report(comparison: Comparison) -> str:
+def html_report(comparison: Comparison, questions: Iterable[str] | None = None) -> str:
+    """`questions` are those for `Comparison.ask`. By default, as many as the data's size allows."""
     experiment = comparison.experiment
     ratings = experiment.ratings
-    ranked = any(r.rmse is not None and r.ndcg is not None for r in comparison.results)
+    asked = affordable_questions(ratings, FOLLOW_UPS) if questions is None else questions
+    further = dict(comparison.follow_ups(asked))
+    mf = [experiment.result("mf", lists=bool(comparison.list_duel))] if "mf" in further else []
+    first_page = [
+        (found.title, found.sentence)
+        for name in ("mf", "latest")
+        if (found := further.pop(name, None))
+    ]
+    shown = list(
+        dict.fromkeys(result for duel in answers.duels(comparison) for result in duel.pair)
+    )
     template = files("cf_core.reporting").joinpath("report.html").read_text(encoding="utf-8")
     environment = Environment(autoescape=True, undefined=StrictUndefined)
     return environment.from_string(template).render(
@@ -37,12 +51,16 @@ def html_report(comparison: Comparison) -> str:
         experiment=experiment,
         ratings=ratings,
         account=ratings.account,
-        main_chart=_embedded(charts.dot_plot(comparison), 680),
+        headline=answers.summary(comparison),
+        advice=answers.advice(comparison),
+        answers=answers.answers(comparison) + first_page,
+        main_chart=_embedded(charts.bars(comparison, shown + mf), 680),
+        alike=_alike(comparison),
+        all_models=len(comparison.results) > 2 and _embedded(charts.dot_plot(comparison), 680),
         errors=comparison.display_table(ERROR_FIGURES).astype(object).map(_cell),
         lists=_with_shares(comparison.display_table(LIST_FIGURES)).astype(object).map(_cell),
+        further=[(found, _embedded(found.draw(), 680)) for found in further.values()],
         findings=[(found, _embedded(found.draw(), 335)) for found in findings(comparison).values()],
-        lists_chart=ranked and _embedded(charts.error_against_lists(comparison), 680),
-        lists_sentence=ranked and lists_sentence(comparison),
         distribution=_embedded(distribution(ratings), 680),
         health=health(ratings),
         settings={result.label: _settings(result) for result in comparison.results},
@@ -55,6 +73,19 @@ def html_report(comparison: Comparison) -> str:
         today=date.today().isoformat(),
         plotly=Markup(get_plotlyjs()),
     )
+
+
+def _alike(comparison: Comparison) -> list[tuple[str, str]]:
+    """A few well-known items with their nearest, unless numbers are all that names them."""
+    train = comparison.experiment.folds[0].train
+    model, shown = Learned("item").fit(train), set[str]()
+    rows: list[tuple[str, str]] = []
+    for code in train.most_rated("item")[:20]:
+        title, near = train.titles[code], list(model.neighbors(train.item_ids[code], 3)["title"])
+        if near and not title.isdecimal() and shown.isdisjoint([title, *near]) and len(rows) < 3:
+            rows.append((title, " · ".join(near)))
+            shown |= {title, *near}
+    return rows
 
 
 def _embedded(chart: go.Figure, width: int) -> Markup:

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cf_core.data.holdout import bestsellers
 from cf_core.data.ratings import Ratings
 from cf_core.errors import InputError
-from cf_core.evaluation.metrics import bestsellers
 from cf_core.models.base import Model
 from cf_core.models.lists.top import top_items
 from cf_core.models.queries import Users
@@ -56,11 +56,12 @@ def thinnest_user(ratings: Ratings) -> str:
 def most_disputed_user(experiment: Experiment, models: list[str]) -> str:
     """The user on whose held-out ratings two models differ most."""
     first, second = (experiment.result(model, lists=False) for model in models)
+    scores = first.on(experiment.metric)
     if first.estimates and second.estimates:
         gaps = np.abs(first.estimates.ratings - second.estimates.ratings)
     else:
-        gaps = np.abs(first.scores.values - second.scores.values)
-    people = first.scores.users
+        gaps = np.abs(scores.values - second.on(experiment.metric).values)
+    people = scores.users
     # The 3 keeps a user with one odd rating from winning.
     size = len(experiment.scored)
     disputes = np.bincount(people, gaps, size) / (np.bincount(people, minlength=size) + 3)

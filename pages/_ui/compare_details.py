@@ -7,7 +7,7 @@ from cf_core.figures import comparison as figures
 from cf_core.models.spec import Spec
 from cf_core.reporting import recipe
 from cf_core.reporting.comparison import LIST_FIGURES, Comparison
-from cf_core.reporting.findings import findings, lists_sentence
+from cf_core.reporting.findings import findings
 from cf_core.reporting.report import html_report
 from pages._ui import split_controls
 from pages._ui.lab import Lab
@@ -125,7 +125,7 @@ def _table(lab: Lab, overview: Comparison) -> None:
 
 def _judge_any_two(lab: Lab, result: Comparison) -> None:
     chart(figures.dot_plot(result), "lineup")
-    labels = {r.model: r.label for r in result.results if r.scores.metric == result.metric}
+    labels = {r.model: r.label for r in result.results if r.has(result.metric)}
     models = list(labels)
     left, right = st.columns(2)
     with left:
@@ -154,12 +154,10 @@ def _who_wins_where(overview: Comparison) -> None:
 def _lists(lab: Lab, overview: Comparison) -> None:
     with busy("Making every test user's top 10"):
         result = overview.experiment.compare(_lineup(lab, overview, True), between=overview.between)
-    st.markdown(for_markdown(lists_sentence(result)))
+    st.markdown(for_markdown(result.list_verdict and result.list_verdict.text))
     table = result.display_table(LIST_FIGURES)
     if table.empty:
         return
-    if not lab.ratings.implicit:
-        chart(figures.error_against_lists(result), "lists")
     st.dataframe(
         table,
         hide_index=True,

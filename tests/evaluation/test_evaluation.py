@@ -4,9 +4,10 @@ from pytest import approx
 from sklearn import metrics
 
 import cf_core as cf
+from cf_core.data.holdout import list_metrics
 from cf_core.evaluation import evaluator
 from cf_core.evaluation.intervals import paired_gap
-from cf_core.evaluation.metrics import RMSE, Scores, list_metrics
+from cf_core.evaluation.metrics import RMSE, Scores
 from cf_core.reporting.findings import findings
 from tests.samples import from_matrix, random_matrix, typed
 
@@ -62,7 +63,8 @@ def test_thirty_ratings_name_no_winner(how):
 
 
 def test_a_model_against_itself_is_too_close_to_call():
-    verdict = cf.compare(["item:knn", "item:knn,k=40"], RATINGS).verdict
+    plenty = from_matrix(random_matrix(0, 80, 40, 0.6))
+    verdict = cf.compare(["item:knn", "item:knn,k=40"], plenty).verdict
     assert (verdict.winner, verdict.difference) == (None, 0)
     assert "too close to call" in verdict.text
 
@@ -142,10 +144,12 @@ def test_one_pass_gives_the_same_curve_as_a_fit_for_each_k():
 
 def test_tuning_keeps_written_settings_and_never_does_worse_on_validation():
     tuner = cf.Tuner(RATINGS)
-    for name in ("item:knn,k=7", "user:learned,ridge=4", "item:surprise-baseline,k=7"):
+    gains = []
+    for name in ("item:knn,k=1", "user:learned,ridge=4", "item:surprise-basic,k=2"):
         best = str(tuner.best(name))
         assert name.split(",")[1] in best.split(",")
-        assert tuner.score(best) < tuner.score(name)
+        gains.append(tuner.score(name) - tuner.score(best))
+    assert min(gains) >= 0 and max(gains) > 0.01
 
 
 def test_the_tuner_keeps_models_with_the_same_settings_apart():

@@ -8,7 +8,7 @@ import cf_core as cf
 from cf_core.reporting import recipe
 from tests.samples import from_matrix, random_matrix
 
-TRAIN, TEST = cf.split(from_matrix(random_matrix(0, 60, 40, 0.4)))
+TRAIN, TEST = cf.split(from_matrix(random_matrix(0, 80, 40, 0.6)))
 
 
 class Constant(cf.Model):

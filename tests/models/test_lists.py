@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import cf_core as cf
 from cf_core import parallel
-from cf_core.evaluation.metrics import bestsellers
+from cf_core.data.holdout import bestsellers
 from cf_core.models import base
 from cf_core.models.lists import precision, regression
 from cf_core.reporting.notes import shortcut_notes

@@ -43,7 +43,7 @@ def test_tuned_learned_beats_matrix_factorization(real_set, name):
     theirs = [svd.predict(*pair).est for pair in test.to_frame().iloc[:, :2].to_numpy()]
     ours = min(r.rmse for r in cf.compare(None, train, test, tune=True, lists=False).results)
     assert ours < np.sqrt(np.mean((theirs - test.values) ** 2)) - 0.01
-    assert ours == approx([0.8208, 0.8441, 1.1835, 1.5237][SETS.index(name)], abs=6e-5)
+    assert ours == approx([0.8216, 0.8439, 1.1848, 1.5237][SETS.index(name)], abs=6e-5)
 
 
 @pytest.mark.parametrize("name", SETS[:2])

@@ -25,17 +25,26 @@ class Top(NamedTuple):
 
 
 def top_items(
-    train: Ratings, maker: ListMaker, users: Users, n: int, allowed: Mask | None = None
+    train: Ratings,
+    maker: ListMaker,
+    users: Users,
+    n: int,
+    allowed: Mask | None = None,
+    seen: Sparse | None = None,
 ) -> Top:
-    """Each user's `n` best unrated items. Ties go to the smaller id, and among fillers by prior."""
+    """Each user's `n` best unrated items. Ties go to the smaller id, and among fillers by prior.
+
+    `seen` has a line for each user of the items to pass over, in place of those that they rated.
+    """
     n, prior = min(n, train.n_items), _prior(train, maker)
     open_to_all = np.ones(train.n_items, dtype=bool) if allowed is None else allowed
     filler_rank = train.n_items + np.argsort(prior.order)
 
     def work(part: slice) -> Top:
-        evidence, seen = _evidence(maker, users[part]), users[part].ratings(train)
-        weights = maker.prior_weights(seen)
-        top = Top(*kernels.top_items(evidence, prior, weights, seen, open_to_all, n))
+        evidence, rated = _evidence(maker, users[part]), users[part].ratings(train)
+        passed = seen.take(np.arange(part.start, part.stop)) if seen else rated
+        weights = maker.prior_weights(rated)
+        top = Top(*kernels.top_items(evidence, prior, weights, passed, open_to_all, n))
         ties = np.where(top.backed, top.items, filler_rank[top.items])
         lines, order = np.arange(len(ties))[:, None], np.lexsort((ties, -top.scores.round(11)))
         return Top(top.items[lines, order], top.scores[lines, order], top.backed[lines, order])

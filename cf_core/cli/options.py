@@ -1,0 +1,65 @@
+"""The options that several commands share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from cf_core.reading.options import CHOICES
+
+COLUMN = "a name, or a number from 1"
+READING_OPTIONS: dict[str, dict[str, Any]] = {
+    "user-column": {"help": f"The users' column: {COLUMN}."},
+    "item-column": {"help": f"The items' column: {COLUMN}."},
+    "rating-column": {"help": f"The ratings' column: {COLUMN}, or none."},
+    "time-column": {"help": f"The times' column: {COLUMN}, or none."},
+    "items": {"help": "A file of item ids with their titles and genres.", "metavar": "FILE"},
+    "title-column": {"help": f"The titles' column, of the items file if there is one: {COLUMN}."},
+    "layout": {"help": "One rating a row, a matrix, or a list of items in each row."},
+    "header": {"help": "yes, no, or the number of the row that holds the names."},
+    "scale": {
+        "help": "The lowest and highest rating.",
+        "type": (float, float),
+        "metavar": "MIN MAX",
+    },
+    "zeros": {"help": "Whether 0 is a score or means not rated."},
+    "missing": {"help": "A value that means not rated, or none.", "metavar": "VALUE"},
+    "kind": {"help": "Ratings, or clicks, purchases and plays."},
+    "dates": {"help": "How to read 01/02/2024."},
+    "encoding": {"help": "The text's encoding, such as cp1252."},
+    "separator": {"help": "One character, or comma, tab, semicolon, pipe, :: or space."},
+    "sheet": {"help": "The sheet of a workbook."},
+    "min-per-user": {"help": "Leave out users with fewer ratings.", "type": click.IntRange(1)},
+    "min-per-item": {"help": "Leave out items with fewer ratings.", "type": click.IntRange(1)},
+}
+MODEL_HELP = "side:method[,setting=value...], such as item:knn,k=20."
+model_option = click.option("--model", default="item:learned", show_default=True, help=MODEL_HELP)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+tune_option = click.option(
+    "--tune", is_flag=True, help="Pick settings on a part of the training ratings."
+)
+
+
+spreadsheet_option = click.option(
+    "--spreadsheet",
+    is_flag=True,
+    help="Protect ids that look like formulas too. Without it, ids are exactly as written.",
+)
+
+
+def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    for name, details in reversed(READING_OPTIONS.items()):
+        choices: dict[str, Any] = {"type": click.Choice(CHOICES[name])} if name in CHOICES else {}
+        command = click.option(f"--{name}", **details, **choices)(command)
+    return command
+
+
+def split_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = [
+        click.option("--split", default="random", help="random (default), kfold, time or latest."),
+        click.option("--folds", type=int, help="Cross-validate in this many folds."),
+        click.option("--seed", type=int, default=1234, show_default=True),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command

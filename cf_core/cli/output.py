@@ -1,0 +1,76 @@
+"""Results go to standard output or a file; notes and progress to standard error."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import click
+import pandas as pd
+from tqdm import tqdm
+
+from cf_core.errors import InputError
+from cf_core.parallel import progress
+from cf_core.text import to_csv
+
+ID_COLUMNS = ("user", "item", "neighbor")
+
+
+def print_text(text: str) -> None:
+    """As UTF-8, whatever the console's own encoding, and all of it or an error."""
+    stream, rest = sys.stdout.buffer, memoryview((text.removesuffix("\n") + "\n").encode())
+    try:
+        while rest:  # An unbuffered stream may take only a part.
+            rest = rest[stream.write(rest) or 0 :]
+        stream.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        with suppress(OSError):  # Or Python would try to write the rest again as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        raise InputError(f"The output could not be written in full: {error.strerror}.") from None
+
+
+def print_csv(table: pd.DataFrame, spreadsheet: bool, header: bool = True) -> None:
+    if text := to_csv(table, () if spreadsheet else ID_COLUMNS, header):
+        print_text(text)
+
+
+def write_file(path: Path, pieces: Iterable[str]) -> None:
+    """An earlier file stays whole until the new one is."""
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(pieces)
+        if target.exists():
+            draft.chmod(target.stat().st_mode)
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+    note(f"Wrote {path}.")
+
+
+def note(*lines: str) -> None:
+    for line in filter(None, lines):
+        click.echo(line, err=True)
+
+
+@contextmanager
+def progress_bar() -> Iterator[None]:
+    layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}"
+    with tqdm(
+        total=1.0, delay=0.5, leave=False, disable=None, bar_format=layout, miniters=0
+    ) as bar:
+
+        def show(task: str, done: float) -> None:
+            bar.set_description_str(task, refresh=False)
+            bar.update(done - bar.n)
+
+        with progress(show):
+            yield

@@ -1,0 +1,137 @@
+"""How quality grows: with what a newcomer has rated, and with the amount of data."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from cf_core.data.arrays import Floats, Ints
+from cf_core.data.holdout import LIKED, Holdout, list_metrics
+from cf_core.data.ratings import Ratings
+from cf_core.data.sparse import Sparse
+from cf_core.data.splitting import Fold
+from cf_core.errors import InputError
+from cf_core.evaluation import scoring
+from cf_core.evaluation.evaluator import Evaluator
+from cf_core.evaluation.intervals import FEWEST_USERS
+from cf_core.evaluation.metrics import RMSE, Metric, Scores
+from cf_core.models.base import Model
+from cf_core.models.lists.simple import ByPrediction
+from cf_core.models.lists.top import top_items
+from cf_core.models.queries import Queries, Users
+from cf_core.models.spec import Spec
+from cf_core.parallel import report
+
+HISTORIES = (0, 1, 3, 5, 10, 20)
+SHARES = (0.25, 0.5, 0.75, 1.0)
+MOST_NEWCOMERS = 400
+MOST_TESTED = 30  # For each newcomer's predictions; lists are judged on all that they rated.
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """One model's scores at one step of a curve."""
+
+    step: float
+    spec: Spec
+    scores: Scores
+
+
+def newcomers(experiment: Evaluator, specs: list[Spec]) -> Iterator[Point]:
+    """People left out of training reveal more and more ratings, and are tested on their others.
+
+    The same people and the same test ratings serve at every step. Which ratings come first is
+    random, or by time under a split by time.
+    """
+    ratings, random = experiment.ratings, np.random.default_rng(experiment.seed)
+    counts = ratings.by_user.counts
+    enough = max(FEWEST_USERS, min(ratings.n_users // 20, 100))
+    longest = max((n for n in HISTORIES if np.sum(counts >= n + 3) >= enough), default=0)
+    eligible = np.flatnonzero(counts >= longest + 3)
+    size = min(MOST_NEWCOMERS, max(ratings.n_users // 5, FEWEST_USERS), len(eligible))
+    if not longest or size > ratings.n_users / 2:
+        raise InputError("Too few users have enough history to stand in for newcomers.")
+    is_new = np.isin(ratings.users, random.choice(eligible, size, replace=False))
+    train, theirs = ratings.subset(~is_new), ratings.subset(is_new)
+    codes = train.item_ids.get_indexer(theirs.item_ids)[theirs.items]
+    known = Sparse.from_counts(theirs.by_user.counts, codes, theirs.values, train.n_items)
+    by_time = experiment.split in ("time", "latest")
+    order = _ranks(theirs, random, theirs.times if by_time else None)
+    revealable, later = (
+        known.where((codes >= 0) & part) for part in (order < longest, order >= longest)
+    )
+    tested = known.where((codes >= 0) & (order >= longest) & (order < longest + MOST_TESTED))
+    models = [spec.build().fit(train) for spec in specs]
+    steps = [n for n in HISTORIES if n <= longest]
+    for done, n in enumerate(steps):
+        report("Trying newcomers", done / len(steps))
+        users = Users(np.arange(size), known.where((codes >= 0) & (order < n)))
+        for spec, model in zip(specs, models, strict=True):
+            if model.predictor_:
+                queries = Queries(users[tested.owners()], tested.indices.astype(int))
+                misses = model.clipped(model.predictor_.predict(queries)).ratings - tested.data
+                yield Point(n, spec, Scores(RMSE, misses**2, tested.owners()))
+            if _has_list_score(model):
+                yield Point(n, spec, _list_gains(model, users, revealable, later, experiment))
+
+
+def more_data(experiment: Evaluator, specs: list[Spec]) -> Iterator[Point]:
+    """The same test ratings, after training on a growing share of each user's ratings."""
+    holdout, train = experiment.holdouts[0], experiment.folds[0].train
+    order = _ranks(train, np.random.default_rng(experiment.seed), None)
+    jitter = np.random.default_rng(experiment.seed).random(train.n_users)[train.users]
+    places = (order + jitter) / train.by_user.counts[train.users] * (order > 0)
+    users, liked = holdout.listed_users(), holdout.placed(LIKED, np.inf)
+    for done, share in enumerate(SHARES):
+        report("Training on less", done / len(SHARES))
+        part = train if share == 1 else train.subset(places < share)
+        fewer = Holdout(Fold(part, holdout.test), holdout.scored)
+        codes, rated = part.item_ids.get_indexer(train.item_ids), train.by_user.take(users)
+        seen = rated._replace(indices=codes[rated.indices].astype(np.uint32)).where(
+            codes[rated.indices] >= 0
+        )
+        for spec in specs:
+            model = spec.build().fit(part)
+            if model.predictor_:
+                yield Point(share, spec, scoring.errors(scoring.predict(model, fewer), fewer))
+            if model.list_maker_ and _has_list_score(model) and len(liked):
+                top = top_items(
+                    part, model.list_maker_, Users(users), experiment.top, seen=seen
+                ).items
+                lists = np.where(top >= 0, np.flatnonzero(codes >= 0)[top], -1)
+                yield Point(
+                    share, spec, Scores.of_lists(experiment.list_metric, holdout.judge_lists(lists))
+                )
+
+
+def on_metric(points: list[Point], metric: Metric, spec: Spec) -> dict[float, Scores]:
+    return {p.step: p.scores for p in points if p.spec == spec and p.scores.metric is metric}
+
+
+def _has_list_score(model: Model) -> bool:
+    """Lists by predicted rating would take most of the time, to say nothing new."""
+    return bool(model.list_maker_) and not isinstance(model.list_maker_, ByPrediction)
+
+
+def _ranks(ratings: Ratings, random: np.random.Generator, times: Floats | None) -> Ints:
+    """Each rating's place, from 0, among its user's."""
+    keys = [random.random(len(ratings)), *([] if times is None else [times]), ratings.users]
+    ranks = np.empty(len(ratings), dtype=np.int64)
+    ranks[np.lexsort(keys)] = np.arange(len(ratings)) - ratings.by_user.indptr[ratings.users]
+    return ranks
+
+
+def _list_gains(
+    model: Model, users: Users, seen: Sparse, later: Sparse, experiment: Evaluator
+) -> Scores:
+    train = model.train_
+    assert model.list_maker_ is not None
+    liked = later.where(train.places(later.data) >= LIKED)
+    judged = np.flatnonzero(liked.counts)
+    lists = top_items(
+        train, model.list_maker_, users[judged], experiment.top, seen=seen.take(judged)
+    ).items
+    wanted = liked.owners().astype(np.int64) * train.n_items + liked.indices
+    hits = np.isin(judged[:, None] * train.n_items + lists, wanted) & (lists >= 0)
+    gains = list_metrics(hits, liked.counts[judged])["ndcg"].to_numpy()
+    return Scores(experiment.list_metric, gains, judged)

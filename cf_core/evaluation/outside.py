@@ -1,0 +1,112 @@
+"""Predictions and lists that were made elsewhere, as a model to be judged like any other."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from cf_core.data.arrays import Floats, Ints
+from cf_core.data.ratings import Ratings
+from cf_core.errors import InputError
+from cf_core.models.base import Model
+from cf_core.models.methods import METHODS, Method
+from cf_core.models.spec import Spec
+from cf_core.reading import read_pairs
+from cf_core.reading.sources import held, name_of
+from cf_core.text import counted
+
+PAIR = ["user", "item"]
+
+
+class Outside(Model):
+    """Nothing is dropped in its favor: whatever does not match the split is an error."""
+
+    def __init__(self, predictions: Any = None, lists: Any = None) -> None:
+        self.predictions = predictions
+        self.lists = lists
+
+    def __sklearn_clone__(self) -> Self:
+        return type(self)(self.predictions, self.lists)
+
+    def fit(self, train: Ratings) -> Self:
+        self.train_, self.predictor_, self.list_maker_ = train, None, None
+        return self
+
+    @property
+    def settings_(self) -> dict[str, Any]:
+        return {}
+
+    def require_match(self, ratings: Ratings, tests: list[Ratings]) -> None:
+        """The predictions must be for the pairs in `tests`: all of them, and no others."""
+        if self.lists is not None and len(tests) > 1:
+            raise InputError("Lists are judged on one split. Leave out the folds.")
+        if self.predictions is None:
+            return
+        if ratings.implicit:
+            raise InputError("Implicit data has nothing to predict. Bring lists instead.")
+        given = self._predicted(ratings).index
+        tested = pd.MultiIndex.from_frame(pd.concat([test.to_frame()[PAIR] for test in tests]))
+        advice = (
+            "Make the split with the same data and options, and predict each of its test pairs."
+        )
+        _refuse(self.predictions, tested[~tested.isin(given)], "lacks", "test pair", advice)
+        _refuse(self.predictions, given[~given.isin(tested)], "has", "extra pair", advice)
+
+    def predict(self, users: Any, items: Any, times: Any = None) -> Floats:
+        asked = pd.MultiIndex.from_arrays([users, items])
+        return np.asarray(self._predicted(self.train_).reindex(asked), dtype=float)
+
+    def coded_lists(self, users: Ints, top: int) -> Ints:
+        """An item keeps its rank, so an unknown or already rated one wastes a place."""
+        train, table = self.train_, _read(self.lists, self.train_, "rank")
+        places = table["rank"] - min(table["rank"].min(), 1)
+        if (places % 1 != 0).any() or table["rank"].min() < 0:
+            raise InputError(f"The ranks in {name_of(self.lists)} must be whole numbers from 1.")
+        twice = pd.MultiIndex.from_frame(table.loc[table.duplicated(["user", "rank"]), PAIR])
+        _refuse(self.lists, twice, "has", "repeated rank", "Give each place in a list one item.")
+        wanted = train.user_ids[users]
+        lacking = wanted[~wanted.isin(table["user"])]
+        _refuse(self.lists, lacking, "lacks", "list", "Make one for every user in the test file.")
+        lines, items = wanted.get_indexer(table["user"]), train.item_ids.get_indexer(table["item"])
+        if (items < 0).all():
+            raise InputError(f"No item in {name_of(self.lists)} is in the training data.")
+        lists, kept = np.full((len(users), top), -1), (lines >= 0) & (places < top).to_numpy()
+        lists[lines[kept], places.to_numpy(dtype=int)[kept]] = items[kept]
+        return lists
+
+    def _predicted(self, like: Ratings) -> pd.Series:
+        return _read(self.predictions, like, "prediction").set_index(PAIR)["prediction"]
+
+
+def outside(name: str, predictions: Any = None, lists: Any = None) -> Spec:
+    """Your own model for `compare`, from files or DataFrames.
+
+    `predictions` has `user,item,prediction` for every test pair, and `lists` has `user,item,rank`.
+    """
+    if predictions is None and lists is None:
+        raise InputError(f"Give predictions or lists for {name}.")
+    if not name.strip() or name.partition(",")[0].rpartition(":")[2].lower() in METHODS:
+        raise InputError(
+            f"{name!r} is no name for a model of your own. Choose one that is not taken."
+        )
+    return Spec(Method(name, name, Outside(held(predictions), held(lists)), "unnamed"))
+
+
+def _read(source: Any, like: Ratings, values: str) -> pd.DataFrame:
+    table = read_pairs(source, like, values)
+    pairs = pd.MultiIndex.from_frame(table[PAIR])
+    _refuse(source, pairs[pairs.duplicated()], "has", "repeated pair", "Give each pair once.")
+    advice = f"Every {values} must be a number."
+    _refuse(source, pairs[~(table[values].abs() < 1e100)], "has", f"unreadable {values}", advice)
+    return table
+
+
+def _refuse(source: Any, faulty: pd.Index, verb: str, noun: str, advice: str) -> None:
+    if len(faulty):
+        first = faulty[0]
+        where = (
+            f"user {first[0]} and item {first[1]}" if isinstance(first, tuple) else f"user {first}"
+        )
+        raise InputError(
+            f"{name_of(source)} {verb} {counted(len(faulty), noun)}, such as for {where}. {advice}"
+        )

@@ -1,0 +1,224 @@
+"""Matrix factorization by alternating least squares: what everyone else uses, as a yardstick."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from cf_core.caching import cached
+from cf_core.data.arrays import Floats
+from cf_core.data.holdout import FEWEST_TO_VALIDATE, validation
+from cf_core.data.ratings import Ratings
+from cf_core.data.sparse import Sparse
+from cf_core.models.base import Model
+from cf_core.models.centers import biases, residual_variance
+from cf_core.models.kernels.factors import improve
+from cf_core.models.lists.top import top_items
+from cf_core.models.lists.weights import weights
+from cf_core.models.parts import ListMaker, Predictor
+from cf_core.models.queries import Estimates, Queries, Users
+from cf_core.models.settings import check_settings
+from cf_core.models.view import transformed
+from cf_core.parallel import in_chunks, progress, report
+
+STEPS = 2
+RATING_PENALTIES = (0.7, 1, 1.2, 1.4, 1.7, 2, 2.4, 2.8, 4)
+LIST_PENALTIES = (3, 10, 30, 100, 300)
+CONFIDENCES = (1, 2.5, 5, 12, 30)
+
+
+class Factors(NamedTuple):
+    users: Floats
+    items: Floats
+
+
+class Loss(NamedTuple):
+    """Σ weight·(x·y)² − 2·entry·(x·y) over the entries, plus a penalty on each row's length.
+
+    With `all_pairs`, every pair adds (x·y)² too, which pulls what was not chosen toward 0.
+    """
+
+    by_user: Sparse
+    by_item: Sparse
+    penalty: float
+    all_pairs: bool
+
+    def improve(self, own: Floats, lines: Sparse, others: Floats, steps: int = STEPS) -> Floats:
+        rank = own.shape[1]
+        if self.all_pairs:  # In the basis of its eigenvectors, YᵀY is a diagonal.
+            spread, basis = np.linalg.eigh(others.T @ others)
+            own, others, weights = own @ basis, others @ basis, lines.data - np.sign(lines.data)
+        else:
+            weights = np.ones(len(lines.data))
+
+        def work(part: slice) -> None:
+            some = lines._replace(indptr=lines.indptr[part.start : part.stop + 1])
+            if self.all_pairs:
+                diagonals = spread[None] + np.float32(self.penalty)
+            else:
+                diagonals = np.outer(self.penalty * np.sqrt(some.counts + 1), np.ones(rank))
+            improve(own[part], some, weights, others, diagonals.astype(np.float32), steps)
+
+        with progress(None):
+            in_chunks("", work, (lines.counts + 4) * rank)
+        return own @ basis.T if self.all_pairs else own
+
+    def minimize(self, rank: int, sweeps: int) -> Factors:
+        random = np.random.default_rng(0)
+        items = 0.1 * random.standard_normal((self.by_item.height, rank), np.float32)
+        users = np.zeros((self.by_user.height, rank), np.float32)
+        for sweep in range(sweeps):
+            report("Factorizing", sweep / sweeps)
+            users = self.improve(users, self.by_user, items)
+            items = self.improve(items, self.by_item, users)
+        return Factors(users, items)
+
+    def of_users(self, factors: Factors, newcomers: Sparse | None) -> Floats:
+        """A newcomer's factors are solved against the items' as they are."""
+        if newcomers is None:
+            return factors.users
+        start = np.zeros((newcomers.height, factors.items.shape[1]), np.float32)
+        return self.improve(start, newcomers, factors.items, steps=20)
+
+
+@dataclass(frozen=True)
+class FactorRatings(Predictor):
+    """prediction = bias estimate + σ·x·y, with x and y fitted to the residuals over their σ.
+
+    Each row's penalty is `penalty`·√(count + 1). Left at None, it is picked on validation ratings.
+    """
+
+    train: Ratings
+    penalty: float | None
+
+    def predict(self, queries: Queries) -> Estimates:
+        train, known, newcomers = self.train, queries.known, queries.users.newcomers
+        center, penalty = biases(train, 5.0, 5.0), self.penalty or _best_penalty(train)
+        sigma, factors = np.sqrt(residual_variance(train, center)), _rating_factors(train, penalty)
+        if newcomers:
+            residuals = center.for_newcomers(newcomers).apply(newcomers, "user")
+            newcomers = residuals.with_data(residuals.data / (sigma or 1))
+        users = _rating_loss(train, penalty).of_users(factors, newcomers)
+        ratings, lines, items = center.at(queries), queries.users.lines[known], queries.items[known]
+
+        def work(part: slice) -> Floats:
+            return np.asarray(np.einsum("qf,qf->q", users[lines[part]], factors.items[items[part]]))
+
+        ratings[known] += sigma * np.concatenate(
+            in_chunks("Predicting", work, np.full(len(items), 2000))
+        )
+        return Estimates.plain(ratings, ~known)
+
+
+@dataclass(frozen=True)
+class FactorLists(ListMaker):
+    """score = x·y, fitted to 1 for what was liked and 0 for all else, as by Hu and others (2008).
+
+    A liked pair counts 1 + `confidence`·W times. Left at None, both are picked on validation.
+    """
+
+    train: Ratings
+    confidence: float | None
+    penalty: float | None
+
+    def scores(self, users: Users) -> Floats:
+        train = self.train
+        confidence, penalty = _best_for_lists(train, self.confidence, self.penalty)
+        factors = _list_factors(train, confidence, penalty)
+        if users.newcomers is None:
+            return np.asarray(factors.users[users.lines] @ factors.items.T)
+        liked = _confident(users.ratings(train), train, confidence)
+        return np.asarray(
+            Loss(liked, liked, penalty, True).of_users(factors, liked) @ factors.items.T
+        )
+
+
+class MatrixFactorization(Model):
+    def __init__(
+        self,
+        penalty: float | None = None,
+        list_penalty: float | None = None,
+        list_confidence: float | None = None,
+    ) -> None:
+        self.penalty = penalty
+        self.list_penalty = list_penalty
+        self.list_confidence = list_confidence
+
+    def check(self) -> None:
+        check_settings(self.get_params())
+
+    def make_predictor(self, train: Ratings) -> Predictor:
+        return FactorRatings(train, self.penalty)
+
+    def make_list_maker(self, train: Ratings) -> ListMaker:
+        return FactorLists(train, self.list_confidence, self.list_penalty)
+
+
+def _rating_loss(train: Ratings, penalty: float) -> Loss:
+    center = biases(train, 5.0, 5.0)
+    sigma = np.sqrt(residual_variance(train, center)) or 1.0
+    by_user, by_item = transformed(train, "user", center), transformed(train, "item", center)
+    return Loss(
+        by_user.with_data(by_user.data / sigma),
+        by_item.with_data(by_item.data / sigma),
+        penalty,
+        False,
+    )
+
+
+@cached()
+def _rating_factors(train: Ratings, penalty: float) -> Factors:
+    return _rating_loss(train, penalty).minimize(rank=64, sweeps=12)
+
+
+def _confident(lines: Sparse, train: Ratings, confidence: float) -> Sparse:
+    w = weights(train).of(lines.data)
+    return lines.with_data(1 + confidence * w).where(w > 0)
+
+
+@cached()
+def _list_factors(train: Ratings, confidence: float, penalty: float) -> Factors:
+    by_user, by_item = (_confident(train.by(side), train, confidence) for side in ("user", "item"))
+    return Loss(by_user, by_item, penalty, True).minimize(rank=128, sweeps=8)
+
+
+@cached()
+def _best_penalty(train: Ratings) -> float:
+    if len(train) < FEWEST_TO_VALIDATE:
+        return RATING_PENALTIES[-2]
+    held = validation(train)
+
+    def error(penalty: float) -> float:
+        queries = Queries(Users(held.users), held.items)
+        ratings = FactorRatings(held.train, penalty).predict(queries).ratings
+        return float(np.mean((ratings.clip(*train.scale) - held.actual) ** 2))
+
+    return _descend(RATING_PENALTIES, error)
+
+
+@cached(2)
+def _best_for_lists(
+    train: Ratings, confidence: float | None, penalty: float | None
+) -> tuple[float, float]:
+    if len(train) < FEWEST_TO_VALIDATE or (confidence and penalty):
+        return confidence or 5, penalty or LIST_PENALTIES[0]
+    held = validation(train)
+
+    @cache
+    def shortfall(confidence: float, penalty: float) -> float:
+        maker, users = FactorLists(held.train, confidence, penalty), Users(held.listed_users())
+        return -float(held.judge_lists(top_items(held.train, maker, users, 10).items)["ndcg"].sum())
+
+    best = penalty or _descend(LIST_PENALTIES, lambda each: shortfall(confidence or 5, each))
+    return confidence or _descend(CONFIDENCES, lambda each: shortfall(each, best)), best
+
+
+def _descend(values: Sequence[float], loss: Callable[[float], float]) -> float:
+    """From the middle value, downhill."""
+    at, loss = len(values) // 2, cache(loss)
+    for step in (-1, 1):
+        while 0 <= at + step < len(values) and loss(values[at + step]) < loss(values[at]):
+            at += step
+    return values[at]

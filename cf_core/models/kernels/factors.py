@@ -1,0 +1,61 @@
+"""One half of a sweep of alternating least squares."""
+
+import numpy as np
+
+from cf_core.data.arrays import Floats
+from cf_core.data.sparse import Sparse
+from cf_core.models.kernels.compiling import summing_kernel
+
+
+@summing_kernel
+def _dot(a: Floats, b: Floats) -> float:
+    total = np.float32(0)
+    for f in range(len(a)):
+        total += a[f] * b[f]
+    return total  # type: ignore[return-value]
+
+
+@summing_kernel
+def _add(out: Floats, factor: float, a: Floats) -> None:
+    for f in range(len(a)):
+        out[f] += np.float32(factor) * a[f]
+
+
+@summing_kernel
+def improve(
+    own: Floats, lines: Sparse, weights: Floats, others: Floats, diagonals: Floats, steps: int
+) -> None:
+    """Moves each line of `own` toward the x in (diagonal + Σ weight·y·yᵀ)·x = Σ entry·y.
+
+    The sums run over the line's entries, and y is their row of `others`. It takes some `steps` of
+    conjugate gradients from where it stands.
+    """
+    rank = own.shape[1]
+    rest, direction, image = (
+        np.empty(rank, np.float32),
+        np.empty(rank, np.float32),
+        np.empty(rank, np.float32),
+    )
+    for line in range(len(own)):
+        x, diagonal = own[line], diagonals[min(line, len(diagonals) - 1)]
+        entries = range(lines.indptr[line], lines.indptr[line + 1])
+        for f in range(rank):
+            rest[f] = -diagonal[f] * x[f]
+        for entry in entries:
+            y = others[lines.indices[entry]]
+            _add(rest, lines.data[entry] - weights[entry] * _dot(y, x), y)
+        direction[:], size = rest, _dot(rest, rest)
+        for _ in range(steps):
+            if size < 1e-12:
+                break
+            for f in range(rank):
+                image[f] = diagonal[f] * direction[f]
+            for entry in entries:
+                y = others[lines.indices[entry]]
+                _add(image, weights[entry] * _dot(y, direction), y)
+            stride, previous = size / _dot(direction, image), size
+            _add(x, stride, direction)
+            _add(rest, -stride, image)
+            size = _dot(rest, rest)
+            for f in range(rank):
+                direction[f] = rest[f] + np.float32(size / previous) * direction[f]

@@ -1,0 +1,113 @@
+"""The questions that settle a decision, each with its answer."""
+
+from typing import NamedTuple
+
+from cf_core.data.ratings import Ratings
+from cf_core.evaluation.metrics import RMSE
+from cf_core.evaluation.scoreboard import Duel, Scoreboard
+from cf_core.reporting.verdict import SIMPLE_WAYS, judge, standing
+from cf_core.text import mid_sentence
+
+
+class Answer(NamedTuple):
+    question: str
+    text: str
+
+
+def duels(board: Scoreboard) -> list[Duel]:
+    lists = board.list_duel
+    return [board.duel, lists] if lists and lists is not board.duel else [board.duel]
+
+
+def summary(board: Scoreboard) -> str:
+    """One sentence on ratings and lists together."""
+    ratings, (first, *rest) = board.experiment.ratings, duels(board)
+    if first.gap.outcome == "too few" or all(duel.futile for duel in duels(board)):
+        return judge(first, ratings).headline
+    if not rest or rest[0].gap.outcome == "too few":
+        return _capital(_clause(first, opening=True)) + "."
+    second = rest[0]
+    if first.winner and first.winner is second.winner:
+        return f"{first.names[first.gap.ahead]} predicts ratings better and makes better lists."
+    if first.pair == second.pair and not any(d.winner or d.futile for d in (first, second)):
+        return (
+            f"{first.names[0]} and {mid_sentence(first.names[1])} are level, on ratings and on "
+            "lists."
+        )
+    joint = ", but" if second.winner or first.futile != second.futile else ";"
+    return f"{_capital(_clause(first, opening=True))}{joint} {_clause(second, opening=False)}."
+
+
+def advice(board: Scoreboard) -> str:
+    """What to do. People see lists, so those come first."""
+    judged = [duel for duel in duels(board) if duel.gap.outcome != "too few"]
+    if not judged:
+        return "Collect more data before choosing."
+    lists = next((duel for duel in judged if duel.metric is not RMSE), None)
+    if all(duel.futile for duel in judged):
+        return f"For now, keep to {SIMPLE_WAYS[judged[-1].yardstick.model]}."
+    winners = {duel.metric is RMSE: duel.names[duel.gap.ahead] for duel in judged if duel.winner}
+    if lists and lists.futile:
+        return (
+            f"Show bestsellers as lists, and use {mid_sentence(winners.get(True, 'either'))} for "
+            "predicted ratings."
+        )
+    if len(set(winners.values())) > 1:
+        return (
+            f"Use {mid_sentence(winners[False])} for lists, and {mid_sentence(winners[True])} for "
+            "predicted ratings."
+        )
+    if not winners:
+        return "Either will do, so take the one that is easier to run."
+    return f"Use {mid_sentence(next(iter(winners.values())))}."
+
+
+def answers(board: Scoreboard) -> list[Answer]:
+    ratings, both = board.experiment.ratings, duels(board)
+    found = [Answer("Does it work on this data?", _works(both, ratings))]
+    for duel in both:
+        question = (
+            "Which predicts ratings better?" if duel.metric is RMSE else "Which makes better lists?"
+        )
+        found.append(Answer(question, judge(duel, ratings).text + _spread(duel)))
+    return [answer for answer in found if answer.text]
+
+
+def _works(both: list[Duel], ratings: Ratings) -> str:
+    judged = [duel for duel in both if standing(duel, ratings)]
+    beats = [duel.standings[duel.gap.ahead].leader == 0 for duel in judged]
+    if not judged:
+        return ""
+    word = "Yes." if all(beats) else "In part." if any(beats) else "Not clearly."
+    return " ".join([word, *(standing(duel, ratings) for duel in judged if not duel.futile)])
+
+
+def _clause(duel: Duel, opening: bool) -> str:
+    what = "ratings" if duel.metric is RMSE else "lists"
+    if duel.futile:
+        return (
+            "neither beats "
+            f"{'a simple guess on ratings' if duel.metric is RMSE else 'bestsellers on lists'}"
+        )
+    if duel.winner:
+        does = "predicts ratings better" if duel.metric is RMSE else "makes better lists"
+        return f"{mid_sentence(duel.names[duel.gap.ahead])} {does}"
+    who = " and ".join(map(mid_sentence, duel.names)) if opening else "the two"
+    return f"{who} are level on {what}"
+
+
+def _spread(duel: Duel) -> str:
+    ahead, behind = (
+        duel.pair[n].on(duel.metric).by_fold() for n in (duel.gap.ahead, 1 - duel.gap.ahead)
+    )
+    if len(ahead) < 2 or duel.gap.outcome == "too few":
+        return ""
+    won = sum(duel.metric.loss(a) < duel.metric.loss(b) for a, b in zip(ahead, behind, strict=True))
+    return (
+        f" {duel.names[duel.gap.ahead]} is ahead in {won} of {len(ahead)} folds, with figures from "
+        f"{min(ahead):.3f} to {max(ahead):.3f}."
+    )
+
+
+def _capital(text: str) -> str:
+    return text[0].upper() + text[1:]

@@ -1,0 +1,167 @@
+"""Further questions about a comparison. Each takes work of its own, so each is asked apart."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+import pandas as pd
+
+from cf_core.data.ratings import Ratings
+from cf_core.errors import InputError
+from cf_core.evaluation import curves
+from cf_core.evaluation.intervals import paired_gap
+from cf_core.evaluation.metrics import RMSE
+from cf_core.evaluation.outside import Outside
+from cf_core.evaluation.scoreboard import Duel, Scoreboard
+from cf_core.figures.comparison import bars
+from cf_core.figures.curves import growth
+from cf_core.models.spec import Spec
+from cf_core.reporting.answers import duels, summary
+from cf_core.reporting.findings import Finding
+from cf_core.reporting.verdict import interval, relation
+from cf_core.text import counted, mid_sentence
+
+MOST_FOR_FOLLOW_UPS = 500_000
+
+
+def against_mf(board: Scoreboard) -> Finding:
+    mf = board.experiment.result("mf", lists=board.list_duel is not None)
+    claims, rows = [], []
+    for duel in duels(board):
+        what, name = "ratings" if duel.metric is RMSE else "lists", duel.names[duel.gap.ahead]
+        ours, theirs = duel.best.on(duel.metric), mf.on(duel.metric)
+        gap = board.experiment.gap(ours, theirs)
+        if gap.outcome == "too few":
+            continue
+        lead = (
+            f"On {what}, matrix factorization wins: {mid_sentence(name)} is"
+            if gap.leader == 1
+            else f"On {what}, {mid_sentence(name)} is"
+        )
+        claims.append(
+            f"{lead} {relation(gap, ours.overall, theirs.overall)}, at {ours.overall:.3f} against "
+            f"{theirs.overall:.3f} ({interval(gap)})."
+        )
+        winner = None if gap.leader is None else (duel.best.model, "mf")[gap.leader]
+        rows.append(
+            (
+                duel.metric.key,
+                duel.best.model,
+                ours.overall,
+                theirs.overall,
+                gap.low,
+                gap.high,
+                winner,
+            )
+        )
+    if not claims:
+        raise InputError("There is too little data to tell.")
+    table = pd.DataFrame(rows, columns=["metric", "model", "score", "mf", "low", "high", "winner"])
+    draw = partial(bars, board, [*dict.fromkeys([*board.pair, mf])])
+    return Finding("Is it better than matrix factorization?", table, " ".join(claims), draw)
+
+
+def on_latest(board: Scoreboard) -> Finding:
+    experiment = board.experiment
+    if experiment.split not in ("random", "kfold") or experiment.ratings.times is None:
+        raise InputError("This takes data with times, and a random split to set it against.")
+    later = Scoreboard(experiment.by_latest(), _specs(board), lists=board.list_duel is not None)
+    rows = [(d.metric.key, r.model, r.on(d.metric).overall) for d in duels(later) for r in d.pair]
+    sentence = (
+        f"Tested on each user's latest {experiment.ratings.noun}s: {mid_sentence(summary(later))}"
+    )
+    if board.list_duel and later.list_duel and later.list_duel.best.ndcg is not None:
+        now, then = board.list_duel.best.ndcg or 0, later.list_duel.best.ndcg
+        simple = later.list_duel.yardstick.ndcg
+        sentence += (
+            f" Lists score {then:.3f} there ({simple:.3f} for bestsellers), against {now:.3f} on a "
+            "random split"
+        )
+        sentence += ", which flatters them." if then < 0.9 * now else "."
+    table = pd.DataFrame(rows, columns=["metric", "model", "score"])
+    return Finding(
+        "Does it hold for what comes next?", table, sentence, partial(bars, later, list(later.pair))
+    )
+
+
+def newcomers(board: Scoreboard) -> Finding:
+    points, claims = list(curves.newcomers(board.experiment, _with_yardsticks(board))), []
+    for duel, spec, simple in _best_and_yardstick(board):
+        own, theirs = (curves.on_metric(points, duel.metric, each) for each in (spec, simple))
+        wins = {n: paired_gap(own[n], theirs[n]).leader == 0 for n in own}
+        first = min(
+            (n for n in wins if all(won for m, won in wins.items() if m >= n)), default=None
+        )
+        name, noun = mid_sentence(duel.names[duel.gap.ahead]), board.experiment.ratings.noun
+        rival = "a simple guess" if duel.metric is RMSE else "bestsellers"
+        if wins and first is None:
+            claims.append(
+                f"Even after {counted(int(max(wins)), noun)}, {name} does not clearly beat {rival}."
+            )
+        elif wins:
+            start = f"From {counted(int(first), noun)} on" if first else "From the start"
+            claims.append(f"{start}, {name} beats {rival}.")
+    title, across = (
+        "What about new customers?",
+        f"{board.experiment.ratings.noun.capitalize()}s so far",
+    )
+    return _curve(title, points, " ".join(reversed(claims)), across, "d")
+
+
+def more_data(board: Scoreboard) -> Finding:
+    points, claims = list(curves.more_data(board.experiment, _with_yardsticks(board))), []
+    for duel, spec, _ in _best_and_yardstick(board):
+        if own := curves.on_metric(points, duel.metric, spec):
+            gap, what = (
+                paired_gap(own[1.0], own[0.75]),
+                "predictions" if duel.metric is RMSE else "lists",
+            )
+            if gap.leader == 0:
+                gain = relation(gap, own[1.0].overall, own[0.75].overall)
+                claims.append(
+                    f"The last quarter of the data made {what} {gain}, so more should help."
+                )
+            elif gap.outcome != "too few":
+                claims.append(f"The last quarter of the data did not clearly improve {what}.")
+    return _curve(
+        "Would more data help?", points, " ".join(claims), "Share of the training data", ".0%"
+    )
+
+
+FOLLOW_UPS: dict[str, Callable[[Scoreboard], Finding]] = {
+    "mf": against_mf,
+    "latest": on_latest,
+    "newcomers": newcomers,
+    "more-data": more_data,
+}
+
+
+def affordable_questions(ratings: Ratings, questions: Iterable[str]) -> list[str]:
+    """Those that are answered without being asked: on larger data they would take minutes."""
+    return list(questions) if len(ratings) <= MOST_FOR_FOLLOW_UPS else []
+
+
+def _specs(board: Scoreboard) -> list[Spec]:
+    """The duels' models as they ran, less any from outside, which cannot be trained again."""
+    specs = dict.fromkeys(result.ran[0] for duel in duels(board) for result in duel.pair)
+    if not (own := [spec for spec in specs if not isinstance(spec.method.template, Outside)]):
+        raise InputError("This takes a model that CF Lab can train again.")
+    return own
+
+
+def _with_yardsticks(board: Scoreboard) -> list[Spec]:
+    return list(dict.fromkeys([*_specs(board), *(duel.yardstick.spec for duel in duels(board))]))
+
+
+def _best_and_yardstick(board: Scoreboard) -> list[tuple[Duel, Spec, Spec]]:
+    return [(duel, duel.best.ran[0], duel.yardstick.spec) for duel in duels(board)]
+
+
+def _curve(
+    title: str, points: list[curves.Point], sentence: str, across: str, form: str
+) -> Finding:
+    if not sentence:
+        raise InputError("There is too little data to tell.")
+    points = [point for point in points if len(point.scores.values)]
+    rows = [(p.step, str(p.spec), p.scores.metric.key, p.scores.overall) for p in points]
+    table = pd.DataFrame(rows, columns=["step", "model", "metric", "score"])
+    return Finding(title, table, sentence, partial(growth, points, across, form, sentence))

@@ -1,0 +1,22 @@
+"""A split as files, for training a model elsewhere."""
+
+from collections.abc import Iterator
+
+from cf_core.data.ratings import Ratings
+from cf_core.data.splitting import Fold
+from cf_core.text import to_csv
+
+ROWS = 1_000_000
+
+
+def split_files(folds: list[Fold]) -> Iterator[tuple[str, Iterator[str]]]:
+    """Each file's name, and its text in pieces. Ids are exactly as written, to be joined on."""
+    for number, fold in enumerate(folds, 1):
+        for name, ratings in fold._asdict().items():
+            yield f"fold-{number}/{name}.csv" if len(folds) > 1 else f"{name}.csv", _pieces(ratings)
+
+
+def _pieces(ratings: Ratings) -> Iterator[str]:
+    for start in range(0, len(ratings), ROWS):
+        frame = ratings.to_frame(slice(start, start + ROWS)).rename(columns={"count": "rating"})
+        yield to_csv(frame, ("user", "item"), header=start == 0)
