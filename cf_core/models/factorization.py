@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +25,7 @@ from cf_core.parallel import in_chunks, progress, report
 
 STEPS = 2
 RATING_PENALTIES = (0.7, 1, 1.2, 1.4, 1.7, 2, 2.4, 2.8, 4)
-LIST_PENALTIES = (3, 10, 30, 100, 300)
+LIST_PENALTIES = (0.5, 1.5, 3, 5, 8, 16, 32)  # For each unit of a liked pair's weight
 CONFIDENCES = (1, 2.5, 5, 12, 30)
 
 
@@ -203,16 +203,22 @@ def _best_for_lists(
     train: Ratings, confidence: float | None, penalty: float | None
 ) -> tuple[float, float]:
     if len(train) < FEWEST_TO_VALIDATE or (confidence and penalty):
-        return confidence or 5, penalty or LIST_PENALTIES[0]
+        return confidence or 5, penalty or 3
     held = validation(train)
 
     @cache
-    def shortfall(confidence: float, penalty: float) -> float:
-        maker, users = FactorLists(held.train, confidence, penalty), Users(held.listed_users())
+    def shortfall(confidence: float, per_weight: float) -> float:
+        maker = FactorLists(held.train, confidence, penalty or per_weight * (1 + confidence))
+        users = Users(held.listed_users())
         return -float(held.judge_lists(top_items(held.train, maker, users, 10).items)["ndcg"].sum())
 
-    best = penalty or _descend(LIST_PENALTIES, lambda each: shortfall(confidence or 5, each))
-    return confidence or _descend(CONFIDENCES, lambda each: shortfall(each, best)), best
+    # The best penalty rises with the confidence, so the search keeps the two in step.
+    def best_step(confidence: float) -> float:
+        return 0 if penalty else _descend(LIST_PENALTIES, partial(shortfall, confidence))
+
+    step = best_step(confidence or 5)
+    chosen = confidence or _descend(CONFIDENCES, lambda each: shortfall(each, step))
+    return chosen, penalty or best_step(chosen) * (1 + chosen)
 
 
 def _descend(values: Sequence[float], loss: Callable[[float], float]) -> float:
