@@ -15,6 +15,7 @@ PARTS = {
     "compiling": (features.compiling, []),
     "knn": (peers.knn, SMALL),
     "learned": (peers.learned, SMALL),
+    "combined": (opponents.combined, ["movies", "lectures"]),
     "mf": (opponents.mf, ["movies", "lectures"]),
     "search": (peers.search, SMALL),
     "reading": (features.reading, ["1M", "10M"]),

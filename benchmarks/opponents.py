@@ -1,20 +1,32 @@
-"""Whether `mf` is a real opponent: beside Surprise's SVD and implicit's ALS, both tuned."""
+"""Accuracy: `mf` beside Surprise's SVD and implicit's ALS, and `combined` beside myFM."""
 
 import warnings
 from collections.abc import Iterator
+from contextlib import redirect_stderr
+from dataclasses import replace
+from io import StringIO
 from itertools import product
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_matrix
+from scipy.sparse import csr_matrix, eye, hstack
+from sklearn.preprocessing import OneHotEncoder
 from threadpoolctl import threadpool_limits
 
 import cf_core as cf
 from benchmarks.generate import open_set
-from benchmarks.measuring import isolated, print_table
+from benchmarks.measuring import isolated, print_table, typical
+from cf_core.data.content import all_items, genre_shares, has_content, years
+from cf_core.data.holdout import Holdout
+from cf_core.data.ratings import SIDES, Side
+from cf_core.data.splitting import Fold
+from cf_core.data.times import DAY
 from cf_core.models.lists.weights import weights
+from cf_core.models.queries import Queries
+from cf_core.models.warm_up import warm_up
 
 SVD_SETTINGS = [
     {"n_factors": 150, "n_epochs": epochs, "reg_all": penalty, "random_state": 0}
@@ -75,3 +87,80 @@ def mf(sets: list[str]) -> None:
     rows: Iterator[list[object]] = (isolated(_figures, data) for data in sets)
     headings = ["data", "`mf` RMSE", "Surprise's SVD", "`mf` nDCG@10", "implicit's ALS"]
     print_table("`mf` beside tuned peers", headings, rows)
+
+
+def _myfm(data: str) -> tuple[float, float]:
+    """With who-rated-what features on both sides, and the day, genres and year where known."""
+    from myfm import MyFMRegressor, RelationBlock
+
+    train, test = cf.split(open_set(data))
+    started, held = perf_counter(), Holdout(Fold(train, test), test.user_ids)
+    blocks = {side: _block(train, side) for side in SIDES}
+    codes = [
+        {"user": train.users, "item": train.items},
+        {
+            "user": held.users % (train.n_users + 1),
+            "item": Queries.of(held).catalog_items % blocks["item"][0].shape[0],
+        },
+    ]
+    relations = [
+        [RelationBlock(part[s].tolist(), csr_matrix(hstack(blocks[s]))) for s in SIDES]
+        for part in codes
+    ]
+    groups, days = [piece.shape[1] for side in SIDES for piece in blocks[side]], [None, None]
+    if train.times is not None and test.times is not None:
+        encoder = OneHotEncoder(handle_unknown="ignore").fit(train.times[:, None] // DAY)
+        days = [encoder.transform(times[:, None] // DAY) for times in (train.times, test.times)]
+        groups.insert(0, len(encoder.categories_[0]))
+    model = MyFMRegressor(rank=16 if len(train) < 500_000 else 32)
+    with redirect_stderr(StringIO()):
+        model.fit(
+            days[0],
+            train.values,
+            X_rel=relations[0],
+            n_iter=200,
+            n_kept_samples=190,
+            group_shapes=groups,
+        )
+    predictions = model.predict(days[1], relations[1]).clip(*train.scale)
+    return perf_counter() - started, float(np.sqrt(np.mean((predictions - test.values) ** 2)))
+
+
+def _block(train: cf.Ratings, side: Side) -> list[Any]:
+    """One side's groups of features, with lines for the ids that have no rating too."""
+    height = 1 + len(all_items(train) if side == "item" else train.user_ids)
+    rows = train.by(side)
+    marks = rows.with_data(np.repeat(rows.counts**-0.5, rows.counts)).padded(height).to_scipy()
+    pieces = [eye(height, rows.height), marks]
+    if side == "item" and has_content(train):
+        dated = OneHotEncoder().fit_transform(np.nan_to_num(years(train))[:, None])
+        pieces += [csr_matrix(genre_shares(train).to_numpy(dtype=float)), dated]
+    return [piece for piece in pieces if piece.shape[1]]
+
+
+def _combined(data: str) -> tuple[float, float]:
+    warm_up()
+    train, test = cf.split(open_set(data))
+    pairs = test.to_frame()
+
+    def job() -> Any:
+        return (
+            cf.model("combined")
+            .fit(replace(train))
+            .predict(pairs["user"], pairs["item"], test.times)
+        )
+
+    seconds, predictions = typical(job)
+    return seconds, float(np.sqrt(np.mean((predictions - test.values) ** 2)))
+
+
+def combined(sets: list[str]) -> None:
+    def rows() -> Iterator[list[object]]:
+        for data in sets:
+            ours, theirs = isolated(_combined, data), isolated(_myfm, data)
+            cells = (f"{error:.4f} in {seconds:.3g} s" for seconds, error in (ours, theirs))
+            yield [Path(data).name, *cells, f"{theirs[0] / ours[0]:.0f}×"]
+
+    print_table(
+        "`combined`, fit and predict: RMSE and time", ["data", "CF Lab", "myFM", "lead"], rows()
+    )

@@ -2,9 +2,11 @@ from .data.genres import items_in_genre as items_in_genre
 from .data.ratings import Ratings as Ratings
 from .data.splitting import split as split
 from .errors import InputError as InputError
+from .evaluation.outside import outside as outside
 from .evaluation.tuning import Tuner as Tuner
 from .evaluation.tuning import tune as tune
 from .models.base import Model as Model
+from .models.combined import Combined as Combined
 from .models.inspection import evidence as evidence
 from .models.inspection import heatmap as heatmap
 from .models.knn import KNN as KNN
@@ -22,4 +24,3 @@ from .reporting.findings import breakdown as breakdown
 from .reporting.report import html_report as html_report
 
 __version__: str
-from .evaluation.outside import outside as outside

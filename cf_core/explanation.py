@@ -1,15 +1,27 @@
 """The receipt for one prediction and one list score: a model's terms, in tables and in words."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from cf_core.data.arrays import Floats, Ints
 from cf_core.data.ratings import Ratings, Side
+from cf_core.text import mid_sentence
 
-COLUMNS = ["kind", "neighbor", "label", "rating", "deviation", "similarity", "weight", "value"]
+COLUMNS = [
+    "kind",
+    "neighbor",
+    "label",
+    "rating",
+    "deviation",
+    "similarity",
+    "weight",
+    "value",
+    "side",
+]
 Start = Literal["mean", "user bias", "item bias", "user mean", "item mean", "zero", "liking"]
 START_LABELS: dict[Start, str] = {
     "mean": "Average rating",
@@ -20,6 +32,27 @@ START_LABELS: dict[Start, str] = {
     "zero": "Start",
     "liking": "How well it is liked in general",
 }
+
+
+# What a term says when it raises the prediction, and when it lowers it.
+REASON_LABELS = {
+    "genre": ("Likes {}", "Is cool on {}"),
+    "era": ("Likes titles from around {}", "Is cool on titles from around {}"),
+    "sitting": ("Was rating generously in that sitting", "Was rating harshly in that sitting"),
+    "day": ("Was rating generously that day", "Was rating harshly that day"),
+    "season": ("Was rating generously in those months", "Was rating harshly in those months"),
+    "fashion": ("It was in favor at the time", "It was out of favor at the time"),
+}
+
+
+class Reason(NamedTuple):
+    """A term that is no single neighbor's."""
+
+    kind: Literal["genre", "era", "sitting", "day", "season", "fashion"]
+    subject: str = ""
+
+    def label(self, value: float) -> str:
+        return REASON_LABELS[self.kind][int(value < 0)].format(self.subject)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,28 +69,40 @@ class Neighbors:
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """A number as its starting terms plus its neighbors' terms."""
+    """A number as its starting terms, its neighbors' terms on one side or both, and others."""
 
     start: dict[Start, float]
-    neighbors: Neighbors
+    neighbors: tuple[Neighbors, ...]
     centered: bool = True
+    reasons: dict[Reason, float] = field(default_factory=dict)
+
+    @staticmethod
+    def joined(start: dict[Start, float], sides: "Sequence[Terms]", weights: Floats) -> "Terms":
+        pairs = list(zip(sides, weights, strict=True))
+        return Terms(
+            start,
+            tuple(replace(n, weights=w * n.weights) for side, w in pairs for n in side.neighbors),
+            reasons={r: w * value for side, w in pairs for r, value in side.reasons.items()},
+        )
 
     @property
     def total(self) -> float:
-        return float(sum(self.start.values()) + self.neighbors.weights @ self.neighbors.deviations)
+        moved = sum(near.weights @ near.deviations for near in self.neighbors)
+        return float(sum(self.start.values()) + moved + sum(self.reasons.values()))
 
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
     """`terms["value"]` adds up to `prediction`, and `score_terms["value"]` to the list's `score`.
 
-    A term's `kind` is `start`, `neighbor` or `clip`. A neighbor's value is weight·deviation.
+    A term's `kind` is `start`, `neighbor`, `clip` or, in `combined`, `context`. A neighbor's value
+    is weight·deviation, and its `side` says whether it is an item or a user.
     Implicit data has no prediction, so that is NaN and `terms` is empty.
     """
 
     item: str
     title: str
-    side: Side
+    side: Side | None
     prediction: float
     terms: pd.DataFrame
     score: float
@@ -88,16 +133,17 @@ def explain(
     clip: bool,
     newcomer: bool,
 ) -> Explanation:
-    side, they = listing.neighbors.side, "you" if newcomer else "they"
+    side = listing.neighbors[0].side if len(listing.neighbors) == 1 else None
+    they = "you" if newcomer else "they"
     prediction, terms, sentence = np.nan, pd.DataFrame(columns=COLUMNS), ""
     if rating:
         prediction = float(np.clip(rating.total, *train.scale)) if clip else rating.total
         terms = _table(train, rating, prediction)
-        sentence = _rating_sentence(terms, side, rating.centered, they)
+        sentence = _rating_sentence(terms, rating.centered, they)
     score_terms = _table(train, listing, listing.total)
     why_listed = "This method lists items by their predicted rating."
     if not by_rating:
-        why_listed = _score_sentence(score_terms, side, they, train.implicit)
+        why_listed = _score_sentence(score_terms, they, train.implicit)
     return Explanation(
         item=train.item_ids[item],
         title=train.labels("item")[item],
@@ -112,63 +158,74 @@ def explain(
 
 
 def _table(train: Ratings, terms: Terms, total: float) -> pd.DataFrame:
-    """Starting terms, neighbors from the largest effect down, then any step to `total`."""
-    near, labels = terms.neighbors, [START_LABELS[name] for name in terms.start]
-    start = pd.DataFrame({"kind": "start", "label": labels, "value": list(terms.start.values())})
-    values = near.weights * near.deviations
-    columns = {
-        "kind": "neighbor",
-        "neighbor": train.ids(near.side)[near.codes],
-        "label": train.labels(near.side)[near.codes],
-        "rating": near.ratings,
-        "deviation": near.deviations,
-        "similarity": np.nan if near.similarities is None else near.similarities,
-        "weight": near.weights,
-        "value": values,
-    }
-    parts = [start, pd.DataFrame(columns).iloc[np.argsort(-np.abs(values), kind="stable")]]
+    """Starting terms, the others from the largest effect down, then any step to `total`."""
+    rows = [("start", START_LABELS[name], value) for name, value in terms.start.items()]
+    rows += [("context", reason.label(value), value) for reason, value in terms.reasons.items()]
     if total != terms.total:
-        step = {"kind": "clip", "label": "Clipped to the scale", "value": total - terms.total}
-        parts.append(pd.DataFrame([step]))
-    filled = [part for part in parts if len(part)] or [start]
-    return pd.concat(filled, ignore_index=True).reindex(columns=COLUMNS)
+        rows.append(("clip", "Clipped to the scale", total - terms.total))
+    parts = [pd.DataFrame(rows, columns=["kind", "label", "value"])]
+    for near in (near for near in terms.neighbors if len(near.codes)):
+        columns = {
+            "kind": "neighbor",
+            "neighbor": train.ids(near.side)[near.codes],
+            "label": train.labels(near.side)[near.codes],
+            "rating": near.ratings,
+            "deviation": near.deviations,
+            "similarity": np.nan if near.similarities is None else near.similarities,
+            "weight": near.weights,
+            "value": near.weights * near.deviations,
+            "side": near.side,
+        }
+        parts.append(pd.DataFrame(columns))
+    table = pd.concat(parts, ignore_index=True).reindex(columns=COLUMNS)
+    kinds, sizes = table["kind"].to_numpy(), np.abs(table["value"].to_numpy())
+    places = np.select([kinds == "start", kinds == "clip"], [-np.inf, np.inf], -sizes)
+    return table.iloc[np.argsort(places, kind="stable")].reset_index(drop=True)
 
 
-def _rating_sentence(terms: pd.DataFrame, side: Side, centered: bool, they: str) -> str:
+def _rating_sentence(terms: pd.DataFrame, centered: bool, they: str) -> str:
     """Names the neighbor that pushed hardest in the direction that the estimate moved."""
-    neighbors = terms[terms["kind"] == "neighbor"]
+    neighbors, context = (terms[terms["kind"] == kind] for kind in ("neighbor", "context"))
     start = terms.loc[terms["kind"] == "start", "value"].sum()
     total, moved = terms["value"].sum(), neighbors["value"].sum()
     if neighbors.empty:
         return f"Predicted {total:.2f}, the starting estimate: no neighbor had anything to add."
     lead = neighbors.loc[(neighbors["value"] * np.sign(moved)).idxmax()]
-    who, what = (they, lead["label"]) if side == "item" else (lead["label"], "it")
+    by_item = lead["side"] == "item"
+    who, what = (they, lead["label"]) if by_item else (lead["label"], "it")
     if not centered:
         return f"Predicted {total:.2f}, most of all because {who} gave {what} a {lead['rating']:g}."
+    also = "".join(
+        f" Also: {mid_sentence(term.label)} ({term.value:+.2f})."
+        for term in context[context["value"].abs() >= 0.02].head(1).itertuples()
+    )
     if abs(moved) < 0.005:
-        return f"Predicted {total:.2f}: the neighbors leave the starting estimate as it is."
+        return f"Predicted {total:.2f}: the neighbors leave the starting estimate as it is.{also}"
     unlike = ", an opposite in taste," if lead["weight"] < 0 else ""
-    who, what = (who, what + unlike) if side == "item" else (who + unlike, what)
+    who, what = (who, what + unlike) if by_item else (who + unlike, what)
     return (
         f"Predicted {total:.2f}. Usual ratings alone suggest {start:.2f}; the neighbors "
         f"{'raise' if moved > 0 else 'lower'} that, most of all because {who} gave {what} a "
         f"{lead['rating']:g}, {'above' if lead['deviation'] > 0 else 'below'} what was expected."
+        + also
     )
 
 
-def _score_sentence(terms: pd.DataFrame, side: Side, they: str, implicit: bool) -> str:
+def _score_sentence(terms: pd.DataFrame, they: str, implicit: bool) -> str:
     near = terms[terms["kind"] == "neighbor"]
     liked = near["deviation"] > 0
     backers, against = near[liked & (near["value"] > 0)], near[near["value"] < 0]
     if near["value"].sum() > 0 and len(backers):
-        named, verb = " and ".join(backers["label"].head(2)), "chose" if implicit else "liked"
+        side = backers["side"].iloc[0]
+        named = " and ".join(backers.loc[backers["side"] == side, "label"].head(2))
+        verb = "chose" if implicit else "liked"
         who = f"which {they} {verb}" if side == "item" else f"who {verb} it"
         return f"Its list score comes most of all from {named}, {who}."
     if len(against) and not implicit:
         lead = against.iloc[0]
         if lead["deviation"] < 0:
-            who = f"which {they} rated low" if side == "item" else "who rated it low"
+            who = f"which {they} rated low" if lead["side"] == "item" else "who rated it low"
             return f"It is pushed down, most of all by {lead['label']}, {who}."
-        if side == "user":
+        if lead["side"] == "user":
             return f"It is pushed down, most of all by {lead['label']}, an opposite who liked it."
     return "No neighbor speaks for it, so its place rests on how well it is liked in general."

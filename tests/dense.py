@@ -105,7 +105,8 @@ def learned(matrix, side, ridge, caution, traits, k=None, known=None):
         others, own = seen[:, ~left_out], np.nansum(seen[:, left_out], axis=1)
         counts = (~np.isnan(others)).sum(axis=1)
         quality = (bias - own / (counts + 5)) * (counts > 0)
-        popularity = (np.log1p(counts) - logs.mean()) / max(logs.std(), 0.5)
+        fewest = np.log(rated[trained].sum(axis=1).min())
+        popularity = (np.log1p(counts).clip(min=fewest) - logs.mean()) / max(logs.std(), 0.5)
         system = learned_kernel(others, variance, caution) + traits * (
             0.2 * np.outer(quality, quality) / variance + 0.04 * np.outer(popularity, popularity)
         )
@@ -185,3 +186,32 @@ def regression_evidence(w, rated, side, ridge, k=None, items=slice(None), known=
     exact = w[:, items] @ links.T if side == "item" else links @ w[:, items]
     out[:, items] = linked(links, w[:, items], side) if k else exact
     return out
+
+
+def informed_item_side(residuals, leans, reg, profiles, years, times, asked):
+    """One user's offsets, who is the first row, for every item at the times `asked`.
+
+    `leans` has each item's lean, then what it would have with no rating.
+    """
+    others, variance, rated = residuals[1:].T, np.nanvar(residuals), ~np.isnan(residuals[0])
+    counts, everyone = (~np.isnan(others)).sum(axis=1), (~np.isnan(residuals)).sum(axis=0)
+    logs = np.repeat(np.log1p(everyone), everyone)
+    quality = np.where(counts, leans[0] - np.nan_to_num(residuals[0]) / (counts + reg), leans[1])
+    least = np.log(everyone[everyone > 0].min())
+    popularity = (np.log1p(counts).clip(min=least) - logs.mean()) / max(logs.std(), 0.5)
+    when = np.where(rated, times, asked)
+    apart = np.abs(when[:, None] - when)
+    system = (
+        learned_kernel(others, variance, 48)
+        + 1.3
+        * (0.2 * np.outer(quality, quality) / variance + 0.04 * np.outer(popularity, popularity))
+        + 0.4 * profiles[0] @ profiles[0].T
+        + 0.35 * profiles[1] @ profiles[1].T
+        + 0.22 * np.nan_to_num(np.exp(-np.abs(years[:, None] - years) / 10))
+        + sum(
+            w * np.nan_to_num(np.exp(-apart / s))
+            for w, s in ((0.6, 120), (0.3, 86400), (0.4, 25920000))
+        )
+    )
+    block = system[np.ix_(rated, rated)] + 2 * np.eye(rated.sum())
+    return system[:, rated] @ np.linalg.solve(block, residuals[0, rated])

@@ -101,7 +101,9 @@ def inspect(data: str, as_json: bool, **reading: Any) -> None:
 @click.option(
     "--ask",
     multiple=True,
-    type=click.Choice(["mf", "latest", "newcomers", "more-data", "all", "none"]),
+    type=click.Choice(
+        ["mf", "latest", "ingredients", "ranges", "newcomers", "more-data", "all", "none"]
+    ),
     help="Further questions. Default, on small data: mf and latest as text, and all in a report.",
 )
 @split_options
@@ -195,20 +197,46 @@ def write_split(
 
 @main.command()
 @click.argument("data")
-@click.option("--pairs", required=True, metavar="FILE", help="A user and an item in each row.")
+@click.option(
+    "--pairs",
+    required=True,
+    metavar="FILE",
+    help="A user, an item and optionally a time in each row.",
+)
+@click.option(
+    "--range", "with_range", is_flag=True, help="Add low and high, which hold 8 ratings in 10."
+)
 @model_option
 @spreadsheet_option
 @tune_option
 @reading_options
 def predict(
-    data: str, pairs: str, model: str, spreadsheet: bool, tune: bool, **reading: Any
+    data: str,
+    pairs: str,
+    with_range: bool,
+    model: str,
+    spreadsheet: bool,
+    tune: bool,
+    **reading: Any,
 ) -> None:
     """Train on all of DATA and predict each pair, as CSV."""
     fitted = _fit(model, data, reading, tune)
     ratings = fitted.train_
     asked = read_pairs(pairs, ratings)
     with progress_bar():
-        estimates = fitted.estimate(asked["user"], asked["item"])
+        estimates = fitted.estimate(asked["user"], asked["item"], asked.get("time"))
+        table = asked[["user", "item"]].assign(
+            prediction=estimates.ratings, neighbors=estimates.neighbors
+        )
+        if with_range:
+            table["low"] = table["high"] = float("nan")
+            try:
+                queries = fitted.queries(asked["user"], asked["item"])
+                table["low"], table["high"] = fitted.ranges().around(
+                    ratings, queries, estimates.ratings
+                )
+            except cf.InputError as error:
+                note(f"low and high are blank. {error}")
     if ratings.implicit:
         note("Implicit data has no ratings to predict, so these are list scores.")
     for side in reversed(SIDES):
@@ -218,10 +246,7 @@ def predict(
                 f"Fell back on {len(unknown):,} pairs with an unknown {side}, such as "
                 f"{unknown.iloc[0]!r}."
             )
-    print_csv(
-        asked[["user", "item"]].assign(prediction=estimates.ratings, neighbors=estimates.neighbors),
-        spreadsheet,
-    )
+    print_csv(table, spreadsheet)
 
 
 @main.command()
@@ -301,13 +326,16 @@ def neighbors(data: str, model: str, spreadsheet: bool, length: int, **reading: 
 @click.argument("data")
 @click.option("--user", required=True, help="The user's id.")
 @click.option("--item", required=True, help="The item's id.")
+@click.option("--time", help="For combined: seconds since 1970, or a date such as 2024-03-01.")
 @model_option
 @spreadsheet_option
 @reading_options
-def explain(data: str, user: str, item: str, model: str, spreadsheet: bool, **reading: Any) -> None:
+def explain(
+    data: str, user: str, item: str, time: str | None, model: str, spreadsheet: bool, **reading: Any
+) -> None:
     """List the terms that add up to one prediction and to its list score, as CSV."""
     fitted = _fit(model, data, reading, tune=False)
-    receipt = fitted.explain(user, item)
+    receipt = fitted.explain(user, item, time)
     note(receipt.sentence, receipt.score_sentence)
     print_csv(receipt.table(), spreadsheet)
 

@@ -32,7 +32,7 @@ READING_OPTIONS: dict[str, dict[str, Any]] = {
     "min-per-user": {"help": "Leave out users with fewer ratings.", "type": click.IntRange(1)},
     "min-per-item": {"help": "Leave out items with fewer ratings.", "type": click.IntRange(1)},
 }
-MODEL_HELP = "side:method[,setting=value...], such as item:knn,k=20."
+MODEL_HELP = "side:method[,setting=value...], such as item:knn,k=20; or combined."
 model_option = click.option("--model", default="item:learned", show_default=True, help=MODEL_HELP)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 tune_option = click.option(

@@ -31,5 +31,12 @@ def items_in_genre(ratings: Ratings, genre: str) -> list[str]:
 @cached()
 def genre_table(ratings: Ratings) -> pd.DataFrame:
     """A row for each genre of each item, indexed by the item's code."""
-    split = pd.Series(ratings.genres).map(re.compile(r"\s*[|,;]\s*").split).explode()
-    return split[~split.isin(["", NO_GENRE])].to_frame("genre")
+    return split_genres(pd.Series(ratings.genres)).to_frame("genre")
+
+
+def split_genres(texts: pd.Series) -> pd.Series:
+    """One genre in each row, under the position of its text."""
+    codes, distinct = pd.factorize(texts)
+    split = pd.Series(distinct, dtype=object).map(re.compile(r"\s*[|,;]\s*").split)
+    each = pd.Series(split.to_numpy()[codes], dtype=object).explode()
+    return each[~each.isin(["", NO_GENRE])]

@@ -81,9 +81,13 @@ class Holdout:
         return Holdout(Fold(self.train, kept), self.scored)
 
 
-@cached()
 def validation(train: Ratings, seed: int = SEED) -> Holdout:
     """A seeded tenth of `train` held out from the rest; on large data, a sample of its users."""
+    return _validation(train, seed)
+
+
+@cached()
+def _validation(train: Ratings, seed: int) -> Holdout:
     fold = split(train, VALIDATION_SHARE, seed)
     return Holdout(
         fold, sample_users(fold.test.user_ids, affordable_users(fold.train, VALIDATION_WORK), seed)

@@ -169,6 +169,14 @@ class Ratings:
         return self.by_item if side == "item" else self.by_user
 
     @cached(2)
+    def times_by(self, side: Side) -> Sparse:
+        """As `by`, with each rating's time as its entry."""
+        lines = self.by_user.with_data(
+            np.full(len(self), np.nan) if self.times is None else self.times
+        )
+        return lines.transposed() if side == "item" else lines
+
+    @cached(2)
     def most_rated(self, side: Side) -> Ints:
         """All codes, by falling number of ratings; ties go to the smaller id."""
         return np.argsort(-self.by(side).counts, kind="stable")

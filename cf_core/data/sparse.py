@@ -71,6 +71,16 @@ class Sparse(NamedTuple):
         """The same lines with only the entries marked in `keep`."""
         return Sparse(_offsets(keep)[self.indptr], self.indices[keep], self.data[keep], self.width)
 
+    def sorted_by(self, ranks: Ints, ranked: Ints) -> Sparse:
+        """Each line in the order of its indices' `ranks`, whose inverse is `ranked`."""
+        lines = self._replace(indices=ranks[self.indices], data=self.data.copy())
+        lines.to_scipy().sort_indices()
+        return lines._replace(indices=ranked[lines.indices])
+
+    def padded(self, height: int) -> Sparse:
+        """With empty lines at the end."""
+        return self._replace(indptr=np.pad(self.indptr, (0, height - self.height), "edge"))
+
     def totals(self, per_entry: Floats | Ints | Mask) -> Floats:
         filled, totals = self.counts > 0, np.zeros(self.height)
         totals[filled] = np.add.reduceat(per_entry, self.indptr[:-1][filled], dtype=np.float64)

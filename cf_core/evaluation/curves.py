@@ -15,7 +15,7 @@ from cf_core.evaluation import scoring
 from cf_core.evaluation.evaluator import Evaluator
 from cf_core.evaluation.intervals import FEWEST_USERS
 from cf_core.evaluation.metrics import RMSE, Metric, Scores
-from cf_core.models.base import Model
+from cf_core.models.base import Model, on_holdout
 from cf_core.models.lists.simple import ByPrediction
 from cf_core.models.lists.top import top_items
 from cf_core.models.queries import Queries, Users
@@ -93,7 +93,7 @@ def more_data(experiment: Evaluator, specs: list[Spec]) -> Iterator[Point]:
         for spec in specs:
             model = spec.build().fit(part)
             if model.predictor_:
-                yield Point(share, spec, scoring.errors(scoring.predict(model, fewer), fewer))
+                yield Point(share, spec, scoring.errors(on_holdout(model, fewer), fewer))
             if model.list_maker_ and _has_list_score(model) and len(liked):
                 top = top_items(
                     part, model.list_maker_, Users(users), experiment.top, seen=seen

@@ -18,7 +18,7 @@ from cf_core.evaluation.metrics import LIST_LENGTH, LONGEST_LIST, RMSE, Scores, 
 from cf_core.evaluation.outside import Outside
 from cf_core.evaluation.results import Result
 from cf_core.evaluation.tuning import Tuner
-from cf_core.models.base import Model
+from cf_core.models.base import Model, on_holdout
 from cf_core.models.queries import Estimates
 from cf_core.models.spec import ModelLike, Spec
 from cf_core.models.warm_up import warm_up
@@ -151,7 +151,7 @@ class Evaluator:
     def _error_figures(self, specs: tuple[Spec, ...]) -> dict[str, Any]:
         warm_up(lists=False)
         with stopwatch() as watch:
-            parts = self._in_each_fold(specs, scoring.predict)
+            parts = self._in_each_fold(specs, on_holdout)
         estimates = Estimates.joined(parts)
         errors = Scores.joined(
             [scoring.errors(*pair) for pair in zip(parts, self.holdouts, strict=True)]

@@ -5,10 +5,9 @@ import numpy as np
 from cf_core.data.arrays import Ints
 from cf_core.data.holdout import Holdout
 from cf_core.data.ids import locate
-from cf_core.errors import InputError
 from cf_core.evaluation.metrics import RMSE, Scores
 from cf_core.evaluation.outside import Outside
-from cf_core.models.base import Model
+from cf_core.models.base import Model, overrides
 from cf_core.models.lists.top import top_items
 from cf_core.models.queries import Estimates, Users
 
@@ -16,25 +15,13 @@ from cf_core.models.queries import Estimates, Users
 def predicts_ratings(model: Model) -> bool:
     if isinstance(model, Outside):
         return model.predictions is not None
-    return bool(model.predictor_) or (_overrides(model, "predict") and not model.train_.implicit)
+    return bool(model.predictor_) or (overrides(model, "predict") and not model.train_.implicit)
 
 
 def makes_lists(model: Model) -> bool:
     if isinstance(model, Outside):
         return model.lists is not None
-    return bool(model.list_maker_) or _overrides(model, "recommend")
-
-
-def predict(model: Model, holdout: Holdout) -> Estimates:
-    users, items = holdout.ids("user"), holdout.ids("item")
-    if _overrides(model, "predict"):
-        ratings = model.predict(np.asarray(users), np.asarray(items))
-        estimates = Estimates.plain(np.asarray(ratings, dtype=float))
-    else:
-        estimates = model.estimate(users, items, holdout.times)
-    if estimates.ratings.shape != holdout.actual.shape or not np.isfinite(estimates.ratings).all():
-        raise InputError(f"{type(model).__name__} must give one finite rating for every pair.")
-    return estimates
+    return bool(model.list_maker_) or overrides(model, "recommend")
 
 
 def errors(estimates: Estimates, holdout: Holdout) -> Scores:
@@ -47,15 +34,10 @@ def make_lists(model: Model, holdout: Holdout, top: int) -> Ints:
     if isinstance(model, Outside):
         return model.coded_lists(users, top)
     lists = np.full((len(users), top), -1)
-    if model.list_maker_ and not _overrides(model, "recommend"):
+    if model.list_maker_ and not overrides(model, "recommend"):
         lists[:, : train.n_items] = top_items(train, model.list_maker_, Users(users), top).items
         return lists
     for line, user in zip(lists, train.user_ids[users], strict=True):
         items = locate(model.recommend(user, top)["item"].unique()[:top], train.item_ids)
         line[: len(items)] = items
     return lists
-
-
-def _overrides(model: Model, method: str) -> bool:
-    """A user's subclass is scored on what its public methods give, whatever its parts would."""
-    return getattr(type(model), method) is not getattr(Model, method)

@@ -15,8 +15,9 @@ from cf_core.errors import InputError
 from cf_core.evaluation import scoring
 from cf_core.evaluation.intervals import standard_error
 from cf_core.evaluation.metrics import LIST_LENGTH, RMSE, Metric, Scores, ndcg
-from cf_core.models.base import Model
+from cf_core.models.base import Model, on_holdout
 from cf_core.models.centers import CENTERS
+from cf_core.models.queries import Queries
 from cf_core.models.settings import SETTINGS, as_list_settings, candidates, is_list_setting
 from cf_core.models.similarity import MEASURES
 from cf_core.models.spec import ModelLike, Spec
@@ -185,9 +186,7 @@ class Tuner:
     ) -> dict[tuple[Any, ...], float]:
         model, holdout = self._fit(spec), self.holdout
         assert model.predictor_ is not None
-        swept = model.predictor_.sweep(
-            model.queries(holdout.ids("user"), holdout.ids("item")), dict(grid)
-        )
+        swept = model.predictor_.sweep(Queries.of(holdout), dict(grid))
         return {
             tuple(settings.values()): scoring.errors(model.clipped(estimates), holdout).overall
             for settings, estimates in swept
@@ -196,7 +195,7 @@ class Tuner:
     @cached(200)
     def _scores(self, spec: Spec, metric: Metric) -> Scores:
         if metric is RMSE:
-            return scoring.errors(scoring.predict(self._fit(spec), self.holdout), self.holdout)
+            return scoring.errors(on_holdout(self._fit(spec), self.holdout), self.holdout)
         lists = scoring.make_lists(self._fit(spec), self._for_lists, self.top)
         return Scores.of_lists(metric, self._for_lists.judge_lists(lists))
 

@@ -7,19 +7,24 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 
+from cf_core.caching import cached
 from cf_core.data.arrays import Floats
+from cf_core.data.content import all_items
+from cf_core.data.holdout import Holdout
 from cf_core.data.ids import locate
 from cf_core.data.ratings import Ratings, Side
 from cf_core.data.sparse import Sparse
+from cf_core.data.times import times_like
 from cf_core.errors import InputError
 from cf_core.explanation import Explanation, explain
 from cf_core.models.lists.simple import ByPrediction, NoView
 from cf_core.models.lists.top import score_pairs, top_items
 from cf_core.models.parts import NO_NEIGHBORS, ListMaker, Predictor
 from cf_core.models.queries import Estimates, Queries, Users
+from cf_core.models.ranges import Ranges, fit_ranges
 from cf_core.models.similarity import Similarity, neighbor_table
 
 FIRST_PART, LARGEST_PART = 20_000, 1_000_000  # In rows
@@ -63,23 +68,44 @@ class Model(BaseEstimator):
             )
         return self
 
+    def refitted(self, train: Ratings) -> Self:
+        """A copy that is fitted on a part of the same ratings."""
+        other: Self = clone(self)
+        return other.fit(train)
+
     @property
     def settings_(self) -> dict[str, Any]:
         """The settings that act on this data, with the values in use."""
         return dict(self.get_params(deep=False))
 
     def predict(self, users: Any, items: Any, times: Any = None) -> Floats:
-        """A rating for each pair; for implicit data, the list score. Unknown ids fall back."""
+        """A rating for each pair; for implicit data, the list score. Unknown ids fall back.
+
+        A pair with no time is taken to be for a later day.
+        """
         return self.estimate(users, items, times).ratings
 
     def estimate(self, users: Any, items: Any, times: Any = None) -> Estimates:
         """As `predict`, with the evidence behind each prediction counted."""
-        queries = self.queries(users, items)
+        queries = self.queries(users, items, times)
         if self.predictor_:
             return self.clipped(self.predictor_.predict(queries))
         if self.train_.implicit and self.list_maker_:
             return score_pairs(self.train_, self.list_maker_, queries)
         raise InputError("This model only ranks items. To predict ratings, choose another.")
+
+    def predict_range(self, users: Any, items: Any, times: Any = None) -> pd.DataFrame:
+        """Each `prediction`, with a `low` and a `high` that hold the true rating 8 times in 10."""
+        ranges = self.ranges()
+        predicted = np.asarray(
+            self.predict(users, items, *([] if times is None else [times])), float
+        )
+        low, high = ranges.around(self.train_, self.queries(users, items), predicted)
+        return pd.DataFrame({"prediction": predicted, "low": low, "high": high})
+
+    def ranges(self) -> Ranges:
+        """They are learned on first use, from a copy that is fitted without a tenth of the data."""
+        return _ranges(self, self._train)
 
     def recommend(self, user: Any, n: int = 10, among: Iterable[Any] | None = None) -> pd.DataFrame:
         """The `n` best items that the user has not rated, optionally only `among` some.
@@ -109,10 +135,11 @@ class Model(BaseEstimator):
             yield self._lists(everyone[start : start + size], n, among, predictions)
             start, rows = start + size, min(8 * rows, LARGEST_PART)
 
-    def explain(self, user: Any, item: Any) -> Explanation:
+    def explain(self, user: Any, item: Any, time: Any = None) -> Explanation:
         """The terms that add up to the prediction, and those that add up to the list score."""
         train = self._train
-        query = Queries(Users.one(train, user), np.array([train.code("item", item)]))
+        times = None if time is None else times_like(time, train.times)
+        query = Queries(Users.one(train, user), np.array([train.code("item", item)]), times)
         return explain(
             train,
             item=int(query.items[0]),
@@ -157,18 +184,24 @@ class Model(BaseEstimator):
         similarity = self.similarities()
         return similarity.nearest(np.arange(similarity.size), at_least_one(n)).to_scipy()
 
-    def queries(self, users: Any, items: Any) -> Queries:
+    def queries(self, users: Any, items: Any, times: Any = None) -> Queries:
         """Ids as codes. One user, or one item, is paired with all of the others."""
         train = self._train
         if isinstance(users, Mapping):
             asking = Users.one(train, users)
         else:
             asking = Users(locate(users, train.user_ids))
-        codes = locate(items, train.item_ids)
+        codes = locate(items, all_items(train))
         if len(asking) != len(codes) and 1 not in (len(asking), len(codes)):
             raise InputError(f"There are {len(asking)} users for {len(codes)} items.")
         user_codes, item_codes = np.broadcast_arrays(asking.lines, codes)
-        return Queries(replace(asking, lines=user_codes), item_codes)
+        if times is not None:
+            times = times_like(times, train.times)
+            if len(times) not in (1, len(item_codes)):
+                raise InputError(f"There are {len(times)} times for {len(item_codes)} pairs.")
+            times = np.broadcast_to(times, item_codes.shape)
+        rated = np.where(item_codes < train.n_items, item_codes, -1)
+        return Queries(replace(asking, lines=user_codes), rated, times, item_codes)
 
     def clipped(self, estimates: Estimates) -> Estimates:
         if not self.clip:
@@ -210,6 +243,34 @@ class Model(BaseEstimator):
             "source": pd.Categorical.from_codes(filled.astype(np.int8), ["model", "popular"]),
         }
         return pd.DataFrame(columns)
+
+
+def overrides(model: Model, method: str) -> bool:
+    """A user's subclass is judged on what its public methods give, whatever its parts would."""
+    return getattr(type(model), method) is not getattr(Model, method)
+
+
+def on_holdout(model: Model, held: Holdout) -> Estimates:
+    users, items = held.ids("user"), held.ids("item")
+    if overrides(model, "predict"):
+        ratings = model.predict(np.asarray(users), np.asarray(items))
+        estimates = Estimates.plain(np.asarray(ratings, dtype=float))
+    else:
+        estimates = model.estimate(users, items, held.times)
+    if estimates.ratings.shape != held.actual.shape or not np.isfinite(estimates.ratings).all():
+        raise InputError(f"{type(model).__name__} must give one finite rating for every pair.")
+    return estimates
+
+
+@cached()
+def _ranges(model: Model, train: Ratings) -> Ranges:
+    def rehearse(held: Holdout, newcomers: Queries) -> tuple[Floats, Floats | None]:
+        copy, new = model.refitted(held.train), None
+        if copy.predictor_ and not overrides(copy, "predict"):
+            new = copy.clipped(copy.predictor_.predict(newcomers)).ratings
+        return on_holdout(copy, held).ratings, new
+
+    return fit_ranges(train, rehearse)
 
 
 def at_least_one(n: Any) -> int:

@@ -30,16 +30,24 @@ class Center(Transform):
     reg_user: float
 
     def at(self, queries: Queries) -> Floats:
-        """An unknown user or item adds nothing."""
+        user, item = self.leans(queries)
+        return self.base + (user + item)
+
+    def leans(self, queries: Queries) -> tuple[Floats, Floats]:
+        """Each pair's user part and item part. An unknown id has none."""
         user = self.for_newcomers(queries.users.newcomers).user
-        return self.base + (or_zero(user, queries.users.lines) + or_zero(self.item, queries.items))
+        return or_zero(user, queries.users.lines), or_zero(self.item, queries.items)
 
     def terms(self, query: Queries) -> dict[Start, float]:
-        user = self.for_newcomers(query.users.newcomers).user[query.users.lines[0]]
-        return {"mean": self.base, "user bias": user, "item bias": self.item[query.items[0]]}
+        user, item = self.leans(query)
+        return {"mean": self.base, "user bias": user[0], "item bias": item[0]}
 
     def of(self, side: Side) -> Floats:
         return self.item if side == "item" else self.user
+
+    def expected(self, side: Side, height: int) -> Floats:
+        """For so many rows, rated or not: the part that each would have with no rating."""
+        return np.zeros(height)
 
     def for_newcomers(self, newcomers: Sparse | None) -> Self:
         if newcomers is None:

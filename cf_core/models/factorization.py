@@ -191,7 +191,7 @@ def _best_penalty(train: Ratings) -> float:
     held = validation(train)
 
     def error(penalty: float) -> float:
-        queries = Queries(Users(held.users), held.items)
+        queries = Queries.of(held)
         ratings = FactorRatings(held.train, penalty).predict(queries).ratings
         return float(np.mean((ratings.clip(*train.scale) - held.actual) ** 2))
 

@@ -1,136 +1,133 @@
-"""The features F behind `learned`, and the products with A = F·Fᵀ that its solver needs."""
+"""What the similarities A behind learned weights are made of."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from cf_core.caching import cached
 from cf_core.data.arrays import Floats, Ints
-from cf_core.data.ratings import Ratings, Side, other_side
+from cf_core.data.ratings import Ratings, Side
 from cf_core.data.sparse import Sparse
 from cf_core.models.centers import Center, residual_variance
-from cf_core.models.kernels import neighbors as neighbor_kernels
-from cf_core.models.kernels import solver
-from cf_core.models.similarity import COUNT_PRIOR, Similarity, inverse_root, squared_norms, walks
-from cf_core.models.view import DENSE_LIMIT, View
-from cf_core.parallel import in_chunks
+from cf_core.models.kernels.products import FeatureRows
+from cf_core.models.similarity import COUNT_PRIOR, inverse_root, squared_norms
+from cf_core.models.view import View
 
 QUALITY_WEIGHT = 0.2
 POPULARITY_WEIGHT = 0.04
-TOLERANCE = 1e-6
-PASSES = 30  # About how many sparse passes a solve takes.
+
+
+class Decay(NamedTuple):
+    """A adds weight·exp(−distance / reach), between two years or two times."""
+
+    weight: float
+    reach: float
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """What is known besides the ratings. A adds the product of two rows' `profiles`."""
+
+    profiles: Floats = field(default_factory=lambda: np.empty((0, 0), np.float32))
+    years: Floats | None = None
+    era: Decay = Decay(0, 1)  # noqa: RUF009
+    periods: tuple[Decay, ...] = ()
 
 
 class Features:
-    """A row of F has four parts:
+    """A = F·Fᵀ plus the context's terms. A row of F has four parts:
 
         residuals / √(Σ residual² + caution·σ²)        who rated it / √(count + 3)
         √(0.2·traits) · bias / σ                       √(0.04·traits) · standardized log(1 + count)
 
     where σ² is the variance of all residuals. So F·Fᵀ adds up how alike two rows were rated,
     whether the same people rated them, and whether both are good or bad, well known or obscure.
+    Past the rated rows, up to `height`, come rows with no rating.
     """
 
     def __init__(
         self,
         *,
-        train: Ratings,
-        side: Side,
-        biases: Center,
+        view: View,
+        center: Center,
+        height: int,
         reg: float,
         caution: float,
         traits: float,
+        context: Context,
         new_rows: Sparse | None = None,
     ) -> None:
-        self.reg, self.caution, self.traits = reg, caution, traits
-        self.residuals = rows = View(train, side, biases).rows(new_rows)
-        self.counts, self.bias = rows.counts, biases.for_newcomers(new_rows).of(side)
-        self.squares = rows.totals(rows.data**2) if new_rows else squared_norms(train, side, biases)
-        self.variance = residual_variance(train, biases)
-        self.typical, self.spread = _log_count_moments(train, side)
+        train, side, rows = view.train, view.side, view.rows(new_rows)
+        squares = rows.totals(rows.data**2) if new_rows else squared_norms(train, side, center)
+        height, own = rows.height if new_rows else height, center.for_newcomers(new_rows)
+        self.reg, self.caution, self.traits, self.context = reg, caution, traits, context
+        self.residuals, self.squares = (
+            rows.padded(height),
+            np.pad(squares, (0, height - rows.height)),
+        )
+        self.counts, self.expected = self.residuals.counts, own.expected(side, height)
+        self.bias = np.r_[own.of(side), self.expected[rows.height :]]
+        self.variance = residual_variance(train, center)
+        self.fewest, self.typical, self.spread = _log_count_moments(train, side)
 
-    def of(self, members: Sparse, left_out: Ints) -> solver.FeatureRows:
-        """F for each line of `members`, as if nobody had a rating in that line's `left_out` column.
+    def of(self, members: Sparse, left_out: Ints, times: Floats | None) -> FeatureRows:
+        """For each line of `members`, as if nobody had a rating in that line's `left_out` column.
 
         Otherwise a user's own ratings would make their items look alike. The entries of `members`
-        are the residuals in that column, or NaN.
+        are the residuals in that column, or NaN, and `times` are theirs.
         """
-        rows = members.indices
+        rows, context = members.indices.astype(np.intp), self.context
         rated = ~np.isnan(members.data) & np.repeat(left_out >= 0, members.counts)
         own, counts = np.where(rated, members.data, 0.0), self.counts[rows] - rated
         squares = (self.squares[rows] - own**2).clip(min=0) * (counts > 0)
-        bias = (self.bias[rows] - own / np.maximum(counts + self.reg, 1)) * (counts > 0)
-        quality = bias / np.sqrt(self.variance or np.inf)
-        popularity = (np.log1p(counts) - self.typical) / self.spread
+        bias = self.bias[rows] - own / np.maximum(counts + self.reg, 1)
+        quality = np.where(counts > 0, bias, self.expected[rows]) / np.sqrt(self.variance or np.inf)
+        popularity = (np.log1p(counts).clip(min=self.fewest) - self.typical) / self.spread
         weights = np.sqrt(self.traits * np.array([[QUALITY_WEIGHT], [POPULARITY_WEIGHT]]))
-        return solver.FeatureRows(
+        decays = [(context.era, context.years[rows])] if context.years is not None else []
+        decays += [(period, times) for period in context.periods if times is not None]
+        places, loads = np.empty((2, len(decays), len(rows)))
+        for line, (decay, values) in enumerate(decays):
+            known = np.isfinite(values)
+            places[line], loads[line] = (
+                np.where(known, values, 0) / decay.reach,
+                known * decay.weight**0.5,
+            )
+        return FeatureRows(
             residuals=self.residuals,
             members=members,
-            by_residual=inverse_root(squares + self.caution * self.variance),
-            by_presence=inverse_root(counts + COUNT_PRIOR),
-            traits=weights * [quality, popularity],
             left_out=left_out,
+            by_residual=inverse_root(squares + self.caution * self.variance),
+            by_presence=(counts + COUNT_PRIOR) ** -0.5,
+            traits=weights * [quality, popularity],
+            profiles=context.profiles,
+            places=places,
+            loads=loads,
         )
 
 
-@dataclass(frozen=True)
-class Solver:
-    """Works with A from a table of all rows' products where that pays, else from the ratings."""
-
-    train: Ratings
-    side: Side
-    biases: Center
-
-    def solve(self, f: solver.FeatureRows, x: Floats, ridge: float) -> Floats:
-        """α in (A + ridge·Id)·α = x, for each system."""
-        return solver.solve(f, x, float(ridge), TOLERANCE, self.table, self._scratch())
-
-    def multiply(self, sinks: solver.FeatureRows, sources: solver.FeatureRows, v: Floats) -> Floats:
-        """A[sinks, sources]·v, for each system."""
-        return solver.multiply(sinks, sources, v, self._scratch())
-
-    def costs(self, sizes: Ints, columns: Ints, new_columns: Sparse | None) -> Floats:
-        """For systems of these sizes, on these columns."""
-        if len(self.table):
-            return 4.0 * sizes**2 + 2000
-        across = other_side(self.side)
-        if new_columns:
-            return PASSES * sizes * len(self.train) / new_columns.width + 2000
-        reach = walks(self.train, across)[columns] / self.train.by(across).counts[columns]
-        return PASSES * sizes * reach + 2000
-
-    @cached_property
-    def table(self) -> Floats:
-        rows, columns = self.train.by(self.side).counts, self.train.by(other_side(self.side)).counts
-        with_table = 5 * (columns @ columns) + 4 * len(rows) ** 2
-        if len(rows) > DENSE_LIMIT or with_table > PASSES * (rows @ rows):
-            return np.empty(0)
-        return _products(self.train, self.side, self.biases)
-
-    def _scratch(self) -> Floats:
-        return np.zeros(2 * len(self.train.ids(other_side(self.side))) + 2)
+def plain_features(rows: Sparse, members: Sparse) -> FeatureRows:
+    """A is just the products of the `rows`."""
+    size, nothing = len(members.indices), np.empty((0, 0))
+    return FeatureRows(
+        residuals=rows,
+        members=members,
+        left_out=np.full(members.height, -1),
+        by_residual=np.ones(size),
+        by_presence=np.zeros(size),
+        traits=nothing,
+        profiles=Context().profiles,
+        places=nothing,
+        loads=nothing,
+    )
 
 
 @cached(2)
-def _products(train: Ratings, side: Side, biases: Center) -> Floats:
-    """Σxy and the overlap of every two rows, as a packed lower triangle."""
-    similarity = Similarity(View(train, side, biases), neighbor_kernels.LEARNED)
-    table = np.empty(similarity.size * (similarity.size + 1))
-
-    def work(part: slice) -> None:
-        scratch = similarity.scratch()
-        neighbor_kernels.fill_triangle(similarity.space, part.start, part.stop, table, scratch)
-
-    in_chunks("Comparing", work, similarity.walks)
-    return table
-
-
-@cached(2)
-def _log_count_moments(train: Ratings, side: Side) -> tuple[float, float]:
-    """The mean and spread of log(1 + count) over the row behind a random rating."""
+def _log_count_moments(train: Ratings, side: Side) -> tuple[float, float, float]:
+    """Of log(1 + count): the least that is learned from, and its mean and spread by rating."""
     counts = train.by(side).counts
     mean = np.average(np.log1p(counts), weights=counts)
     variance = np.average((np.log1p(counts) - mean) ** 2, weights=counts)
     # Where all rows are about as popular, small differences must not be blown up.
-    return float(mean), max(float(np.sqrt(variance)), 0.5)
+    return float(np.log(counts.min())), float(mean), max(float(np.sqrt(variance)), 0.5)

@@ -84,7 +84,7 @@ class WeightedAverage(Predictor):
             weights=s / (s.sum() + self.damping),
             similarities=s,
         )
-        return Terms(self._start(query, len(rows)), neighbors, centered=self.center != "none")
+        return Terms(self._start(query, len(rows)), (neighbors,), centered=self.center != "none")
 
     def similarities(self, new_rows: Sparse | None = None) -> Similarity:
         measure, prior = MEASURES[self.similarity], 0.0

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from cf_core.models.base import Model
+from cf_core.models.combined import Combined
 from cf_core.models.factorization import MatrixFactorization
 from cf_core.models.knn import KNN
 from cf_core.models.learned import Learned
@@ -40,6 +41,7 @@ METHODS = {
     for method in (
         Method("learned", "Learned weights", Learned(), "main"),
         Method("knn", "Nearest neighbors", KNN(), "main"),
+        Method("combined", "Both sides combined", Combined(), "main"),
         Method("textbook", "Textbook", _TEXTBOOK, "published", caveat="pulled to zero"),
         _surprise("basic", "KNNBasic", "none"),
         _surprise("means", "KNNWithMeans", "mean"),

@@ -1,4 +1,4 @@
-"""What the neighborhood methods share: a side, and settings for each of their two parts."""
+"""What the neighborhood methods share: settings for each of their two parts."""
 
 from copy import copy
 from typing import Any, Self
@@ -9,9 +9,7 @@ from cf_core.models.base import Model
 from cf_core.models.settings import as_list_settings, changed_settings, check_settings
 
 
-class Neighborhood(Model):
-    side: Side
-
+class TwoParts(Model):
     def check(self) -> None:
         check_settings(self.get_params())
 
@@ -35,3 +33,7 @@ class Neighborhood(Model):
         if self.list_maker_:
             in_use |= vars(self.list_maker_)
         return {name: in_use[name] for name in self.get_params() if name in in_use}
+
+
+class Neighborhood(TwoParts):
+    side: Side

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from cf_core.data.arrays import Floats, Ints, Mask
+from cf_core.data.content import all_items
+from cf_core.data.holdout import Holdout
 from cf_core.data.ratings import Ratings, Side, other_side
 from cf_core.data.sparse import Sparse
 from cf_core.errors import InputError
@@ -52,10 +54,20 @@ class Users:
 
 @dataclass(frozen=True, eq=False)
 class Queries:
-    """Pairs of a user and an item."""
+    """Pairs of a user and an item, at `times` that are NaN where unknown.
+
+    `in_catalog` has each item's position among `all_items`, which holds unrated ones too.
+    """
 
     users: Users
     items: Ints
+    times: Floats | None = None
+    in_catalog: Ints | None = None
+
+    @staticmethod
+    def of(held: Holdout) -> Queries:
+        in_catalog = all_items(held.train).get_indexer(held.test.item_ids)[held.ids("item").codes]
+        return Queries(Users(held.users), held.items, held.times, in_catalog)
 
     def __len__(self) -> int:
         return len(self.items)
@@ -64,13 +76,24 @@ class Queries:
     def known(self) -> Mask:
         return (self.users.lines >= 0) & (self.items >= 0)
 
+    @property
+    def catalog_items(self) -> Ints:
+        return self.items if self.in_catalog is None else self.in_catalog
+
+    def with_unrated(self, side: Side, height: int) -> Queries:
+        """One side's ids without ratings become rows too, and the unknown ones share the last."""
+        if side == "item":
+            return replace(self, items=self.catalog_items % height)
+        return replace(self, users=replace(self.users, lines=self.users.lines % height))
+
     def seen_from(self, side: Side) -> Cells:
         """The known pairs. After this, item- and user-based are the same code."""
         known, newcomers = self.known, self.users.newcomers
         users, items = self.users.lines[known], self.items[known]
+        times = None if self.times is None else self.times[known]
         if side == "item":
-            return Cells(side, rows=items, columns=users, new_columns=newcomers)
-        return Cells(side, rows=users, columns=items, new_rows=newcomers)
+            return Cells(side, rows=items, columns=users, times=times, new_columns=newcomers)
+        return Cells(side, rows=users, columns=items, times=times, new_rows=newcomers)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +107,7 @@ class Cells:
     side: Side
     rows: Ints
     columns: Ints
+    times: Floats | None = None
     new_rows: Sparse | None = None
     new_columns: Sparse | None = None
 

@@ -60,7 +60,11 @@ SETTINGS = {
     "min_overlap": Setting("Minimum overlap", least=1, whole=True),
     "damping": Setting("Damping", least=0, steps=(0, 0.1, 0.25, 0.5, 1, 2, 4)),
     "clip": Setting("Clip to the scale", ("true", "false")),
-    "ridge": Setting("Ridge (λ)", least=0.01, automatic=True, steps=(1, 1.5, 2, 3, 5, 8, 12, 20)),
+    "genres": Setting("Genres and years", ("true", "false")),
+    "times": Setting("Times", ("true", "false")),
+    "ridge": Setting(
+        "Ridge (λ)", least=0.01, automatic=True, steps=(0.7, 1, 1.5, 2, 3, 5, 8, 12, 20, 30)
+    ),
     "caution": Setting("Caution", least=0),
     "traits": Setting("Traits", least=0, steps=(0, 1, 3)),
     "reg_user": Setting("User bias regularization", least=0, steps=_REGULARIZATIONS),

@@ -194,5 +194,5 @@ def inverse_root(squares: Floats) -> Floats:
 
 def _norms(formula: int, squares: Floats, counts: Ints) -> kernels.Norms:
     if formula == kernels.LEARNED:
-        return kernels.Norms(inverse_root(squares), inverse_root(counts + COUNT_PRIOR))
+        return kernels.Norms(inverse_root(2 * squares), inverse_root(2 * (counts + COUNT_PRIOR)))
     return kernels.Norms(inverse_root(squares), counts.astype(float))

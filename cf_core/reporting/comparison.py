@@ -63,7 +63,7 @@ class Comparison(Scoreboard):
         return f"{answers.summary(self)} {answers.advice(self)}"
 
     def ask(self, question: str) -> Finding:
-        """`mf`, `latest`, `newcomers` or `more-data`. Each trains models again."""
+        """One of the `FOLLOW_UPS`, such as `mf` or `newcomers`. Each trains models again."""
         require_choice("question", question, FOLLOW_UPS)
         if question not in self._answered:
             self._answered[question] = FOLLOW_UPS[question](self)

@@ -15,6 +15,7 @@ from cf_core.evaluation.scoreboard import Duel, Scoreboard
 from cf_core.figures.comparison import bars
 from cf_core.figures.curves import growth
 from cf_core.models.spec import Spec
+from cf_core.reporting.accuracy import ingredients, range_check
 from cf_core.reporting.answers import duels, summary
 from cf_core.reporting.findings import Finding
 from cf_core.reporting.verdict import interval, relation
@@ -130,6 +131,8 @@ def more_data(board: Scoreboard) -> Finding:
 FOLLOW_UPS: dict[str, Callable[[Scoreboard], Finding]] = {
     "mf": against_mf,
     "latest": on_latest,
+    "ingredients": ingredients,
+    "ranges": range_check,
     "newcomers": newcomers,
     "more-data": more_data,
 }

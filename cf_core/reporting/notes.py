@@ -4,11 +4,17 @@ import numpy as np
 
 from cf_core.data.holdout import FEWEST_TO_VALIDATE, bestsellers
 from cf_core.data.ratings import Ratings
+from cf_core.evaluation.evaluator import Evaluator
 from cf_core.evaluation.scoreboard import Scoreboard
 from cf_core.models.base import Model
+from cf_core.models.combined import BothSides
 from cf_core.models.lists.linear import Linear
 from cf_core.text import counted
 
+SAME_SITTING = (
+    "That gain is partly from knowing other ratings of the same sitting, which a real "
+    "prediction would not."
+)
 SHORTCUTS = {
     "nearest users": (
         "On data this large, user-based learned weights are solved among each prediction's {size} "
@@ -22,10 +28,21 @@ SHORTCUTS = {
 }
 
 
+def flatters_times(experiment: Evaluator) -> bool:
+    """Whether test ratings can come from the same sittings as training ratings."""
+    return experiment.ratings.times is not None and experiment.split not in ("time", "latest")
+
+
 def notes(board: Scoreboard) -> list[str]:
     lines = _split_notes(board)
     for result in board.results:
-        lines += shortcut_notes(board.experiment.fitted(result.spec, 0), result.gains is not None)
+        model = board.experiment.fitted(result.spec, 0)
+        lines += shortcut_notes(model, result.gains is not None)
+        timed = isinstance(model.predictor_, BothSides) and model.predictor_.recipe.times
+        if timed and flatters_times(board.experiment):
+            lines.append(
+                f"combined gains from times here. {SAME_SITTING} See combined,times=false."
+            )
     return list(dict.fromkeys(lines + _same_lists(board) + _caveats(board)))
 
 

@@ -11,6 +11,8 @@ HELP = {
     "min_overlap": "Shared ratings that a neighbor needs.",
     "damping": "Pulls thinly supported predictions to the center.",
     "clip": "Keeps predictions on the scale.",
+    "genres": "Lets genres and years count, if they help.",
+    "times": "Lets the times of ratings count, if they help.",
     "ridge": "Higher values make the learned weights smaller.",
     "caution": "Distrust of items or users with few ratings.",
     "traits": "How much a taste for the good or the popular counts.",

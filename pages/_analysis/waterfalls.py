@@ -12,7 +12,7 @@ from cf_core.text import for_plotly
 def prediction_waterfall(receipt: Explanation, named: int = 6) -> go.Figure:
     """From the starting estimate, through the neighbors, to the prediction."""
     terms = condensed(receipt.terms, named)
-    return _waterfall(terms, receipt.side, "Predicted rating", 2, receipt.sentence)
+    return _waterfall(terms, receipt.side or "item", "Predicted rating", 2, receipt.sentence)
 
 
 def score_waterfall(receipt: Explanation, named: int = 4) -> go.Figure:
@@ -20,7 +20,7 @@ def score_waterfall(receipt: Explanation, named: int = 4) -> go.Figure:
     if receipt.terms.empty:  # Implicit data has no ratings to show.
         terms = terms.assign(rating=np.nan)
     digits = 3 if receipt.score >= 0.05 else 4
-    return _waterfall(terms, receipt.side, "List score", digits, receipt.score_sentence)
+    return _waterfall(terms, receipt.side or "item", "List score", digits, receipt.score_sentence)
 
 
 def _waterfall(terms: pd.DataFrame, side: str, total: str, digits: int, alt: str) -> go.Figure:

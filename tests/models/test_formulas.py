@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import cf_core as cf
 from cf_core import parallel
-from cf_core.models import features, learned
+from cf_core.models import learned, solving
 from cf_core.models.centers import CENTERS
 from cf_core.models.similarity import MEASURES
 from cf_core.reporting.notes import shortcut_notes
@@ -56,7 +56,7 @@ def test_scratch_is_reset_where_few_rows_are_touched(side, similarity):
 @pytest.mark.parametrize("table", [True, False])
 @pytest.mark.parametrize(("caution", "traits", "k"), [(4, 0, None), (16, 1, None), (16, 3, 3)])
 def test_learned_follows_the_formula(side, table, caution, traits, k, monkeypatch):
-    monkeypatch.setattr(features, "PASSES", 10**6 if table else 0)
+    monkeypatch.setattr(solving, "PASSES", 10**6 if table else 0)
     for seed, (size, filled) in enumerate([(12, 0.6), (25, 0.3), (70, 0.02)]):
         matrix = random_matrix(seed, size, size - 3, filled)
         model = cf.Learned(side, ridge=2, caution=caution, traits=traits, k=k)
@@ -88,9 +88,9 @@ def test_a_newcomer_follows_the_formula(side, similarity, center):
 
 def test_only_user_based_learned_is_limited_on_large_data(side, monkeypatch):
     monkeypatch.setattr(learned, "MOST_EXACT_WORK", 0)
-    monkeypatch.setattr(learned, "DENSE_LIMIT", 5)
+    monkeypatch.setattr(learned, "TABLE_LIMIT", 5)
     monkeypatch.setattr(learned, "NEAREST_ON_LARGE_DATA", 3)
-    matrix, model = random_matrix(1), cf.Learned(side)
+    matrix, model = random_matrix(1), cf.Learned(side, ridge=3)
     expected = dense.learned(matrix, side, 3, 16, 1, 3 if side == "user" else None)
     assert_allclose(predictions(model, matrix), expected, atol=1e-6)
     assert ("3 nearest users" in " ".join(shortcut_notes(model))) == (side == "user")
@@ -102,7 +102,7 @@ def test_the_learned_heatmap_is_its_kernel(side):
     block = cf.heatmap(cf.Learned(side).fit(from_matrix(matrix)))
     order = np.ix_(*[list(map(int, block.ids))] * 2)
     expected = dense.learned_kernel(rows - estimate, np.nanvar(rows - estimate), 16)
-    assert_allclose(block.similarity, expected[order])
+    assert_allclose(block.similarity, expected[order] / 2)
     assert (block.overlap == (1 * ~np.isnan(rows) @ ~np.isnan(rows).T)[order]).all()
 
 

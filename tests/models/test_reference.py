@@ -15,7 +15,7 @@ RMSE = {
     "user:textbook": ["1.40437", "1.42324", "1.29445", "4.16793"],
     "item:knn": ["0.8437", "0.8665", "1.2075", "1.5449"],
     "user:knn": ["0.8545", "0.8729", "1.1972", "1.5504"],
-    "item:learned,caution=4,traits=0": ["0.8294", "0.8513", "1.2069", "1.5454"],
+    "item:learned,ridge=3,caution=4,traits=0": ["0.8294", "0.8513", "1.2069", "1.5454"],
 }
 NDCG = {
     "popular": [0.1607, 0.1520],
@@ -43,7 +43,12 @@ def test_tuned_learned_beats_matrix_factorization(real_set, name):
     theirs = [svd.predict(*pair).est for pair in test.to_frame().iloc[:, :2].to_numpy()]
     ours = min(r.rmse for r in cf.compare(None, train, test, tune=True, lists=False).results)
     assert ours < np.sqrt(np.mean((theirs - test.values) ** 2)) - 0.01
-    assert ours == approx([0.8216, 0.8439, 1.1848, 1.5237][SETS.index(name)], abs=6e-5)
+    assert ours == approx([0.8162, 0.8399, 1.1848, 1.5205][SETS.index(name)], abs=6e-5)
+
+
+@pytest.mark.parametrize(("name", "myfm"), zip(SETS, [0.7999, 0.8234, 1.1827, 1.5076], strict=True))
+def test_combined_passes_a_bayesian_factorization_machine(real_set, name, myfm):
+    assert cf.compare(["combined"], real_set(name), lists=False).results[0].rmse < myfm - 0.003
 
 
 @pytest.mark.parametrize("name", SETS[:2])

@@ -155,7 +155,7 @@ def test_a_name_is_the_same_as_the_constructor():
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("item:svd", "learned, knn, textbook"),
+        ("item:svd", "learned, knn, combined"),
         ("knn", "'item:knn' or 'user:knn'"),
         ("item:bias", "no side"),
         ("item:knn,similarity=euclid", "cosine, centered, residual"),

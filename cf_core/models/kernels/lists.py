@@ -11,23 +11,33 @@ from cf_core.models.kernels.neighbors import SMALLEST
 from cf_core.models.kernels.selection import best
 
 
-class Evidence(NamedTuple):
-    """A line for each user: `table` over the items in `columns`, plus the product left·right.
+class Product(NamedTuple):
+    """left·right, in which two negatives add nothing: what an opposite dislikes is seldom good."""
 
-    In the product two negatives add nothing: what an opposite dislikes is seldom any good.
-    An item that neither reaches, or that is NaN in the table, has none. Each item's sum is
+    left: Sparse
+    right: Sparse
+
+    @staticmethod
+    def nothing(users: int) -> "Product":
+        return Product(Sparse.empty(users, 0), Sparse.empty(0, 0))
+
+
+class Evidence(NamedTuple):
+    """A line for each user: `table` over the items in `columns`, plus a product for each side.
+
+    An item that none of them reaches, or that is NaN in the table, has none. Each item's sum is
     multiplied by its `lift`, unless that is empty.
     """
 
     table: Floats
     columns: Ints
-    left: Sparse
-    right: Sparse
+    products: tuple[Product, Product]
     lift: Floats
 
     @staticmethod
     def product(left: Sparse, right: Sparse) -> "Evidence":
-        return Evidence(np.empty((left.height, 0)), unsigned([]), left, right, np.empty(0))
+        products = Product(left, right), Product.nothing(left.height)
+        return Evidence(np.empty((left.height, 0)), unsigned([]), products, np.empty(0))
 
     @staticmethod
     def nothing(users: int, items: int) -> "Evidence":
@@ -51,15 +61,16 @@ def _add_up(evidence: Evidence, line: int, sums: Floats, marks: Ints, reached: I
         if not np.isnan(value):
             sums[item], marks[item], reached[count] = value, line, item
             count = np.uint32(count + 1)
-    left, (starts, items, values, _) = evidence.left, evidence.right
-    for entry in range(left.indptr[line], left.indptr[line + 1]):
-        middle, weight = left.indices[entry], left.data[entry]
-        least = 0.0 if weight < 0 else -np.inf
-        for p in range(starts[middle], starts[middle + 1]):
-            item = reached[count] = items[p]
-            count = np.uint32(count + (marks[item] != line))
-            marks[item] = line
-            sums[item] += weight * max(values[p], least)
+    for product in evidence.products:
+        left, (starts, items, values, _) = product
+        for entry in range(left.indptr[line], left.indptr[line + 1]):
+            middle, weight = left.indices[entry], left.data[entry]
+            least = 0.0 if weight < 0 else -np.inf
+            for p in range(starts[middle], starts[middle + 1]):
+                item = reached[count] = items[p]
+                count = np.uint32(count + (marks[item] != line))
+                marks[item] = line
+                sums[item] += weight * max(values[p], least)
     if len(evidence.lift):
         for item in reached[:count]:
             sums[item] *= evidence.lift[item]

@@ -252,17 +252,6 @@ def compare_rows(space: Space, targets: Ints, rows: Ints, scratch: Scratch) -> F
 
 
 @kernel
-def fill_triangle(space: Space, first: int, last: int, table: Floats, scratch: Scratch) -> None:
-    """Copies Σxy and the overlap of rows `first` to `last` into a packed lower triangle."""
-    for target in range(first, last):
-        steps = _add_up(space, target, scratch)
-        line = table[target * (target + 1) :]
-        for p in range(2 * target + 2):
-            line[p] = scratch.sums[p]
-        _reset(space, target, steps, scratch)
-
-
-@kernel
 def count_shared(lines: Sparse, targets: Ints, rows: Sparse, others: Sparse) -> Ints:
     """For each entry of `others`: the columns that its row shares with its target's line."""
     counts, marks = np.zeros(len(others.indices), np.int64), np.full(rows.width, -1)

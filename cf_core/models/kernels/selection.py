@@ -3,6 +3,7 @@
 import numpy as np
 
 from cf_core.data.arrays import Floats, Ints
+from cf_core.data.sparse import Sparse
 from cf_core.models.kernels.compiling import kernel, signed
 
 TIE = 1e-12  # Scores this close differ by rounding alone.
@@ -71,3 +72,20 @@ def best(
         score = scores[place]
         count += (score > edge + TIE) | ((score >= edge - TIE) & (ties[place] >= tie_edge))
     return count
+
+
+@kernel
+def look_up(lines: Sparse, owners: Ints, others: Ints) -> Floats:
+    """The entry of sorted `lines` at each (owner, other), or NaN."""
+    entries = np.empty(len(owners))
+    for q in range(len(owners)):
+        low, end = signed(lines.indptr[owners[q]]), signed(lines.indptr[owners[q] + 1])
+        high = end
+        while low < high:
+            middle = (low + high) // 2
+            if lines.indices[middle] < others[q]:
+                low = middle + 1
+            else:
+                high = middle
+        entries[q] = lines.data[low] if low < end and lines.indices[low] == others[q] else np.nan
+    return entries

@@ -63,7 +63,7 @@ class Linear(ListMaker, ABC):
             deviations=weights(self.train).of(ratings),
             weights=links * _lift(self.train, self.lifts[self.side])[item] * prior.factors[item],
         )
-        return Terms({"liking": beta * prior.liking[item] * prior.factors[item]}, neighbors)
+        return Terms({"liking": beta * prior.liking[item] * prior.factors[item]}, (neighbors,))
 
     def prior(self) -> Prior:
         return _prior(self.train, self.novelty)

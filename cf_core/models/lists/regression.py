@@ -8,7 +8,7 @@ import numpy as np
 from cf_core.data.arrays import Floats, Ints
 from cf_core.data.ratings import Ratings, Side
 from cf_core.data.sparse import Sparse, unsigned
-from cf_core.models.kernels import solver
+from cf_core.models.features import plain_features
 from cf_core.models.kernels.lists import Evidence
 from cf_core.models.kernels.neighbors import COSINE
 from cf_core.models.lists.linear import Linear, in_pool
@@ -18,6 +18,7 @@ from cf_core.models.lists.weights import balanced, typical_count, weights
 from cf_core.models.parts import Shortcut
 from cf_core.models.queries import Queries, Users
 from cf_core.models.similarity import Similarity, squared_norms
+from cf_core.models.solving import Solver
 from cf_core.models.view import View
 from cf_core.parallel import in_chunks
 
@@ -142,14 +143,17 @@ class LocalRegression(Linker):
                 products / (squares[neighbors] + self.ridge),
                 lengths[neighbors] <= LONGEST_ROW,
             )
-            links[short] = _solve(rows, near.where(short), products[short], self.ridge)
+            features = plain_features(rows, near.where(short))
+            links[short] = Solver(rows.width).solve(
+                features, products[short], [self.ridge], TOLERANCE
+            )[0]
             return near.with_data(links * factors[neighbors] / own_factors[targets[part]][lines])
 
         costs = similarity.walks[targets] + 1000 * self.k * (own.counts > 0)
         return Sparse.stacked(in_chunks("Learning list weights", work, costs))
 
 
-def usual_ridge(train: Ratings, side: Side) -> float:
+def usual_list_ridge(train: Ratings, side: Side) -> float:
     """Short histories need more; so do much-rated items user-based, and rare ones item-based."""
     per_user, per_item = typical_count(train, "user") / 100, typical_count(train, "item") / 100
     if not len(head_items(train)):
@@ -159,17 +163,3 @@ def usual_ridge(train: Ratings, side: Side) -> float:
     else:
         ridge = 64 * per_item**0.25 / per_user**0.5
     return float(f"{ridge:.2g}")
-
-
-def _solve(rows: Sparse, members: Sparse, x: Floats, ridge: float) -> Floats:
-    size = len(x)
-    features = solver.FeatureRows(
-        rows,
-        members,
-        np.ones(size),
-        np.zeros(size),
-        np.zeros((2, size)),
-        np.full(members.height, -1),
-    )
-    scratch = np.zeros(2 * rows.width + 2)
-    return solver.solve(features, x, float(ridge), TOLERANCE, np.empty(0), scratch)
