@@ -139,7 +139,7 @@ def explain(
     if rating:
         prediction = float(np.clip(rating.total, *train.scale)) if clip else rating.total
         terms = _table(train, rating, prediction)
-        sentence = _rating_sentence(terms, rating.centered, they)
+        sentence = _rating_sentence(terms, rating.centered, they, train.scale)
     score_terms = _table(train, listing, listing.total)
     why_listed = "This method lists items by their predicted rating."
     if not by_rating:
@@ -183,7 +183,9 @@ def _table(train: Ratings, terms: Terms, total: float) -> pd.DataFrame:
     return table.iloc[np.argsort(places, kind="stable")].reset_index(drop=True)
 
 
-def _rating_sentence(terms: pd.DataFrame, centered: bool, they: str) -> str:
+def _rating_sentence(
+    terms: pd.DataFrame, centered: bool, they: str, scale: tuple[float, float]
+) -> str:
     """Names the neighbor that pushed hardest in the direction that the estimate moved."""
     neighbors, context = (terms[terms["kind"] == kind] for kind in ("neighbor", "context"))
     start = terms.loc[terms["kind"] == "start", "value"].sum()
@@ -201,10 +203,13 @@ def _rating_sentence(terms: pd.DataFrame, centered: bool, they: str) -> str:
     )
     if abs(moved) < 0.005:
         return f"Predicted {total:.2f}: the neighbors leave the starting estimate as it is.{also}"
+    usual = f"{start:.2f}"
+    if not scale[0] <= start <= scale[1]:
+        usual = f"the {'top' if start > scale[1] else 'bottom'} of the scale"
     unlike = ", an opposite in taste," if lead["weight"] < 0 else ""
     who, what = (who, what + unlike) if by_item else (who + unlike, what)
     return (
-        f"Predicted {total:.2f}. Usual ratings alone suggest {start:.2f}; the neighbors "
+        f"Predicted {total:.2f}. Usual ratings alone suggest {usual}; the neighbors "
         f"{'raise' if moved > 0 else 'lower'} that, most of all because {who} gave {what} a "
         f"{lead['rating']:g}, {'above' if lead['deviation'] > 0 else 'below'} what was expected."
         + also

@@ -2,7 +2,9 @@
 
 import html
 import re
+from collections import Counter
 from collections.abc import Sequence
+from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -19,13 +21,32 @@ def mid_sentence(text: str) -> str:
 
 
 def for_plotly(text: str, longest: int = 80) -> str:
-    """Plotly reads HTML in ticks and hover text. A long title loses its year, then its end."""
-    if len(text) > longest:
-        text = re.sub(r"(?<=.{4}) \(.*\)$", "", text)
-    if len(text) > longest:
-        tail = 0 if " " in text else longest // 3  # Long ids often differ only at the end.
-        text = f"{text[: longest - tail - 1].rstrip()}…{text[len(text) - tail :]}"
-    return html.escape(text, quote=False)
+    """Plotly reads HTML in ticks and hover text."""
+    return html.escape(shortened([text], longest)[0], quote=False)
+
+
+def shortened(texts: Sequence[str], longest: int) -> list[str]:
+    """Long titles lose their year, then their end; but never so that two look the same."""
+    plain = [re.sub(r"(?<=.{2}) \(.*\)$", "", t) if len(t) > longest else t for t in texts]
+    cut = [_cut(text, longest) for text in plain]
+    for short in {short for short, count in Counter(cut).items() if count > 1}:
+        twins = [n for n in range(len(texts)) if cut[n] == short]
+        sources = plain if len({plain[n] for n in twins}) == len(twins) else texts
+        shared = commonprefix([sources[n] for n in twins])  # noqa: RUF071
+        start = shared.rfind(" ") + 1 or len(shared)
+        lead = _cut(shared, longest // 3 + 1).rstrip("… ")
+        for n in twins:
+            cut[n] = f"{lead}… {_cut(sources[n][start:], longest - len(lead))}"
+    counts = Counter(cut)
+    return [short if counts[short] == 1 else text for short, text in zip(cut, texts, strict=True)]
+
+
+def _cut(text: str, longest: int) -> str:
+    """At the end of a word, if one is near."""
+    if len(text) <= longest:
+        return text
+    space = text.rfind(" ", longest // 2, longest)
+    return text[: space if space > 0 else longest - 1].rstrip(" :,-") + "…"
 
 
 def for_spreadsheet(cell: Any) -> Any:

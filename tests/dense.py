@@ -35,6 +35,7 @@ def similarities(rows, estimate, measure, trained=np.s_[:, :]):
     residuals, rated = rows - estimate, ~np.isnan(rows)
     values = {
         "centered": rows - np.nanmean(rows, axis=1, keepdims=True),
+        "pearson_overall": rows - np.nanmean(rows, axis=1, keepdims=True),
         "adjusted": rows - np.nanmean(rows[trained], axis=0),
         "residual": residuals,
         "pearson_baseline": residuals,
@@ -66,7 +67,18 @@ def best(candidates, similarity, overlap, k):
     return sorted(kept, key=lambda n: (-round(similarity[n], 11), -overlap[n], n))[:k]
 
 
-def knn(matrix, side, similarity, center, k, shrinkage, min_overlap, damping, known=None):
+def knn(
+    matrix,
+    side,
+    similarity,
+    center,
+    k,
+    shrinkage,
+    min_overlap,
+    damping,
+    known=None,
+    neighborhood="adaptive",
+):
     (rows, estimate, _), trained = oriented(matrix, side, known), training(side, known)
     s, overlap = similarities(rows, estimate, similarity, trained)
     if shrinkage:
@@ -78,7 +90,9 @@ def knn(matrix, side, similarity, center, k, shrinkage, min_overlap, damping, kn
     out = np.empty(rows.shape)
     for t, c in np.ndindex(rows.shape):
         pool = [n for n in np.flatnonzero(~np.isnan(rows[trained[0], c])) if n != t]
-        near = best([n for n in pool if overlap[t, n] >= min_overlap], s[t], overlap[t], k)
+        among = set(range(len(rows[trained]))) - {t} if neighborhood == "fixed" else pool
+        near = best([n for n in among if overlap[t, n] >= min_overlap], s[t], overlap[t], k)
+        near = [n for n in near if n in pool]
         terms = s[t, near] @ ((rows[near, c] - centers[near, c]) / sigma[near])
         out[t, c] = centers[t, c] + sigma[t] * ratio(terms, s[t, near].sum() + damping)
         if center == "none" and not near:

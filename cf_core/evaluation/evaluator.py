@@ -96,7 +96,7 @@ class Evaluator:
             raise InputError(f"{spec} neither predicts ratings nor makes lists.")
         figures = self._error_figures(specs) if rates else {}
         if ranks and (lists or not rates):
-            figures = self._list_figures(specs) | figures
+            figures = self._list_figures(self._first_with_same_lists(specs, fitted[0])) | figures
         return Result(
             model=model if isinstance(model, str) else str(spec),
             spec=spec,
@@ -132,6 +132,16 @@ class Evaluator:
         best = self.tuner(fold).best(spec, lists)
         self._release(fold)
         return best
+
+    def _first_with_same_lists(self, specs: tuple[Spec, ...], model: Model) -> tuple[Spec, ...]:
+        """A setting that acts only on ratings leaves the lists as they were scored."""
+        if specs[0].method.role != "main" or len(set(specs)) > 1:
+            return specs
+        return self._by_list_maker().setdefault(model.list_maker_, specs)
+
+    @cached()
+    def _by_list_maker(self) -> dict[object, tuple[Spec, ...]]:
+        return {}
 
     def _in_each_fold(
         self, specs: tuple[Spec, ...], work: Callable[[Model, Holdout], T]

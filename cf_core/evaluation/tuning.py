@@ -81,16 +81,20 @@ class Tuner:
                 scores.loc[similarity, center] = self.score(best)
         return scores
 
-    def best(self, model: ModelLike, lists: bool = True, keep_written: bool = True) -> Spec:
+    def best(
+        self, model: ModelLike, lists: bool = True, keep_written: bool = True, ratings: bool = True
+    ) -> Spec:
         """The model with better settings, found one at a time. A change stays only if it gains
         more than noise. Settings that are written out stay, or else are where the search starts.
+        `lists` and `ratings` say which kinds of setting are searched.
         """
         start = spec = self._spec(model)
         fixed = dict(start.settings) if keep_written else {}
 
         def space() -> dict[str, Sequence[Any]]:
             searched = spec.build().search_space(self.implicit)
-            judged = (n for n in searched if lists or self.metric_of(n) is self.metric)
+            wanted = {True: ratings, False: lists or self.implicit}
+            judged = (name for name in searched if wanted[self.metric_of(name) is RMSE])
             return {name: searched[name] for name in judged if name not in fixed}
 
         free = [name for name in space() if name in self._swept_values(spec)]

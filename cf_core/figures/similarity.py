@@ -5,16 +5,10 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from cf_core.figures.style import (
-    FAINT,
-    NEGATIVE,
-    SIDE_COLORS,
-    axis,
-    figure,
-    tint,
-)
+from cf_core.data.arrays import Floats
+from cf_core.figures.style import CHIP, FAINT, MARK, NEGATIVE, SIDE_COLORS, axis, figure, tint
 from cf_core.models.inspection import Heatmap
-from cf_core.text import for_plotly
+from cf_core.text import for_plotly, shortened
 
 MOST_COLUMN_LABELS = 15
 MOST_WITH_NUMBERS = 8
@@ -23,10 +17,55 @@ MOST_WITH_NUMBERS = 8
 def heatmap(
     block: Heatmap, overlap: bool = False, marked: tuple[str, str] | None = None
 ) -> go.Figure:
-    """The diagonal is blank, so as not to drown the colors. A point's x and y are positions."""
-    size, color = len(block.ids), SIDE_COLORS[block.side]
+    """The diagonal is blank, so as not to drown the colors. A cell's x and y are positions."""
+    size = len(block.ids)
     values = (block.overlap if overlap else block.similarity).astype(np.float32)
     np.fill_diagonal(values, np.nan)
+    names = [for_plotly(label, 200) for label in shortened(block.labels, 26)]
+    ticks: dict[str, Any] = {
+        "tickvals": list(range(size)),
+        "tickfont": {"size": 11 if size <= 50 else 9},
+        "showgrid": False,
+    }
+    labelled = size <= MOST_COLUMN_LABELS
+    across = axis(
+        None if labelled else "The same, in the same order",
+        **ticks,
+        ticktext=names,
+        range=[-0.5, size - 0.5],
+        tickangle=-90,
+        showticklabels=labelled,
+    )
+    shapes = [_box(run.start, run.start, len(run), "#85898F") for run in block.blocks]
+    if marked and set(marked) <= set(block.ids):
+        shapes.append(_box(block.ids.index(marked[1]), block.ids.index(marked[0]), 1, MARK))
+    if size <= MOST_WITH_NUMBERS:
+        notes = [
+            {"x": c, "y": r, "text": f"{value:.{0 if overlap else 2}f}", **CHIP}
+            for (r, c), value in np.ndenumerate(values)
+            if r != c
+        ]
+    else:
+        notes = [_block_name(block, run) for run in block.blocks]
+    alt = f"Heatmap of {size} {block.side}s, with similar ones together."
+    if best := block.closest_pair:
+        first, second = (block.labels[block.ids.index(name)] for name in best)
+        alt += f" The most alike are {first} and {second}."
+    row_height = 19 if size <= 30 else 14 if size <= 50 else 11
+    return figure(
+        [_cells(block, values, overlap)],
+        alt,
+        height=max(420, 100 + 170 * labelled + size * row_height),
+        xaxis=across,
+        yaxis=axis(**ticks, ticktext=names, range=[size - 0.5, -0.5]),
+        shapes=shapes,
+        annotations=notes,
+        hoverlabel={"bgcolor": "#30343A", "font": {"color": "white"}},
+    )
+
+
+def _cells(block: Heatmap, values: Floats, overlap: bool) -> dict[str, Any]:
+    color, size = SIDE_COLORS[block.side], len(values)
     off_diagonal = values[np.isfinite(values)] if size > 1 else np.zeros(1)
     # A few sequels or twins would otherwise leave every other cell pale.
     low, high = map(float, np.quantile(off_diagonal, [0.01, 0.99], method="nearest"))
@@ -34,7 +73,7 @@ def heatmap(
     if low < 0:
         high = max(high, -low)
         low, scale = -high, [[0, NEGATIVE], [0.5, FAINT], [1, color]]
-    cells: dict[str, Any] = {
+    return {
         "type": "heatmap",
         "z": values,
         "zmin": low if low < high else 0,
@@ -42,72 +81,38 @@ def heatmap(
         "colorscale": scale,
         "xgap": int(size <= 50),
         "ygap": int(size <= 50),
-        "hoverinfo": "skip",
+        "hoverongaps": False,
+        "hovertemplate": "%{y}<br>%{x}<br>"
+        + ("%{z:,d}" if overlap else "%{z:.3f}")
+        + "<extra></extra>",
         "colorbar": {
-            "title": {"text": "Shared ratings" if overlap else "Similarity", "side": "right"},
-            **{"orientation": "h", "thickness": 8, "len": 0.9, "y": 1, "yanchor": "bottom"},
-            **{"outlinewidth": 0, "nticks": 5},
+            "title": {"text": "Shared" if overlap else "Similarity", "side": "right"},
+            "orientation": "h",
+            "thickness": 8,
+            "len": 0.9,
+            "y": 1,
+            "yanchor": "bottom",
+            "outlinewidth": 0,
+            "nticks": 4,
         },
     }
-    # A heatmap cannot be selected, so invisible points over it take the clicks and the hover.
-    rows, columns = np.nonzero(~np.eye(size, dtype=bool))
-    facts = np.column_stack([block.similarity[rows, columns], block.overlap[rows, columns]])
-    points: dict[str, Any] = {
-        "type": "scatter",
-        "mode": "markers",
-        "x": columns.astype(np.int16),
-        "y": rows.astype(np.int16),
-        "customdata": facts.astype(np.float32),
-        "marker": {"color": "rgba(0,0,0,0)", "size": 4},
-        "hovertemplate": "%{y}<br>%{x}<br>Similarity %{customdata[0]:.3f}, "
-        "from %{customdata[1]:,} shared ratings<extra></extra>",
+
+
+def _box(x: int, y: int, size: int, color: str) -> dict[str, Any]:
+    corners = {"x0": x - 0.5, "x1": x + size - 0.5, "y0": y - 0.5, "y1": y + size - 0.5}
+    return {"type": "rect", **corners, "line": {"color": color, "width": 2}}
+
+
+def _block_name(block: Heatmap, run: range) -> dict[str, Any]:
+    """Its best-known members, on whichever side of it has more room."""
+    known = sorted(run, key=lambda row: -block.counts[row])[: 1 if len(run) < 3 else 2]
+    names = [for_plotly(name, 200) for name in shortened([block.labels[row] for row in known], 17)]
+    on_right = run.start + run.stop < len(block.ids)
+    return {
+        "x": run.stop - 0.3 if on_right else run.start - 0.7,
+        "y": (run.start + run.stop - 1) / 2,
+        "xanchor": "left" if on_right else "right",
+        "align": "left" if on_right else "right",
+        "text": f"{'<br>'.join(names)} +{len(run) - len(known)}",
+        **CHIP,
     }
-    shapes = []
-    if marked and set(marked) <= set(block.ids):
-        y, x = map(block.ids.index, marked)
-        box = {"x0": x - 0.5, "x1": x + 0.5, "y0": y - 0.5, "y1": y + 0.5}
-        shapes.append({"type": "rect", **box, "line": {"color": "#E03131", "width": 2}})
-    names = [for_plotly(label, 27) for label in block.labels]
-    ticks: dict[str, Any] = {
-        "tickvals": list(range(size)),
-        "tickfont": {"size": 11 if size <= 50 else 9},
-        "showgrid": False,
-    }
-    across = axis(**ticks, ticktext=names, range=[-0.5, size - 0.5], tickangle=-90)
-    labelled, numbers = size <= MOST_COLUMN_LABELS, {}
-    if not labelled:  # Names would overlap, so the columns go by the numbers of the rows.
-        names = [f"{name}  <b>{number}</b>" for number, name in enumerate(names, 1)]
-        across["showticklabels"] = False
-        numbers["xaxis2"] = axis(
-            "The same, by number",
-            overlaying="x",
-            tickmode="linear",
-            dtick=5 if size <= 50 else 20,
-            range=[0.5, size + 0.5],
-            showgrid=False,
-        )
-    best = block.closest_pair
-    alt = f"Heatmap of {size} {block.side}s, with similar ones together."
-    if best:
-        alt += " The most alike are {} and {}.".format(
-            *(block.labels[block.ids.index(n)] for n in best)
-        )
-    return figure(
-        [cells, points] + [{"type": "scatter", "x": [None], "xaxis": "x2"}] * len(numbers),
-        alt,
-        height=max(
-            420, 130 + 170 * labelled + size * (19 if size <= 30 else 14 if size <= 50 else 11)
-        ),
-        xaxis=across,
-        yaxis=axis(**ticks, ticktext=names, range=[size - 0.5, -0.5]),
-        **numbers,
-        shapes=shapes,
-        annotations=[
-            {"x": c, "y": r, "showarrow": False, "text": f"{values[r, c]:.{0 if overlap else 2}f}"}
-            for r, c in zip(rows, columns, strict=True)
-            if size <= MOST_WITH_NUMBERS
-        ],
-        hovermode="closest",
-        hoverdistance=60,
-        hoverlabel={"bgcolor": "#30343A", "font": {"color": "white"}},
-    )

@@ -13,7 +13,15 @@ SIDE_COLORS = {"item": "#2B83D6", "user": "#DD7412"}
 BOTH_SIDES = "#1F9E89"
 GRAY = "#85898F"
 NEGATIVE = "#B5509C"
+MARK = "#E03131"
 FAINT = "rgba(133,137,143,0.10)"
+# A label that can be read over any color, in either theme.
+CHIP: dict[str, Any] = {
+    "showarrow": False,
+    "font": {"size": 11, "color": "white"},
+    "bgcolor": "rgba(44,48,56,0.88)",
+    "borderpad": 2,
+}
 
 
 def model_color(spec: Spec) -> str:
@@ -58,6 +66,7 @@ def figure(traces: list[dict[str, Any]], alt: str, height: int = 300, **layout: 
         "margin": {"l": 8, "r": 12, "t": 12, "b": 8},
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
         "showlegend": False,
+        "dragmode": False,  # So that a swipe over a chart scrolls the page.
         "meta": {"alt": alt},
     }
     return go.Figure(traces, frame | layout)

@@ -2,33 +2,41 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.cluster.hierarchy import leaves_list, linkage
+from scipy.cluster.hierarchy import fcluster, leaves_list, linkage
 from scipy.spatial.distance import squareform
 
 from cf_core.data.arrays import Floats, Ints
 from cf_core.data.ratings import Side, other_side
 from cf_core.errors import InputError
 from cf_core.models.base import Model
+from cf_core.models.kernels.neighbors import LEARNED
 from cf_core.models.knn import KNN
 from cf_core.models.similarity import LIST_MEASURES, MEASURES
 
 MOST_HEATMAP_ROWS = 1000
 THIN_OVERLAP = 5
+MOST_BLOCKS = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Heatmap:
-    """Similarities and overlaps of some rows with each other."""
+    """Similarities and overlaps of some rows with each other.
+
+    `blocks` are runs of rows that are alike, and `counts` the rows' numbers of ratings.
+    """
 
     side: Side
     ids: list[str]
     labels: list[str]
     similarity: Floats
     overlap: Ints
+    counts: Ints
+    blocks: list[range]
 
     @property
     def closest_pair(self) -> tuple[str, str] | None:
@@ -41,7 +49,10 @@ class Heatmap:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Two rows' `shared` ratings (`label`, `first`, `second`) and every measure's view of them."""
+    """Two rows' `shared` ratings (`label`, `first`, `second`) and every measure's view of them.
+
+    Where the similarity is the mean of two `parts`, those are who rated them, and how.
+    """
 
     side: Side
     labels: tuple[str, str]
@@ -49,6 +60,7 @@ class Evidence:
     similarity: float
     shared: pd.DataFrame
     measures: pd.DataFrame
+    parts: tuple[float, float] | None
 
     @property
     def thin(self) -> bool:
@@ -66,13 +78,28 @@ def heatmap(model: Model, rows: int | Iterable[Any] = 30, cluster: bool = True) 
     if len(codes) > MOST_HEATMAP_ROWS:
         raise InputError(f"A heatmap is limited to {MOST_HEATMAP_ROWS:,} rows, not {len(codes):,}.")
     similarity, overlap = similarities.between(codes, codes)
-    order = np.arange(len(codes))
+    order, blocks = np.arange(len(codes)), []
     if cluster and len(codes) > 2:
         distances = squareform(similarity.max() - similarity, checks=False)
-        order = leaves_list(linkage(distances, "average", optimal_ordering=True))
+        tree = linkage(distances, "average", optimal_ordering=True)
+        order = leaves_list(tree)
+        blocks = _blocks(tree, order, distances)
     block, codes = np.ix_(order, order), codes[order]
     ids, labels = list(train.ids(side)[codes]), list(train.labels(side)[codes])
-    return Heatmap(side, ids, labels, similarity[block], overlap[block])
+    return Heatmap(
+        side, ids, labels, similarity[block], overlap[block], train.by(side).counts[codes], blocks
+    )
+
+
+def _blocks(tree: Floats, order: Ints, distances: Floats) -> list[range]:
+    """The largest groups that are as close as the closest fifth of all pairs."""
+    limit = np.quantile(distances, 0.2)
+    if limit == distances.max():
+        return []
+    groups = fcluster(tree, limit, "distance")[order]
+    edges = [0, *(np.flatnonzero(np.diff(groups)) + 1).tolist(), len(groups)]
+    runs = sorted((range(*ends) for ends in pairwise(edges)), key=len, reverse=True)
+    return sorted((run for run in runs[:MOST_BLOCKS] if len(run) > 1), key=min)
 
 
 def evidence(model: Model, first: Any, second: Any) -> Evidence:
@@ -96,7 +123,12 @@ def evidence(model: Model, first: Any, second: Any) -> Evidence:
         "measure": [MEASURES[name].label for name in names],
         "similarity": [similarity_under(other) for other in unshrunk],
     }
+    space, parts = model.similarities().space, None
+    if space.formula == LEARNED:
+        presence = 2 * len(common) * space.row_norms.counts[a] * space.row_norms.counts[b]
+        parts = float(presence), float(2 * similarity_under(model) - presence)
     return Evidence(
+        parts=parts,
         side=side,
         labels=(train.labels(side)[a], train.labels(side)[b]),
         counts=(len(of_a), len(of_b)),

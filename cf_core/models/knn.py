@@ -30,6 +30,7 @@ class WeightedAverage(Predictor):
     """prediction = center(target) + Σ s·(rating − center(neighbor)) / (Σ s + damping)
 
     over the `k` most similar neighbors with s > 0 and at least `min_overlap` shared ratings.
+    They are picked within each pair's pool or, if the `neighborhood` is fixed, among all rows.
     `shrinkage` h multiplies s by (n − 1)/(n − 1 + h) for an overlap n. With no center and no
     neighbor the formula gives 0; `mean_fallback` gives the mean rating instead.
     """
@@ -39,6 +40,7 @@ class WeightedAverage(Predictor):
     similarity: str
     center: str
     k: Count
+    neighborhood: str
     shrinkage: float
     min_overlap: int
     damping: float
@@ -59,7 +61,11 @@ class WeightedAverage(Predictor):
         deviations = self._view(self.center).columns(cells.new_columns)
         ks = sorted(grid["k"], key=self._count, reverse=True)
         counts = [self._count(k) for k in ks]
-        all_sums = self.similarities(cells.new_rows).sum_neighbors(cells, deviations, counts)
+        similarity = self.similarities(cells.new_rows)
+        fixed = [k for k in counts if self.neighborhood == "fixed" and k < similarity.size]
+        others = counts[: len(counts) - len(fixed)]
+        all_sums = similarity.sum_neighbors(cells, deviations, others) if others else []
+        all_sums += [similarity.sum_fixed_neighbors(cells, deviations, k) for k in fixed]
         for k, sums in zip(ks, all_sums, strict=True):
             neighbors = np.zeros(len(queries), dtype=int)
             neighbors[known] = sums.neighbors
@@ -74,7 +80,11 @@ class WeightedAverage(Predictor):
         cell = query.seen_from(self.side)
         pool = self._view(self.center).columns(cell.new_columns).take(cell.columns)
         similarity = self.similarities(cell.new_rows)
-        nearest = similarity.nearest(cell.rows, self._count(self.k), pool, np.array([0]))
+        if self.neighborhood == "fixed":
+            nearest = similarity.nearest(cell.rows, self._count(self.k))
+            nearest = nearest.where(np.isin(nearest.indices, pool.indices))
+        else:
+            nearest = similarity.nearest(cell.rows, self._count(self.k), pool, np.array([0]))
         rows, s = nearest.line(0)
         neighbors = Neighbors(
             side=self.side,
@@ -151,9 +161,10 @@ class KNN(Neighborhood):
         self,
         side: Side = "item",
         *,
-        similarity: str = "residual",
-        center: str = "bias",
+        similarity: str | None = "residual",
+        center: str | None = "bias",
         k: Count | None = None,
+        neighborhood: str = "adaptive",
         shrinkage: float | None = None,
         min_overlap: int = 1,
         damping: float = 0.5,
@@ -170,6 +181,7 @@ class KNN(Neighborhood):
         self.similarity = similarity
         self.center = center
         self.k = k
+        self.neighborhood = neighborhood
         self.shrinkage = shrinkage
         self.min_overlap = min_overlap
         self.damping = damping
@@ -183,18 +195,20 @@ class KNN(Neighborhood):
         self.novelty = novelty
 
     def make_predictor(self, train: Ratings) -> WeightedAverage:
+        similarity, center = self._formula()
         return WeightedAverage(
             train=train,
             side=self.side,
-            similarity=self.similarity,
-            center=self.center,
+            similarity=similarity,
+            center=center,
             k=self.k or NEIGHBORS,
+            neighborhood=self.neighborhood,
             shrinkage=self._usual_shrinkage() if self.shrinkage is None else self.shrinkage,
             min_overlap=self.min_overlap,
             damping=self.damping,
             reg_user=self.reg_user,
             reg_item=self.reg_item,
-            mean_fallback=self.center == "none",
+            mean_fallback=center == "none",
         )
 
     def make_list_maker(self, train: Ratings) -> ListMaker | None:
@@ -217,8 +231,13 @@ class KNN(Neighborhood):
             space |= candidates("reg_item", "reg_user")
         return space | for_lists
 
+    def _formula(self) -> tuple[str, str]:
+        """The similarity and the center."""
+        return self.similarity or "residual", self.center or "bias"
+
     def _uses_biases(self) -> bool:
-        return "bias" in (self.center, MEASURES[self.similarity].center)
+        similarity, center = self._formula()
+        return "bias" in (center, MEASURES[similarity].center)
 
     def _usual_shrinkage(self) -> float:
-        return SHARED_SHRINKAGE if MEASURES[self.similarity].over_shared else 0.0
+        return SHARED_SHRINKAGE if MEASURES[self._formula()[0]].over_shared else 0.0

@@ -8,7 +8,7 @@ from cf_core.models.combined import Combined
 from cf_core.models.factorization import MatrixFactorization
 from cf_core.models.knn import KNN
 from cf_core.models.learned import Learned
-from cf_core.models.published import SurpriseKNN, Textbook
+from cf_core.models.published import Classic, SurpriseKNN, Textbook
 from cf_core.models.yardsticks import Bias, Mean, Popular
 
 
@@ -16,15 +16,15 @@ from cf_core.models.yardsticks import Bias, Mean, Popular
 class Method:
     """`template` is an unfitted model with the method's settings.
 
-    A `main` method is a candidate for use, a `published` one gives someone else's numbers, a
-    `yardstick` is there to be beaten, and an `unnamed` one stands for an object of a class that is
-    not listed here. `caveat` names a weakness that reports explain when it shows.
+    A `main` method is a candidate for use, a `classic` one is taught, a `published` one gives
+    someone else's numbers, a `yardstick` is there to be beaten, and an `unnamed` one stands for an
+    object of a class that is not listed here. `caveat` names a weakness that reports explain.
     """
 
     name: str
     label: str
     template: Model
-    role: Literal["main", "published", "yardstick", "unnamed"]
+    role: Literal["main", "classic", "published", "yardstick", "unnamed"]
     caveat: Literal["pulled to zero"] | None = None
 
 
@@ -36,13 +36,15 @@ def _surprise(name: str, algorithm: str, center: str) -> Method:
 _TEXTBOOK = Textbook(
     similarity="cosine", center="none", k="all", shrinkage=0, damping=1, clip=False
 )
+_CLASSIC = Classic(similarity=None, center=None, k="all", shrinkage=0, damping=0)
 METHODS = {
     method.name: method
     for method in (
         Method("learned", "Learned weights", Learned(), "main"),
         Method("knn", "Nearest neighbors", KNN(), "main"),
         Method("combined", "Both sides combined", Combined(), "main"),
-        Method("textbook", "Textbook", _TEXTBOOK, "published", caveat="pulled to zero"),
+        Method("classic", "Classic course formulas", _CLASSIC, "classic"),
+        Method("textbook", "A tutorial's formula", _TEXTBOOK, "published", caveat="pulled to zero"),
         _surprise("basic", "KNNBasic", "none"),
         _surprise("means", "KNNWithMeans", "mean"),
         _surprise("zscore", "KNNWithZScore", "zscore"),

@@ -32,8 +32,29 @@ class Textbook(Published):
         return candidates("k", "damping")
 
 
+class Classic(Published):
+    """What courses teach. Left at None, `similarity` and `center` follow the side.
+
+    User-based: Pearson, around each user's mean. Item-based: adjusted cosine, with no center.
+    """
+
+    def _formula(self) -> tuple[str, str]:
+        similarity, center = ("pearson", "mean") if self.side == "user" else ("adjusted", "none")
+        return self.similarity or similarity, self.center or center
+
+    def search_space(self, implicit: bool) -> dict[str, Sequence[Any]]:
+        return candidates("k", "shrinkage")
+
+
 class SurpriseKNN(Published):
-    """Surprise has four measures and no damping, and shrinks `pearson_baseline` alone."""
+    """Surprise has four measures and no damping, and shrinks `pearson_baseline` alone.
+
+    What it calls the cosine is taken over the shared ratings.
+    """
+
+    def _formula(self) -> tuple[str, str]:
+        similarity, center = super()._formula()
+        return "shared_cosine" if similarity == "cosine" else similarity, center
 
     def search_space(self, implicit: bool) -> dict[str, Sequence[Any]]:
         space = candidates("k") | {

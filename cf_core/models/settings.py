@@ -51,9 +51,10 @@ _COUNTS = (1, 2, 5, 10, 20, 30, 40, 60, 100, 200, "all")
 _LIST_COUNTS = (10, 20, 50, 100, 200, 400)
 _LIST_RIDGES = (2, 5, 10, 20, 50, 100, 200, 500)
 SETTINGS = {
-    "similarity": Setting("Similarity", tuple(MEASURES)),
-    "center": Setting("Center", tuple(CENTERS)),
+    "similarity": Setting("Similarity", tuple(MEASURES), automatic=True),
+    "center": Setting("Center", tuple(CENTERS), automatic=True),
     "k": Setting("Neighbors (k)", ("all",), least=1, whole=True, automatic=True, steps=_COUNTS),
+    "neighborhood": Setting("Neighbors are picked", ("adaptive", "fixed")),
     "shrinkage": Setting(
         "Shrinkage", least=0, automatic=True, steps=(0, 10, 25, 50, 100, 200, 400)
     ),

@@ -11,6 +11,7 @@ from cf_core.data.arrays import Floats, Ints
 from cf_core.data.ratings import Ratings, Side
 from cf_core.data.sparse import Sparse, unsigned
 from cf_core.models.kernels import neighbors as kernels
+from cf_core.models.kernels.selection import look_up
 from cf_core.models.queries import Cells
 from cf_core.models.view import Transform, View, transformed
 from cf_core.parallel import in_chunks
@@ -44,6 +45,7 @@ MEASURES = {
     "shared_cosine": Measure("Cosine on shared", kernels.SHARED_COSINE),
     "adjusted": Measure("Adjusted cosine", kernels.SHARED_COSINE, "other mean"),
     "pearson": Measure("Pearson", kernels.PEARSON),
+    "pearson_overall": Measure("Pearson, overall means", kernels.SHARED_COSINE, "mean"),
     "pearson_baseline": Measure("Pearson baseline", kernels.SHARED_COSINE, "bias"),
     "msd": Measure("1 / (1 + MSD)", kernels.MSD),
 }
@@ -74,6 +76,7 @@ class Similarity:
         shrinkage: float = 0.0,
         min_overlap: int = 1,
     ) -> None:
+        self.prior = prior
         self.side, self.size = view.side, len(view.train.ids(view.side))
         self._rows, targets, columns = view.rows(), view.rows(new_rows), view.columns()
         squares = squared_norms(view.train, view.side, view.transform)
@@ -149,6 +152,24 @@ class Similarity:
         costs = self._costs(rows, pools, columns) + 500
         sums[:, :, order] = np.concatenate(in_chunks("Predicting", work, costs), axis=2)
         return [Sums(*of_one_k) for of_one_k in sums]
+
+    def sum_fixed_neighbors(self, cells: Cells, pools: Sparse, k: int) -> Sums:
+        """The sums over those of each target's `k` nearest rows that are in the cell's pool."""
+        order = np.argsort(cells.rows, kind="stable")
+
+        def work(part: slice) -> Floats:
+            targets, lines = np.unique(cells.rows[order[part]], return_inverse=True)
+            near = self.nearest(targets, k).take(lines)
+            values = look_up(
+                pools, unsigned(cells.columns[order[part]][near.owners()]), near.indices
+            )
+            rated = ~np.isnan(values)
+            terms = near.data * np.nan_to_num(values), near.data * rated, rated
+            return np.array([near.totals(term) for term in terms])
+
+        sums = np.empty((3, len(order)))
+        sums[:, order] = np.hstack(in_chunks("Predicting", work, np.full(len(order), 100 * k)))
+        return Sums(*sums)
 
     def _costs(self, targets: Ints, pools: Sparse, asked: Ints | None) -> Floats:
         steps = self.walks[targets]

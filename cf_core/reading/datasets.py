@@ -88,15 +88,20 @@ def _download(name: str) -> Path:
             if archive.testzip():
                 raise zipfile.BadZipFile
 
-    url, md5 = f"{DOWNLOADS_URL}{name}.zip", DATA_SETS[name].md5
+    folder = os.environ.get("CF_LAB_DOWNLOADS_URL") or DOWNLOADS_URL
+    url, md5 = f"{folder.rstrip('/')}/{name}.zip", DATA_SETS[name].md5
     by_hand = f"You can also fetch {url} yourself and put it in {data_dir()}."
     pooch.get_logger().setLevel("WARNING")
     try:
         return Path(
             pooch.retrieve(url, md5 and f"md5:{md5}", f"{name}.zip", data_dir(), None, fetch)
         )
+    except requests.exceptions.SSLError:
+        cause = "the server's certificate is expired or not trusted, so nothing was fetched."
+    except requests.HTTPError as error:
+        cause = f"the server refused ({str(error).partition(' for url')[0]})."
     except requests.RequestException:
-        cause = "the connection failed or the server refused. Are you offline?"
+        cause = "the connection failed. Are you offline?"
     except (ValueError, zipfile.BadZipFile):
         cause = "what arrived was damaged (its checksum is wrong). Try again."
     except OSError as error:

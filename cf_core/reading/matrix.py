@@ -47,6 +47,18 @@ def from_matrix(table: Table, samples: list[Sample], options: Options, name: str
     if left_out := left_out + down[working_rows].tolist():
         note = f"Not ratings, so left out: {some(left_out, 12)}."
         decisions.append(Decision("oddity", left_out, "assumed", note))
+    unused = down[
+        np.bincount(np.r_[rows, working_rows].astype(int), minlength=len(down)) == 0
+    ].tolist()
+    filled = {columns[place] for place in np.flatnonzero(np.bincount(places))}
+    unused += [
+        name
+        for c, name in enumerate(table.names or [])
+        if c != label and c not in filled and name not in left_out
+    ]
+    if unused := [name for name in unused if name and not is_summary(name)]:
+        note = f"Left out, as they have no ratings: {some(unused, 12)}."
+        decisions.append(Decision("unused", unused, "named", note))
     across = [table.names[c] for c in columns] if table.names else np.cumsum(np.isin(columns, kept))
     down, told = told_apart(down, rows, places, values)
     across, also_told = told_apart(pd.Index(across).astype(str), places, rows, values)

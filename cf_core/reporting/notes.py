@@ -108,8 +108,12 @@ def _caveats(board: Scoreboard) -> list[str]:
     if not worse:
         return []
     sides = " and ".join(dict.fromkeys(f"{result.spec.side}-based" for result in worse))
-    return [
-        f"{worse[0].spec.method.label} does worse than guessing the mean ({sides}). Its formula "
-        "divides by the sum of the similarities plus 1, which pulls a prediction toward 0 whenever "
-        "few or weak neighbors support it."
-    ]
+    note = f"{worse[0].spec.method.label} does worse than guessing the average ({sides})."
+    if (settings := worse[0].settings[0])["damping"] and settings["center"] == "none":
+        note += (
+            f" It divides by the sum of the similarities plus {settings['damping']:g}, which pulls "
+            "a prediction toward 0 whenever few or weak neighbors support it."
+        )
+    elif worse[0].fallbacks and settings["center"] == "none":
+        note += f" It predicts 0 for the {worse[0].fallbacks:,} ratings that have no neighbor."
+    return [note]

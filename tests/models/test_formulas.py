@@ -39,6 +39,7 @@ def test_knn_follows_the_formula(side, similarity, center):
             "shrinkage": int(random.choice([0, 0, 10])),
             "min_overlap": int(random.choice([1, 1, 3])),
             "damping": float(random.choice([0, 0.5])),
+            "neighborhood": ["adaptive", "fixed"][seed % 2],
         }
         model = cf.KNN(side, similarity=similarity, center=center, **settings)
         expected = dense.knn(matrix, side, similarity, center, **settings)
@@ -66,7 +67,7 @@ def test_learned_follows_the_formula(side, table, caution, traits, k, monkeypatc
 
 @pytest.mark.parametrize(
     ("similarity", "center"),
-    [*zip(MEASURES, [*CENTERS, *CENTERS, "zscore"], strict=True), ("learned", "bias")],
+    [*zip(MEASURES, [*CENTERS, *CENTERS, "zscore", "mean"], strict=True), ("learned", "bias")],
 )
 def test_a_newcomer_follows_the_formula(side, similarity, center):
     matrix = random_matrix(6, 20, 16)
@@ -106,7 +107,9 @@ def test_the_learned_heatmap_is_its_kernel(side):
     assert (block.overlap == (1 * ~np.isnan(rows) @ ~np.isnan(rows).T)[order]).all()
 
 
-@pytest.mark.parametrize("measure", ["msd", "shared_cosine", "pearson", "pearson_baseline"])
+@pytest.mark.parametrize(
+    "measure", ["msd", "cosine", "shared_cosine", "pearson", "pearson_baseline"]
+)
 @pytest.mark.parametrize(
     ("method", "algorithm"),
     [
