@@ -120,14 +120,23 @@ class Visitor:
     """One person's browser tab. Each action returns once the page has settled."""
 
     def __init__(
-        self, browser: Browser, url: str, width: int = 1440, height: int = 900, dark: bool = False
+        self,
+        browser: Browser,
+        url: str,
+        width: int = 1440,
+        height: int = 900,
+        dark: bool = False,
+        touch: bool = False,
     ) -> None:
-        self.url = url
+        self.url, self.touch = url, touch
         self.waited = 0.0  # Seconds, for the last action.
         self.errors: list[str] = []
         self.requests: list[str] = []
         context = browser.new_context(
-            viewport={"width": width, "height": height}, color_scheme="dark" if dark else "light"
+            viewport={"width": width, "height": height},
+            color_scheme="dark" if dark else "light",
+            has_touch=touch,
+            is_mobile=touch,
         )
         self.page: Page = context.new_page()
         self.page.set_default_timeout(PATIENCE)
@@ -181,12 +190,21 @@ class Visitor:
         self._wait_for_a_run(0, 0)
         self._wait_for_silence(250)
 
+    def reload(self) -> None:
+        self.open(self.page.url.removeprefix(f"{self.url}/"))
+
+    def back(self) -> None:
+        with self.rerun():
+            self.page.evaluate("history.back()")
+
     def go(self, title: str) -> None:
+        if self.touch:
+            self.page.get_by_test_id("stExpandSidebarButton").tap()
         self.press(self.page.get_by_test_id("stSidebarNav").get_by_text(title, exact=True))
 
     def press(self, target: Locator) -> None:
         with self.rerun():
-            target.click()
+            target.tap() if self.touch else target.click()
 
     def button(self, name: str) -> None:
         self.press(self.page.get_by_role("button", name=name).first)
@@ -201,13 +219,11 @@ class Visitor:
             )
         )
 
-    def choose(self, label: str, option: str, type_it: bool = False) -> None:
+    def choose(self, label: str, option: str) -> None:
         box = self.page.get_by_role("combobox", name=label, exact=True)
         wanted = self.page.get_by_role("option", name=option).first
         for _ in range(20):  # A list closes again if the page is still scrolling.
             box.click()
-            if type_it:
-                box.fill(option)
             self.page.wait_for_timeout(150)
             if wanted.is_visible():
                 break
@@ -219,12 +235,19 @@ class Visitor:
         with self.rerun():
             box.press("Enter")
 
-    def click_row(self, row: int) -> None:
-        """In the first list."""
+    def find(self, label: str, text: str) -> None:
+        """Types in a search box, and takes the first that it finds."""
         with self.rerun():
-            self.main.get_by_test_id("stDataFrame").first.click(
-                position={"x": 130, "y": 50 + 30 * row}
-            )
+            self.page.get_by_label(label, exact=True).fill(text)
+        self.press(self.page.locator("[class*=st-key-entries-found] button:visible").first)
+
+    def entries(self, number: int = 0) -> Locator:
+        """Those of the first list, or of what the other side has instead."""
+        return self.main.locator(f"[class*=st-key-entries-{number}] button:visible")
+
+    def table(self, name: str) -> list[list[str]]:
+        rows = self.main.get_by_role("table", name=name).first.locator("tbody tr")
+        return [row.locator("td").all_text_contents() for row in rows.all()]
 
     def upload(self, path: Path, nth: int = 0) -> None:
         with self.rerun(), self.page.expect_response(lambda answer: answer.request.method == "PUT"):
@@ -244,11 +267,9 @@ class Visitor:
         area = self.main.locator(".nsewdrag").first
         box = area.bounding_box()
         assert box is not None
+        place: Any = {
+            "x": box["width"] * (column + 0.5) / size,
+            "y": box["height"] * (row + 0.5) / size,
+        }
         with self.rerun():
-            area.click(
-                position={
-                    "x": box["width"] * (column + 0.5) / size,
-                    "y": box["height"] * (row + 0.5) / size,
-                },
-                delay=60,
-            )
+            (area.tap if self.touch else area.click)(position=place, force=True)

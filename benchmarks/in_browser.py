@@ -18,7 +18,11 @@ from benchmarks.measuring import once, print_columns, print_table
 
 VISITORS = 8
 MINUTES = 5
-METHODS = {"learned": "Learned weights", "knn": "Nearest neighbors", "textbook": "Textbook"}
+METHODS = {
+    "learned": "Learned weights",
+    "knn": "Nearest neighbors",
+    "classic": "Classic course formulas",
+}
 
 
 def clicks(sets: list[str]) -> None:
@@ -44,16 +48,14 @@ def _tour(you: Visitor) -> dict[str, float]:
     steps: dict[str, Callable[[], object]] = {
         "switch the side": lambda: you.side("user"),
         "switch it back": lambda: you.side("item"),
-        "Who wins where": lambda: you.tab("Who wins where"),
-        "Lists": lambda: you.tab("Lists"),
         "open Data": lambda: you.go("Data"),
         "open Similarity": lambda: you.go("Similarity"),
         "click a cell": lambda: you.click_cell(3, 9, 25),
         "neighbors": lambda: you.tab("Nearest neighbors"),
         "map": lambda: you.tab("Map"),
         "open Predictions": lambda: you.go("Predictions"),
-        "another user": lambda: you.choose("User", "User 15", type_it=True),
-        "another receipt": lambda: you.click_row(3),
+        "another user": lambda: you.find("Another user", "15"),
+        "another receipt": lambda: you.press(you.entries().nth(3)),
         "open Try it": lambda: you.go("Try it"),
         "rate an item": lambda: you.press(you.main.get_by_role("radio").nth(4)),
         "open Tune": lambda: you.go("Tune"),

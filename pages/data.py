@@ -1,7 +1,6 @@
 """What is in my data, and was it read correctly?"""
 
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import streamlit as st
@@ -11,10 +10,11 @@ from cf_core.reading.datasets import DATA_SETS, local_copy
 from cf_core.reporting import recipe
 from cf_core.reporting.summary import health
 from pages._analysis import overview
-from pages._ui import review, shell, upload
+from pages._analysis.lesson import fits_by_hand
+from pages._ui import downloads, review, shell, tables, upload
 from pages._ui.markdown import for_markdown
-from pages._ui.widgets import busy, chart, choice, explained, show_code
-from pages._ui.workspace import UPLOAD, open_shared
+from pages._ui.widgets import busy, chart, choice, download, show_code
+from pages._ui.workspace import UPLOAD
 
 lab = shell.enter()
 you, ratings, data = lab.visit, lab.ratings, lab.choices.data
@@ -26,34 +26,24 @@ upload.file_box(
     "data file",
     partial(upload.start, you),
     help="CSV or other delimited text, Excel, Parquet or JSON, also zipped; one entry a row or a "
-    "matrix. It stays in memory only.",
+    "matrix. It stays in memory only, for this browser.",
 )
 upload.read_draft(you)
 if you.draft:
     review.draft_panel(you, you.draft)
 with st.container(horizontal=True):
-    st.download_button(
-        "Template file",
-        upload.TEMPLATE,
-        "template.csv",
-        "text/csv",
-        on_click="ignore",
-        icon=":material/download:",
-    )
+    download("Template file", upload.TEMPLATE, "template.csv", mime="text/csv")
     missing = {n: s for n, s in DATA_SETS.items() if s.megabytes and not local_copy(n)}
     with st.popover("More MovieLens sets", icon=":material/cloud_download:", disabled=not missing):
         st.caption("From GroupLens, for research and non-commercial use.")
-        wanted = [
-            n for n, s in missing.items() if st.button(f"Download {s.label} ({s.megabytes} MB)")
-        ]
-for name in wanted:
-    with explained():
-        with busy("Downloading"):
-            open_shared(name)
-        you.choose_data(name)
-        st.rerun()
+        for name, offered in missing.items():
+            st.button(
+                f"Download {offered.label} ({offered.megabytes} MB)",
+                on_click=downloads.start,
+                args=(name,),
+            )
 
-title = DATA_SETS[data].label if data in DATA_SETS else Path(account.name if account else "").name
+title = DATA_SETS[data].label if data in DATA_SETS else account.name if account else ""
 st.header(f"In use: {for_markdown(title)}", anchor=False)
 if data == UPLOAD and you.upload:
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -71,6 +61,11 @@ if data == UPLOAD and you.upload:
                     lambda file: upload.edit(you, items=file, review=False),
                 )
         st.button("Remove", on_click=you.remove_upload, icon=":material/delete:")
+if fits_by_hand(ratings) and st.button(
+    "Work through it by hand", type="primary", icon=":material/calculate:"
+):
+    lab.choices.method = "classic"
+    st.switch_page("pages/how_it_works.py")
 with st.container(horizontal=True):
     st.metric(nouns.capitalize(), f"{len(ratings):,}", border=True)
     st.metric("Users", f"{ratings.n_users:,}", border=True)
@@ -114,5 +109,5 @@ for column, (title, call) in zip([*st.columns(2), *st.columns(2)], panels.items(
 
 st.subheader(f"A few of the {nouns}", anchor=False)
 sample = overview.preview(ratings).rename(columns=str.capitalize)
-st.dataframe(sample, hide_index=True, height=250, alt=f"A sample of the {nouns}")
+tables.table(sample, f"A sample of the {nouns}", {"": ".12g"}, height=300)
 show_code(recipe.code(ratings, "print(ratings, ratings.account, ratings.to_frame(), sep='\\n')"))

@@ -1,116 +1,119 @@
 """What is the arithmetic?"""
 
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
 import streamlit as st
 
-from cf_core.models.methods import METHODS
-from pages._analysis.lesson import Lesson, empty_cells, example
-from pages._analysis.waterfalls import prediction_waterfall
+from pages._analysis import lesson, receipts
+from pages._analysis.formulas import formula_in_words
 from pages._ui import shell
-from pages._ui.widgets import chart, number_column, side_heading
-
-STEPS = {
-    "item": "Compare {item} with each other film that {user} rated.",
-    "user": "Compare {user} with each other person who rated {item}.",
-}
-CHANGES = {
-    "knn": (
-        "3. Take off the biases",
-        "Some people are generous and some films are simply good. *Nearest neighbors* starts from "
-        "that estimate, and asks the neighbors only how far above or below it they were.",
-    ),
-    "learned": (
-        "4. Learn the weights together",
-        "Neighbors that resemble each other say the same thing twice. *Learned weights* solves for "
-        "all the weights at once, so shared evidence counts once, and opposites can count against.",
-    ),
-}
+from pages._ui.markdown import for_markdown
+from pages._ui.tables import bars, table
+from pages._ui.widgets import controlled, heading, menu
 
 lab = shell.enter()
-state = st.session_state
+state, private, spec = st.session_state, lab.private, lab.specs[0]
+is_own = lesson.fits_by_hand(lab.ratings)
+original = lesson.as_matrix(lab.ratings) if is_own else lesson.example()
+scale = lab.ratings.scale if is_own else (1.0, 5.0)
+if lab.ratings.implicit:  # The example has ratings, which a list's settings do not suit.
+    spec = replace(spec, settings=())
 
 
 def start_again() -> None:
-    state.update({"matrix": example(), "matrix resets": state.get("matrix resets", 0) + 1})
+    private.sheets, state["matrix resets"] = {}, state.get("matrix resets", 0) + 1
 
 
 st.title("How does it work?", anchor=False)
+source = (
+    "Your ratings."
+    if is_own
+    else f"An example. A sheet of your own shows here, up to {lesson.MOST_BY_HAND} a side."
+)
 st.markdown(
-    "Six people, six films, ratings from 1 to 5. Change any number, pick an empty cell, and follow "
-    "it."
+    f"{source} Change any number, pick a cell, and follow it. The side, the method and its "
+    "settings are the sidebar's."
 )
 
 # The editor forgets its edits when the page is left, so it starts again from the last matrix.
-editor = f"matrix editor {state.get('matrix resets', 0)}"
-if editor not in state:
-    state.matrix_start = state.get("matrix", example())
-stars = st.column_config.NumberColumn(min_value=1, max_value=5, step=0.5, format="%g")
+editor, edited = f"matrix {lab.workspace.key} {state.get('matrix resets', 0)}", lab.workspace.key
+if editor not in state or editor not in private.sheets:
+    private.sheets = {editor: private.sheets.get(edited, original)}
 left, right = st.columns([3, 2], gap="medium")
-matrix = state.matrix = left.data_editor(
-    state.matrix_start,
+numbers = st.column_config.NumberColumn(format="plain")
+columns = {**dict.fromkeys(original, numbers), "_index": st.column_config.Column("", disabled=True)}
+matrix = private.sheets[edited] = left.data_editor(
+    private.sheets[editor],
     key=editor,
-    column_config={
-        **dict.fromkeys(state.matrix_start, stars),
-        "_index": st.column_config.Column("", disabled=True),
-    },
+    column_config=columns,
     placeholder="",
     alt="An editable matrix of ratings",
-)
-if not matrix.equals(example()):
+).astype(float)
+if not matrix.equals(original):
     left.button("Start again", on_click=start_again, icon=":material/undo:", type="tertiary")
-cells = empty_cells(matrix)
-if not cells:
-    st.info("Every cell is filled, so there is nothing to predict. Delete a rating.")
-    st.stop()
-with right:
-    user, item = st.selectbox("Empty cell to predict", cells, format_func=" × ".join)
-    lesson = Lesson(matrix, user, item)
-    st.dataframe(
-        lesson.predictions(lab.sides).style.format("{:.2f}"),
-        alt="Each method's prediction for the cell",
-    )
 
-worked = {side: lesson.worked(side) for side in lab.sides}
+with right:
+    cells = lesson.cells(matrix)
+    cell = tuple(lab.choices.cell) if tuple(lab.choices.cell) in cells else cells[0]
+    labels = {each: " × ".join(each) for each in cells}
+    controlled(
+        st.selectbox,
+        "Cell to predict",
+        "cell",
+        cell,
+        lambda new: setattr(lab.choices, "cell", list(new)),
+        **menu(labels),
+    )
+    worked = lesson.Lesson(matrix, scale, spec, *cell)
+    st.metric(
+        heading(spec),
+        f"{worked.receipt.prediction:.2f}",
+        border=True,
+        delta_description=spec.method.label,
+    )
+    if worked.ratings.scale != scale:
+        st.caption(
+            "A rating lies outside {:g} to {:g}, so the scale now runs from {:g} to {:g}.".format(
+                *scale, *worked.ratings.scale
+            )
+        )
+    if worked.average() is None and not lab.ratings.implicit:
+        use_classic = partial(setattr, lab.choices, "method", "classic")
+        st.button(
+            "Show the formulas that courses teach", on_click=use_classic, icon=":material/school:"
+        )
+
+comparing, averaging = formula_in_words(worked.model)
 st.header("1. Find who is alike", anchor=False)
 st.markdown(
-    "Cosine similarity multiplies the shared ratings, adds them up, and divides by each row's "
-    "length (the root of its summed squares). It is 1 for equal rows."
+    f"{for_markdown(worked.user if worked.side == 'user' else worked.item)} is compared with each "
+    f"other {worked.side}. {comparing}"
 )
-for column, side in zip(st.columns(2, border=True), lab.sides, strict=True):
-    column.subheader(side_heading(side), anchor=False)
-    column.markdown(STEPS[side].format(user=user, item=item))
-    column.dataframe(
-        worked[side].vectors.rename_axis(None),
-        placeholder="",
-        row_height=28,
-        alt="The rows compared",
+headings = {"name": worked.side.capitalize(), "sum": "Similarity", "role": "As a neighbor"}
+table(worked.neighbors()[list(headings)].rename(columns=headings), "Each similarity, worked out")
+
+st.header("2. Weigh their ratings", anchor=False)
+st.markdown(averaging)
+if average := worked.average():
+    st.code(average, None, wrap_lines=True)
+with st.container(width=620):
+    bars(
+        receipts.waterfall(worked.receipt.terms, "Predicted rating", lesson.MOST_BY_HAND),
+        "The steps to the prediction",
     )
-    for name, formula in worked[side].cosines.items():
-        column.markdown(f"{name}: $\\displaystyle {formula}$")
-    if not worked[side].cosines:
-        column.info("Nothing shares a rating with it, so there are no neighbors.")
-
-st.header("2. Average their ratings", anchor=False)
-st.markdown(
-    "The *textbook* prediction weights each neighbor's rating by its similarity. The 1 below the "
-    "line pulls it toward 0 when there is little evidence."
+st.caption(
+    "Numbers are printed rounded and used in full, so a calculator may differ in the last digit."
 )
-for column, side in zip(st.columns(2, border=True), lab.sides, strict=True):
-    column.subheader(side_heading(side), anchor=False)
-    column.markdown(f"$\\displaystyle {worked[side].prediction}$")
 
-for method, (title, text) in CHANGES.items():
-    st.header(title, anchor=False)
-    st.markdown(text)
-    for column, side in zip(st.columns(2, border=True), lab.sides, strict=True):
-        with column:
-            st.subheader(side_heading(side), anchor=False)
-            chart(prediction_waterfall(lesson.receipts[method, side]), f"{method} {side}")
-            if method == "learned":
-                names = {name: number_column(METHODS[name].label.split()[0]) for name in METHODS}
-                st.caption("Each neighbor's weight under each method:")
-                st.dataframe(
-                    lesson.weights(side).rename_axis(None),
-                    column_config=names,
-                    row_height=28,
-                    alt="Each neighbor's weights",
-                )
+with st.expander("The whole predicted matrix", icon=":material/grid_on:"):
+    whole, guessed = worked.whole_matrix()
+    shown = whole.mask(guessed, whole.round(2)).rename_axis(" ").reset_index()
+    table(
+        shown,
+        "The matrix with every prediction",
+        guessed=np.pad(guessed, ((0, 0), (1, 0))),
+        sheet=True,
+    )
+    st.caption("Predictions are shaded, and rounded to two decimals.")

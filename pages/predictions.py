@@ -1,109 +1,106 @@
 """What does this user get, from each side, and why?"""
 
+from functools import partial
+
 import streamlit as st
 
-from cf_core.errors import InputError
+from cf_core.data.genres import items_in_genre
 from cf_core.models.spec import SIDE_LABELS
-from pages._analysis import code, people
+from cf_core.text import shortened
+from pages._analysis import code, entries, people
 from pages._ui import shell
-from pages._ui.lists import genre_filter, item_table, receipts, top_lists
+from pages._ui.lists import Lists, genre_filter, novelty_slider
 from pages._ui.markdown import for_markdown
-from pages._ui.widgets import busy, download_csv, explained, number_column, picker, show_code
+from pages._ui.tables import table
+from pages._ui.widgets import busy, download_csv, explained, open_tab, picker, show_code
+
+MOST_FOR_ALL_PREDICTIONS = 2_000_000
 
 lab = shell.enter()
-ratings = lab.ratings
-
-st.title("What does this user get?", anchor=False)
-controls = st.container(horizontal=True, vertical_alignment="bottom")
-user_slot, genre_slot = controls.container(width=220), controls.container(width="content")
-jump = controls.menu_button(
-    "Worth a look",
-    ["A typical user", "The user with the fewest ratings", "Where the sides disagree most"],
-    icon=":material/person_search:",
-)
+ratings, model = lab.ratings, lab.model()
+verb = "chose" if ratings.implicit else "rated"
 
 
 def choose(user: str) -> None:
-    lab.choices.user, lab.choices.item = user, None  # The receipts follow the new user's list.
+    lab.choices.user, lab.choices.item = user, None  # The explanation follows the new list.
 
 
+title, favorites = st.empty(), st.empty()
+controls = st.container(horizontal=True)
+with controls:
+    picker(lab, "Another user", "user", choose, width=240)
+    genre = genre_filter(lab)
+    with st.container(width="content", gap=None):
+        st.space(28)
+        jump = st.menu_button(
+            "Worth a look",
+            [
+                "A typical user",
+                "The user with the shortest history",
+                "Where the sides disagree most",
+            ],
+            icon=":material/person_search:",
+        )
 with explained(), busy("Looking"):
     if jump == "A typical user":
         choose(people.typical_user(ratings))
-    elif jump == "The user with the fewest ratings":
+    elif jump == "The user with the shortest history":
         choose(people.thinnest_user(ratings))
     elif jump:
-        choose(people.most_disputed_user(lab.experiment(), [str(lab.spec(s)) for s in lab.sides]))
+        choose(people.most_disputed_user(lab.trial().experiment, lab.pair))
+
 user = lab.chosen("user", people.typical_user(ratings))
-with user_slot:
-    picker("User", ratings, "user", user, choose)
-with genre_slot:
-    genre = genre_filter(lab)
+history = people.history(ratings, user)
+title.title(f"What does {for_markdown(lab.label('user', user))} get?", anchor=False)
+best = " · ".join(shortened(list(history["title"].head(3)), 36))
+favorites.markdown(for_markdown(f"They {verb} {len(history):,} titles. At the top: {best}"))
 
-rated = people.history(ratings, user)
-verb = "chose" if ratings.implicit else "rated"
-st.markdown(
-    for_markdown(
-        f"They {verb} {len(rated):,} of {ratings.n_items:,} items, with these at the top: "
-        f"{' · '.join(rated['title'].head(3))}"
-    )
+lists = Lists(lab, user, genre, lab.chosen("item", "") or None, partial(lab.choose, "item"))
+item = lists.draw(*st.columns([4, 3], gap="medium"))
+
+name, tab = open_tab(
+    lab,
+    {
+        "history": f"What they {verb}",
+        "hidden": "Hidden for the test",
+        "export": "Novelty, downloads and code",
+    },
 )
-
-lists = top_lists(lab, user, genre)
-item = receipts(lab, user, lists)
-
-given = number_column("Count" if ratings.implicit else "Rating", 0 if ratings.implicit else 1)
-left, right = st.columns(2)
-with left:
-    st.header(f"What they {verb}", anchor=False)
-    st.caption("Everything that the lists above are built on.")
-    item_table(
-        rated,
-        f"history {user}",
-        "The user's ratings",
-        {"title": "Title", "rating": given},
-        height=300,
-    )
-with right:
-    st.header("Held out for the test", anchor=False)
-    try:
-        with busy("Predicting the held-out ratings"):
-            held_out = people.held_out(
-                lab.experiment(), [lab.spec(side) for side in lab.sides], user
+given = "Count" if ratings.implicit else "Their rating"
+with tab, explained():
+    if name == "history":
+        columns = {"title": "Title", "rating": given}
+        table(history[list(columns)].rename(columns=columns), "The user's history", height=320)
+    elif name == "hidden":
+        with busy("Predicting the hidden ones"):
+            hidden = people.held_out(lab.trial().experiment, lab.specs, user)
+        guesses = {
+            str(spec): SIDE_LABELS[spec.side] if spec.side else "Both sides" for spec in lab.specs
+        }
+        if ratings.implicit:
+            hidden = hidden.assign(
+                **{column: hidden[column].map(people.place) for column in guesses}
             )
-    except InputError as error:
-        st.info(for_markdown(error))
-    else:
-        if held_out.empty:
-            st.info("None of this user's ratings fell in the test part.")
+        if hidden.empty:
+            st.info(f"None of this user's {ratings.noun}s fell in the test part.")
         else:
-            st.caption(
-                "Where each side listed it, without having seen it."
-                if ratings.implicit
-                else "Predicted without seeing them, so a little apart from the receipts."
+            st.caption("From models that were trained without these, unlike the list above.")
+            columns = {"title": "Title", "rating": given, **guesses}
+            table(
+                hidden[list(columns)].rename(columns=columns),
+                "Hidden titles and the guesses",
+                {given: "g", "": ".2f"},
+                height=400,
             )
-            sides = {
-                str(lab.spec(side)): number_column(SIDE_LABELS[side], 0 if ratings.implicit else 2)
-                for side in lab.sides
-            }
-            columns = {
-                "title": st.column_config.TextColumn("Title", width=190),
-                "rating": given,
-                **sides,
-            }
-            item_table(
-                held_out,
-                f"held out {user}",
-                "Held-out ratings against both predictions",
-                columns,
-                height=300,
+    else:
+        novelty_slider(lab)
+        among = None if genre is None else items_in_genre(ratings, genre)
+        everyone = partial(model.recommend_all, 10, len(ratings) <= MOST_FOR_ALL_PREDICTIONS, among)
+        listed = lists.of(lab.specs[0], user)
+        with st.container(horizontal=True):
+            download_csv(
+                "This user's list", listed.assign(user=user)[["user", *listed]], "list.csv"
             )
-
-with st.container(horizontal=True):
-    download_csv(
-        f"This user's {lab.side}-based list",
-        lists[lab.side].assign(user=user)[["user", *lists[lab.side]]],
-        "list.csv",
-    )
-    download_csv("Every user's list", lab.model().recommend_all, "all-lists.csv")
-show_code(code.lists_code(ratings, str(lab.spec()), user, item, genre))
+            download_csv("Every user's list", everyone, "all-lists.csv")
+time = entries.rated_at(model, user, item) if item else None
+show_code(code.lists_code(ratings, lab.specs, user, item, genre, time))

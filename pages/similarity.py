@@ -8,69 +8,60 @@ from pages._analysis import code
 from pages._analysis.map import layout, place_on_map, similarity_map
 from pages._ui import heatmap_panel, shell
 from pages._ui.markdown import for_markdown
-from pages._ui.widgets import busy, chart, download_csv, explained, number_column, picker, show_code
+from pages._ui.tables import table
+from pages._ui.widgets import busy, chart, download_csv, explained, open_tab, picker, show_code
 
 lab = shell.enter()
 ratings, side, spec = lab.ratings, lab.side, lab.spec()
-with busy("Fitting"):
-    model = lab.model()
-most_rated = ratings.ids(side)[ratings.by(side).counts.argmax()]
-chosen = lab.chosen(side, most_rated)
+model = lab.model(spec)
+chosen = lab.chosen(side, ratings.ids(side)[ratings.most_rated(side)[0]])
 
 st.title(f"Which {side}s are alike?", anchor=False)
-heatmap_tab, neighbors_tab, map_tab = st.tabs(
-    ["Heatmap", "Nearest neighbors", "Map"], key="similarity tab", on_change="rerun"
-)
-
-if heatmap_tab.open:
-    with heatmap_tab:
-        heatmap_panel.draw(lab, most_rated)
-
-if neighbors_tab.open:
-    with neighbors_tab:
-        picker(
-            f"Neighbors of this {side}", ratings, side, chosen, partial(lab.choose, side), width=480
-        )
+if spec not in lab.specs:
+    st.caption(f"As under {spec.method.label}, which the combined method builds on.")
+name, tab = open_tab(lab, {"heatmap": "Heatmap", "neighbors": "Nearest neighbors", "map": "Map"})
+with tab, explained():
+    if name == "heatmap":
+        heatmap_panel.draw(lab, chosen)
+    elif name == "neighbors":
+        picker(lab, f"Another {side}", side, partial(lab.choose, side), width=420)
+        st.subheader(f"Nearest to {for_markdown(lab.label(side, chosen))}", anchor=False)
         with busy("Finding neighbors"):
             neighbors = lab.workspace.view(model.neighbors, chosen, 15)
         if neighbors.empty:
             st.info(
-                f"This {side} has no neighbors: no other {side} shares ratings with it and is "
-                "similar."
+                f"This {side} has no neighbors: no other {side} shares {ratings.noun}s with it and "
+                "is similar."
             )
         else:
-            st.markdown(for_markdown(f"The nearest is {neighbors['title'][0]}."))
             columns = {
-                "title": st.column_config.TextColumn(side.capitalize()),
-                "similarity": st.column_config.ProgressColumn(
-                    "Similarity",
-                    format="%.3f",
-                    max_value=float(neighbors["similarity"].max()),
-                    color="blue" if side == "item" else "orange",
-                ),
-                "overlap": number_column("Overlap", 0, help="The number of shared ratings."),
+                "title": side.capitalize(),
+                "similarity": "Similarity",
+                "overlap": f"Shared {ratings.noun}s",
             }
-            st.dataframe(
-                neighbors[list(columns)],
-                hide_index=True,
-                column_config=columns,
-                height="content",
-                alt="The nearest neighbors",
-            )
-            download_csv("Download the neighbors", neighbors, "neighbors.csv")
-        download_csv(f"Every {side}'s neighbors", model.all_neighbors, "all-neighbors.csv")
+            with st.container(width=720):
+                table(
+                    neighbors[list(columns)].rename(columns=columns),
+                    "The nearest neighbors",
+                    {"Similarity": ".3f"},
+                )
+        with st.container(horizontal=True):
+            download_csv("Download these", neighbors, "neighbors.csv")
+            download_csv(f"Every {side}'s neighbors", model.all_neighbors, "all-neighbors.csv")
         show_code(code.model_code(ratings, str(spec), f"neighbors({chosen!r}, 15)"))
-
-if map_tab.open:
-    with map_tab, explained():
-        picker("Find on the map", ratings, side, chosen, partial(lab.choose, side), width=480)
+    else:
+        picker(lab, "Find on the map", side, partial(lab.choose, side), width=420)
         with busy("Laying out the map"):
             base = lab.workspace.view(layout, model)
             points = place_on_map(model, base, chosen)
         st.caption(
-            f"The {len(base):,} {side}s with the most ratings. Similar ones lie together; the "
-            "directions mean nothing. Drag to zoom, double-click to go back."
+            f"The {len(base):,} {side}s with the most {ratings.noun}s. Similar ones lie together, "
+            "and each color is one such group. The directions mean nothing."
         )
         if chosen not in set(points["id"]):
             st.info(f"That {side} is similar to none of these, so it has no place on the map.")
+        elif len(points) > len(base):
+            st.caption(
+                for_markdown(f"{lab.label(side, chosen)} is drawn beside its nearest among these.")
+            )
         chart(similarity_map(points, side, chosen), "map")

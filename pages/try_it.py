@@ -6,102 +6,138 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from cf_core.models.spec import Spec
 from pages._analysis import code
-from pages._analysis.catalog import rating_steps, starter_items
+from pages._analysis.catalog import most_telling, rating_steps
 from pages._ui import shell
-from pages._ui.lists import genre_filter, receipts, top_lists
+from pages._ui.lists import Lists, genre_filter
 from pages._ui.markdown import for_markdown
+from pages._ui.visit import Trying
 from pages._ui.widgets import busy, controlled, download_csv, picker, show_code
 
+ON_OFFER = 3
+
 lab = shell.enter()
-ratings, workspace = lab.ratings, lab.workspace
-kept, added = lab.private.ratings, lab.private.added
+ratings, trying = lab.ratings, lab.private.trying
 lowest, highest = ratings.scale
-in_stars = ratings.in_stars
 
 
 def rate(item: str, value: Any) -> None:
-    lab.choices.item = None  # The receipts follow the new list.
+    trying.before, trying.explained = dict(trying.ratings), None
     if value is None or value is False:
-        kept.pop(item, None)
+        trying.ratings.pop(item, None)
     else:
-        kept[item] = float(value + 1 if in_stars else value)
+        trying.ratings[item] = float(value + 1 if ratings.in_stars else value)
 
 
-def stars(_label: str, **options: Any) -> None:
-    st.feedback("stars", **options)
+def usable(given: dict[str, float]) -> dict[str, float]:
+    """Other minimums or another reading can take an item, or a part of the scale, away."""
+    return {
+        i: r
+        for i, r in given.items()
+        if i in ratings.item_ids and (ratings.implicit or lowest <= r <= highest)
+    }
 
 
-def clear() -> None:
-    kept.clear()
-    added.clear()
+def offer(item: str) -> None:
+    trying.skipped.discard(item)
+    trying.offered = list(dict.fromkeys([item, *trying.offered]))
 
 
-st.title("What would you get?", anchor=False)
-st.markdown(
-    "Tick a few that you would choose."
-    if ratings.implicit
-    else "Rate a few that you know. Both sides answer at once."
-)
-
-with busy("Choosing well-known items"):
-    starters = workspace.view(starter_items, workspace.model(Spec.of("item:knn")), 6)
-    steps = workspace.view(rating_steps, ratings)
-mine = {
-    i: r
-    for i, r in kept.items()
-    if i in ratings.item_ids and (ratings.implicit or lowest <= r <= highest)
-}
-cards = [item for item in dict.fromkeys([*starters, *added, *mine]) if item in ratings.item_ids]
-for index, item in enumerate(cards):
-    if index % 3 == 0:
-        row = st.columns(3)
-    label, value = for_markdown(ratings.labels("item")[ratings.code("item", item)]), mine.get(item)
-    control = partial(
-        controlled, label=label, name=f"rate {workspace.key} {item}", keep=partial(rate, item)
+def control(item: str, value: float | None) -> Any:
+    """Gives the row that it stands in."""
+    label = for_markdown(lab.label("item", item))
+    draw = partial(
+        controlled, label=label, name=f"rate {lab.workspace.key} {item}", keep=partial(rate, item)
     )
-    with row[index % 3], st.container(border=True, height="stretch", gap="xxsmall"):
-        if ratings.implicit:
-            control(st.checkbox, current=value is not None)
-        elif in_stars:
-            st.markdown(label)
-            control(stars, current=None if value is None else max(round(value), 1) - 1)
-        else:
-            options = sorted({*steps, lowest if value is None else value}, reverse=True)
-            control(
-                st.selectbox,
-                current=value,
-                options=options,
-                index=None,
-                format_func="{:g}".format,
-                placeholder="Not rated",
-            )
-
-with st.container(horizontal=True, vertical_alignment="bottom"):
-    picker(
-        "Add another",
-        ratings,
-        "item",
-        None,
-        added.append,
-        placeholder="Type to search",
-        width=380,
+    if ratings.in_stars:
+        st.markdown(label)
+    row = st.container(
+        horizontal=True,
+        horizontal_alignment="distribute",
+        vertical_alignment="center",
+        gap="xxsmall",
     )
-    genre = genre_filter(lab)
-    if mine:
-        st.button("Clear", on_click=clear, icon=":material/delete:")
-        titles = [ratings.titles[ratings.code("item", item)] for item in mine]
-        download_csv(
-            "My ratings",
-            pd.DataFrame(
-                {"user": "me", "item": list(mine), "title": titles, "rating": list(mine.values())}
-            ),
-            "my-ratings.csv",
+    if ratings.implicit:
+        draw(row.checkbox, current=value is not None)
+    elif ratings.in_stars:
+        draw(
+            lambda _, **options: row.feedback("stars", **options),
+            current=None if value is None else max(round(value), 1) - 1,
         )
+    else:
+        steps = {*lab.workspace.view(rating_steps, ratings), lowest if value is None else value}
+        options = sorted(steps, reverse=True)
+        draw(
+            row.selectbox,
+            current=value,
+            options=options,
+            index=None,
+            format_func="{:g}".format,
+            placeholder="Not rated",
+        )
+    return row
 
-if not mine:
-    st.caption("Until you begin, this is what anyone with no history gets.")
-lists = top_lists(lab, mine, genre)
-item = receipts(lab, mine, lists)
-show_code(code.lists_code(ratings, str(lab.spec()), mine, item, genre))
+
+mine = usable(trying.ratings)
+trying.offered = [
+    i for i in trying.offered if i in ratings.item_ids and i not in {*mine, *trying.skipped}
+]
+st.title("What would you get?", anchor=False)
+with busy("Choosing well-known items"):
+    while len(trying.offered) < ON_OFFER:
+        if (item := most_telling(ratings, [*mine, *trying.offered], trying.skipped)) is None:
+            break
+        trying.offered.append(item)
+
+rating_column, list_column, why_column = st.columns([5, 8, 6], gap="small")
+with rating_column, st.container(gap="xsmall"):
+    st.subheader(
+        "Tick what you would choose" if ratings.implicit else "Rate what you know", anchor=False
+    )
+    if trying.offered:
+        st.caption("These say most about a taste.")
+    for item in trying.offered:
+        with st.container(border=True, gap="xxsmall", key=f"offer {ratings.code('item', item)}"):
+            skip = partial(trying.skipped.add, item)
+            control(item, None).button("Skip", f"skip {item}", on_click=skip, type="tertiary")
+    picker(lab, "Or find a title", "item", offer)
+
+genre = genre_filter(lab)
+before = tuple(sorted(usable(trying.before).items())) if mine else None
+explained = trying.explained if trying.explained in ratings.item_ids else None
+lists = Lists(
+    lab,
+    tuple(sorted(mine.items())),
+    genre,
+    explained,
+    partial(setattr, trying, "explained"),
+    before,
+)
+item = lists.draw(list_column, why_column)
+
+if mine:
+    st.subheader(f"Your {ratings.noun}s", anchor=False)
+    with st.container(horizontal=True):
+        for rated, value in mine.items():
+            with st.container(border=True, gap="xxsmall", width=250):
+                control(rated, value)
+    with st.container(horizontal=True):
+        st.button(
+            "Start again",
+            on_click=setattr,
+            args=(lab.private, "trying", Trying()),
+            icon=":material/undo:",
+        )
+        titles = [lab.label("item", rated) for rated in mine]
+        columns = {
+            "user": "me",
+            "item": list(mine),
+            "title": titles,
+            ratings.noun: list(mine.values()),
+        }
+        download_csv(
+            f"My {ratings.noun}s",
+            pd.DataFrame(columns).drop(columns="choice", errors="ignore"),
+            "mine.csv",
+        )
+show_code(code.lists_code(ratings, lab.specs, mine, item, genre))

@@ -3,94 +3,117 @@
 import pandas as pd
 import streamlit as st
 
-from cf_core.models.methods import METHODS
-from cf_core.models.settings import SETTINGS
+from cf_core.data.ratings import Side
+from cf_core.models.settings import SETTINGS, is_list_setting
 from cf_core.models.spec import Spec
 from pages._analysis import code
 from pages._analysis import curves as figures
-from pages._analysis.settings import in_words
-from pages._ui import shell
-from pages._ui.widgets import busy, chart, download_csv, show_code, side_heading
+from pages._analysis.settings import changes
+from pages._ui import shell, split_controls
+from pages._ui.markdown import for_markdown
+from pages._ui.widgets import busy, chart, download_csv, heading, open_tab, show_code, stages
 
 lab = shell.enter()
-implicit = lab.ratings.implicit
+noun, in_use = lab.ratings.noun, dict(zip(lab.sides, lab.pair, strict=True))
 st.title("Which settings are best?", anchor=False)
-with busy("Setting aside validation ratings"):
-    experiment = lab.experiment()
-    tuner = experiment.tuner()
+trial = split_controls.trial_or_stop(lab)
+with busy("Setting some aside for validation"):
+    tuner = trial.experiment.tuner()
+honesty = f"The test {noun}s play no part, so the verdict on Compare stays honest."
+if len(trial.experiment.folds) > 1:
+    honesty = (
+        "They come from the first fold's training part, which the other folds test on, so Compare "
+        "will flatter tuned settings a little."
+    )
 st.markdown(
-    f"Settings are tried on {len(tuner.holdout.actual):,} set-aside ratings of the training part "
-    "(validation). "
-    "**The test ratings play no part**, so the verdict on Compare stays honest."
+    f"Settings are tried on {len(tuner.holdout.actual):,} {noun}s that are set aside from training "
+    f"(validation). {honesty}"
 )
-summary = st.container()
+if lab.pair[0] not in lab.specs:
+    st.caption(f"The combined method tunes itself. This page is for {lab.pair[0].method.label}.")
 
-# Learned weights have no k or similarity to choose, so those panels show nearest neighbors.
-formula = "knn" if lab.choices.method == "learned" else lab.choices.method
-panels = (
-    {"ridge": "learned", "k": formula}
-    if lab.choices.method == "learned"
-    else {"k": formula, "shrinkage": formula}
-)
-for_lists = {"list_ridge": "learned", "list_k": "knn"}
-if implicit:
-    panels = for_lists
-elif METHODS[lab.choices.method].role == "main":
-    panels |= for_lists
-tables = []
-columns = [column for _ in range(len(panels) // 2) for column in st.columns(2)]
-for column, (setting, method) in zip(columns, panels.items(), strict=True):
-    with column, st.container(border=True, height="stretch"):
-        st.subheader(f"{METHODS[method].label}: {SETTINGS[setting].label.lower()}", anchor=False)
-        with busy("Trying each value"):
-            curves = {side: tuner.curve(lab.spec(side, method), setting) for side in lab.sides}
-        chart(figures.curves(curves, tuner.metric_of(setting)), setting, caption=True)
-        tables += [
-            pd.DataFrame(
-                {"model": c.name, "setting": setting, "value": c.index, "score": c.to_numpy()}
-            )
-            for c in curves.values()
-        ]
+space = list(lab.pair[0].build().search_space(lab.ratings.implicit))
+settings = {
+    "ratings": [name for name in space if not is_list_setting(name)][:2],
+    "lists": [name for name in space if is_list_setting(name)][:2],
+    "grid": [name for name in space if name == "center"],
+}
+labels = {"ratings": "Predicted ratings", "lists": "Lists", "grid": "Similarity × center"}
+name, tab = open_tab(lab, {name: label for name, label in labels.items() if settings[name]})
+shown, metric = settings[name], tuner.metric_of(settings[name][0])
 
-with summary:
-    with busy("Searching for the best settings"):
-        best = {side: tuner.best(Spec(METHODS[lab.choices.method], side)) for side in lab.sides}
-        scores = {
-            side: (tuner.score(lab.spec(side)), tuner.score(best[side])) for side in lab.sides
-        }
-    for column, (side, (now, tuned)) in zip(st.columns(2), scores.items(), strict=True):
-        with column, st.container(border=True, height="stretch", gap="xsmall"):
-            st.metric(
-                f"{side_heading(side)}: best {tuner.metric.label.lower()} ({tuner.metric.term})",
-                f"{tuned:.4f}",
-                f"{tuned - now:+.4f}" if abs(tuned - now) >= 5e-5 else None,
-                delta_color="normal" if implicit else "inverse",
-                delta_description="against the settings in use"
-                if abs(tuned - now) >= 5e-5
-                else "the same as now",
-            )
-            st.caption(in_words(best[side]))
-    applied = all(lab.spec(side) == spec for side, spec in best.items())
-    st.button(
-        "The best settings are in use" if applied else "Apply the best settings everywhere",
-        on_click=lab.keep,
-        args=tuple(best.values()),
-        type="primary",
-        icon=":material/check:",
-        disabled=applied,
+
+def draw_curve(setting: str, specs: dict[Side, Spec], proposed: bool) -> pd.DataFrame:
+    with busy("Trying each value"):
+        curves = {side: figures.marked_curve(tuner, spec, setting) for side, spec in specs.items()}
+    st.subheader(SETTINGS[setting].label, anchor=False)
+    chart(figures.curves(curves, metric, proposed), f"{setting} {proposed}", caption=True)
+    return pd.concat(
+        curve.scores.rename("score")
+        .rename_axis("value")
+        .reset_index()
+        .assign(model=curve.scores.name, setting=setting)
+        for curve in curves.values()
     )
 
-if not implicit:
-    with st.container(border=True):
-        st.subheader(
-            f"{METHODS[formula].label}, {lab.side}-based: similarity × center", anchor=False
-        )
-        with busy("Trying every combination"):
-            grid = tuner.grid(lab.spec(method=formula))
-        chart(figures.grid(grid, lab.side), "grid", caption=True)
-        st.caption("Validation RMSE, each at its best k and damping. Lower is better.")
 
-download_csv("Download the curves", pd.concat(tables), "curves.csv")
-show_code(
-    code.tuning_code(experiment, [str(lab.spec(side)) for side in lab.sides], next(iter(panels)))
-)
+def draw_proposals(best: dict[Side, Spec]) -> None:
+    for column, side in zip(st.columns(2, border=True), lab.sides, strict=True):
+        now, tuned = (tuner.score(spec, metric) for spec in (in_use[side], best[side]))
+        column.metric(
+            f"{heading(best[side])}: {metric.label.lower()} ({metric.term})",
+            f"{tuned:.4f}",
+            None if best[side] == in_use[side] else f"{tuned - now:+.4f}",
+            delta_color="normal" if metric.higher_is_better else "inverse",
+            delta_description="no change gains more than noise"
+            if best[side] == in_use[side]
+            else "against the settings in use",
+        )
+        values = in_use[side].build().fit(tuner.holdout.train).settings_
+        column.markdown(for_markdown(changes(values, best[side]) or "Keep the settings in use."))
+    if best != in_use:
+        st.button(
+            "Apply these everywhere",
+            on_click=lab.keep,
+            args=tuple(best.values()),
+            type="primary",
+            icon=":material/check:",
+        )
+
+
+with tab:
+    if name == "grid":
+        with busy("Trying every combination"):
+            grid = tuner.grid(lab.spec())
+        chart(figures.grid(grid, lab.side), "grid", caption=True)
+        st.caption(
+            f"{lab.side.capitalize()}-based validation RMSE, each at its best k and damping. Lower "
+            "is better."
+        )
+    else:
+        proposals, columns = st.container(), st.columns(len(shown), border=True)
+        slots = {setting: column.empty() for setting, column in zip(shown, columns, strict=True)}
+        # The first curve comes at once. After the search, all pass through the proposed settings.
+        for stage in stages(trial, (name, lab.pair), 2):
+            if stage == 0:
+                with slots[shown[0]].container():
+                    draw_curve(shown[0], in_use, False)
+                continue
+            with proposals:
+                with busy("Searching from the settings in use"):
+                    best = {
+                        side: tuner.best(
+                            spec,
+                            lists=name == "lists",
+                            keep_written=False,
+                            ratings=name == "ratings",
+                        )
+                        for side, spec in in_use.items()
+                    }
+                draw_proposals(best)
+            tables = []
+            for setting, slot in slots.items():
+                with slot.container():
+                    tables.append(draw_curve(setting, best, True))
+        download_csv("Download the curves", pd.concat(tables), "curves.csv")
+        show_code(code.tuning_code(trial.experiment, lab.pair, shown[0], name == "lists"))

@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
 import pytest
+import requests
 
 import cf_core as cf
 from cf_core.reading import datasets
@@ -78,3 +79,12 @@ def test_offline(serve, monkeypatch):
         monkeypatch.setattr(datasets, "DOWNLOADS_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}/")
         with pytest.raises(cf.InputError, match="offline"):
             cf.load("ml-1m")
+
+
+def test_a_bad_certificate_is_not_called_being_offline(serve, monkeypatch):
+    def refuse(*_, **__):
+        raise requests.exceptions.SSLError("certificate has expired")
+
+    monkeypatch.setattr(requests, "get", refuse)
+    with pytest.raises(cf.InputError, match="certificate is expired"):
+        cf.load("ml-1m")

@@ -11,6 +11,13 @@ if TYPE_CHECKING:
 served: "Ratings | None" = None
 
 
+def stay_on_this_machine() -> None:
+    """Streamlit would ask an outside host for this machine's address, to vet a foreign origin."""
+    from streamlit import net_util
+
+    vars(net_util)["get_external_ip"] = lambda: None
+
+
 def serve(ratings: "Ratings | None", streamlit_flags: list[str]) -> None:
     global served
     served = ratings
@@ -22,5 +29,6 @@ def serve(ratings: "Ratings | None", streamlit_flags: list[str]) -> None:
     import cf_core.reporting.report  # noqa: F401
     from cf_core.models.warm_up import warm_up
 
+    stay_on_this_machine()
     Thread(target=warm_up, daemon=True).start()
     streamlit(["run", str(folder / "app.py"), *streamlit_flags])

@@ -1,6 +1,7 @@
 """The record of how a file was read."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
@@ -98,6 +99,16 @@ class Account:
     @property
     def repeated_rows(self) -> pd.DataFrame:
         return self.repeated.rows
+
+    def without_folders(self) -> "Account":
+        """For showing to others, who need not know where the files lie."""
+        name, options, decisions = Path(self.name).resolve().name, self.options, self.plan.decisions
+        if path := options.get("items"):
+            options = options | {"items": Path(path).name}
+            decisions = tuple(
+                replace(d, note=d.note.replace(path, options["items"])) for d in decisions
+            )
+        return replace(self, name=name, options=options, plan=Plan(decisions))
 
     def __repr__(self) -> str:
         return "\n".join([self.name, *self.notes])

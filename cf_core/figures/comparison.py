@@ -31,7 +31,7 @@ def bars(
         mean = board["mean"].rmse or 1
         gains = {r: 1 - r.rmse / mean for r in [board["bias"], *results] if r.rmse is not None}
         texts = [f"{gain:.1%}" for gain in gains.values()]
-        panels.append(("Predicted ratings: less error than guessing the average", gains, texts))
+        panels.append(("Ratings: less error than guessing the average", gains, texts))
     if board.list_duel and board.list_duel.yardstick.ndcg is not None:
         popular = board.list_duel.yardstick
         gains = {r: r.ndcg for r in [popular, *results] if r.ndcg is not None}

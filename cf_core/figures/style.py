@@ -20,6 +20,7 @@ CHIP: dict[str, Any] = {
     "showarrow": False,
     "font": {"size": 11, "color": "white"},
     "bgcolor": "rgba(44,48,56,0.88)",
+    "bordercolor": "rgba(255,255,255,0.45)",
     "borderpad": 2,
 }
 

@@ -61,7 +61,7 @@ class Center(Transform):
         deviations += across[lines.indices]
         np.subtract(lines.data, deviations, out=deviations)
         # A rating equal to its center must give 0, or a cosine would blow the rounding up to 1.
-        noise = 1e-12 * (abs(self.base) + np.abs(own).max() + np.abs(across).max())
+        noise = 1e-12 * (abs(self.base) + np.abs(own).max(initial=0) + np.abs(across).max())
         deviations[(deviations < noise) & (deviations > -noise)] = 0.0
         return lines.with_data(deviations)
 

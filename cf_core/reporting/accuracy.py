@@ -24,7 +24,8 @@ BANDS, FEWEST_IN_A_BAND = 5, 100
 
 def fair_combined(experiment: Evaluator) -> str:
     """The name of `combined`, without any gain from knowing the same sitting."""
-    return "combined,times=false" if flatters_times(experiment) else "combined"
+    flattered = flatters_times(experiment) and not experiment.ratings.implicit
+    return "combined,times=false" if flattered else "combined"
 
 
 def ingredients(board: Scoreboard) -> Finding:
@@ -51,7 +52,7 @@ def ingredients(board: Scoreboard) -> Finding:
         min(list(steps.values())[2:4], key=lambda r: r.rmse or 0),
     )
     if experiment.gap(better.on(RMSE), mf.on(RMSE)).outcome == "too few":
-        raise InputError("There is too little data to tell.")
+        raise InputError("There is too little data to tell what each ingredient is worth.")
     names = {
         BOTH: "Using both sides, not just the better one,",
         CONTENT: "Adding genres and years",

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from cf_core.data.ratings import Ratings
 from cf_core.evaluation.metrics import RMSE
+from cf_core.evaluation.results import Result
 from cf_core.evaluation.scoreboard import Duel, Scoreboard
-from cf_core.reporting.verdict import SIMPLE_WAYS, judge, standing
+from cf_core.reporting.verdict import SIMPLE_WAYS, judge, relation, standing
 from cf_core.text import mid_sentence
 
 
@@ -60,6 +61,55 @@ def advice(board: Scoreboard) -> str:
     if not winners:
         return "Either will do, so take the one that is easier to run."
     return f"Use {mid_sentence(next(iter(winners.values())))}."
+
+
+def worth(board: Scoreboard, mf: Result | None) -> list[Answer]:
+    """What the better model gains on the simple way, on the other model, and on `mf`."""
+    judged = [duel for duel in duels(board) if duel.gap.outcome != "too few"]
+    advised = next((duel.winner for duel in judged if duel.winner), None)
+
+    def against(duel: Duel, rival: Result) -> str:
+        own = duel.winner or (advised if advised in duel.pair else None) or duel.best
+        if rival is own:
+            rival = duel.pair[1 - duel.pair.index(own)]
+        ours, theirs = own.on(duel.metric), rival.on(duel.metric)
+        words = relation(board.experiment.gap(ours, theirs), ours.overall, theirs.overall)
+        return f"{'predicted ratings' if duel.metric is RMSE else 'lists'} are {words}"
+
+    if not judged:
+        return []
+    last = judged[-1]
+    found = [
+        Answer(
+            "Against a simple guess" if last.metric is RMSE else "Against bestsellers",
+            against(last, last.yardstick),
+        )
+    ]
+    one_winner = len({duel.winner for duel in judged if duel.winner}) == 1
+    loser = next((duel.names[1 - duel.gap.ahead] for duel in judged if duel.winner), "")
+    if won := [against(duel, duel.winner) for duel in judged if duel.winner]:
+        found.append(
+            Answer(
+                f"Against {mid_sentence(loser)}" if one_winner else "Against each other",
+                "; ".join(won),
+            )
+        )
+    if mf:
+        claims = [against(duel, mf) for duel in reversed(judged) if mf.has(duel.metric)]
+        found.append(Answer("Against matrix factorization, the usual choice", "; ".join(claims)))
+    return found
+
+
+def gain_of_both(board: Scoreboard, combined: Result | None) -> str:
+    """Said only where combining the sides clearly beats the better one."""
+    if combined is None or not combined.has(board.metric):
+        return ""
+    ours, theirs = combined.on(board.metric), board.duel.best.on(board.metric)
+    gap = board.experiment.gap(ours, theirs)
+    if gap.leader != 0 or board.duel.futile:
+        return ""
+    what = "predicted ratings" if board.metric is RMSE else "lists"
+    return f"Combining both makes {what} another {relation(gap, ours.overall, theirs.overall)}."
 
 
 def answers(board: Scoreboard) -> list[Answer]:

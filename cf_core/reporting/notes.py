@@ -21,7 +21,7 @@ SHORTCUTS = {
         "nearest users."
     ),
     "local tail": (
-        "List weights are learned together for the {size:,} most-rated of {items:,} items, and "
+        "List weights are learned together for the {size:,} best-known of {items:,} items, and "
         "among near neighbors for the others."
     ),
     "local lists": "On a catalog this wide, list weights are learned among the {size} nearest.",

@@ -50,14 +50,18 @@ def comparison_code(comparison: Comparison) -> str:
     models = [repr(name) for name in _names(comparison)]
     for name, files in _brought(comparison).items():
         models.append(call("cf.outside", repr(name), **{k: name_of(f) for k, f in files.items()}))
-    lines, arguments = [], [f"[{', '.join(models)}]", "ratings"]
+    lines, arguments = test_lines(experiment), [f"[{', '.join(models)}]", "ratings"]
     if experiment.test:
-        lines.append(f"test = cf.read_ratings({_account(experiment.test).name!r}, like=ratings)")
         arguments.append("test")
     asked = {"tune": comparison.tune, "between": comparison.between}
     keywords = split_options(experiment) | {name: value for name, value in asked.items() if value}
     lines.append(f"result = {call('cf.compare', *arguments, **keywords)}")
     return code(experiment.ratings, *lines, "print(result)")
+
+
+def test_lines(experiment: Evaluator) -> list[str]:
+    test = experiment.test
+    return [f"test = cf.read_ratings({_account(test).name!r}, like=ratings)"] if test else []
 
 
 def code(ratings: Ratings, *lines: str) -> str:

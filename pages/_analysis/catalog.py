@@ -1,33 +1,18 @@
-"""Finding items and users: by text, by genre, or because they make a good start."""
+"""Items that make a good start, and the ratings that a newcomer can give."""
+
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
 from cf_core.caching import cached
-from cf_core.data.arrays import Ints
-from cf_core.data.genres import genre_table, in_genre
+from cf_core.data.arrays import Floats
+from cf_core.data.genres import in_genre
 from cf_core.data.ratings import Ratings, Side
-from cf_core.models.base import Model
+from cf_core.models.learned import Learned
 
-
-def search(ratings: Ratings, side: Side, text: str = "", limit: int = 50) -> Ints:
-    """The codes whose label has every word of `text`: an exact id first, then the most rated."""
-    order, labels = ratings.most_rated(side), _searchable(ratings, side)
-    matches = np.ones(len(order), dtype=bool)
-    for word in _folded(pd.Series([text], dtype="str"))[0].split():
-        matches &= labels.str.contains(word, regex=False).to_numpy()
-    exact = ratings.ids(side).get_indexer([text.strip()])
-    return pd.unique(np.r_[exact[exact >= 0], order[matches]])[:limit]
-
-
-@cached(2)
-def _searchable(ratings: Ratings, side: Side) -> pd.Series:
-    return _folded(pd.Series(ratings.labels(side)[ratings.most_rated(side)], dtype="str"))
-
-
-def _folded(texts: pd.Series) -> pd.Series:
-    """Without case or accents, so that "amelie" finds "Amélie"."""
-    return texts.str.lower().str.normalize("NFKD").str.replace("[\u0300-\u036f]", "", regex=True)
+WELL_KNOWN = 150
+NOISE = 1.0
 
 
 def most_rated_in(ratings: Ratings, side: Side, count: int, genre: str | None = None) -> list[str]:
@@ -36,25 +21,29 @@ def most_rated_in(ratings: Ratings, side: Side, count: int, genre: str | None = 
     return list(ratings.ids(side)[order[:count]])
 
 
-def main_genres(ratings: Ratings, items: Ints, most: int = 7) -> list[str]:
-    """One genre for each item: its rarest among the few commonest, which says most about it."""
-    table = genre_table(ratings)
-    table = table[table.index.isin(items)]
-    ranks = {genre: rank for rank, genre in enumerate(table["genre"].value_counts().index[:most])}
-    chosen = table.assign(rank=table["genre"].map(ranks)).dropna().sort_values("rank")["genre"]
-    return list(chosen[~chosen.index.duplicated(keep="last")].reindex(items).fillna("Other"))
+def most_telling(ratings: Ratings, known: Collection[str], passed: Collection[str]) -> str | None:
+    """The well-known item whose rating would say most about the others, given the `known` ones.
+
+    That is the fall in their variance, with similarities as covariances, times the chance that
+    someone has seen the item.
+    """
+    codes = ratings.most_rated("item")[:WELL_KNOWN]
+    ids, links = ratings.item_ids[codes], _links(ratings)
+    told = ids.isin(known)
+    block = links[np.ix_(told, told)] + NOISE * np.eye(told.sum())
+    open_ = links - links[:, told] @ np.linalg.solve(block, links[told])
+    gains = (open_**2).sum(axis=0) / (open_.diagonal() + NOISE) * ratings.by_item.counts[codes]
+    gains[told | ids.isin(passed)] = -1
+    return str(ids[gains.argmax()]) if gains.max() >= 0 else None
 
 
-def starter_items(model: Model, count: int = 8) -> list[str]:
-    """Well-known items, each as unlike the earlier ones as can be. `model` is item-based."""
-    known = model.train_.most_rated("item")[: 8 * count]
-    similarity = model.similarities().between(known, known)[0]
-    chosen = [0]
-    while len(chosen) < min(count, len(known)):
-        closest = similarity[chosen].max(axis=0)
-        closest[chosen] = np.inf
-        chosen.append(int(closest.argmin()))
-    return list(model.train_.item_ids[known[chosen]])
+@cached()
+def _links(ratings: Ratings) -> Floats:
+    """Less what all well-known items share, which tells no tastes apart."""
+    codes = ratings.most_rated("item")[:WELL_KNOWN]
+    links = Learned("item").fit(ratings).similarities().between(codes, codes)[0]
+    links -= links.mean(axis=0)
+    return np.asarray(links - links.mean(axis=1, keepdims=True))
 
 
 def rating_steps(ratings: Ratings) -> list[float]:

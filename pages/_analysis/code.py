@@ -1,8 +1,12 @@
 """The Python lines for what a page shows."""
 
+from collections.abc import Sequence
+
 from cf_core.data.ratings import Ratings
 from cf_core.evaluation.evaluator import Evaluator
-from cf_core.reporting.recipe import call, code, split_options
+from cf_core.models.ranges import FEWEST_FOR_RANGES
+from cf_core.models.spec import Spec
+from cf_core.reporting.recipe import call, code, split_options, test_lines
 
 
 def model_code(ratings: Ratings, model: str, *calls: str) -> str:
@@ -11,9 +15,26 @@ def model_code(ratings: Ratings, model: str, *calls: str) -> str:
     return code(ratings, f"model = cf.model({model!r}).fit(ratings)", *printed)
 
 
-def lists_code(ratings: Ratings, model: str, user: object, item: str, genre: str | None) -> str:
+def lists_code(
+    ratings: Ratings,
+    specs: list[Spec],
+    user: object,
+    item: str | None,
+    genre: str | None,
+    time: float | None = None,
+) -> str:
     among = "" if genre is None else f", among=cf.items_in_genre(ratings, {genre!r})"
-    return model_code(ratings, model, f"recommend({user!r}{among})", f"explain({user!r}, {item!r})")
+    lines = [
+        f"for name in {list(map(str, specs))!r}:",
+        "    model = cf.model(name).fit(ratings)",
+        f"    print(model.recommend({user!r}{among}).to_string())",
+    ]
+    if item is not None:
+        when = "" if time is None else f", {time:.0f}"
+        lines.append(f"    print(model.explain({user!r}, {item!r}{when}))")
+        if not ratings.implicit and len(ratings) >= FEWEST_FOR_RANGES:
+            lines.append(f"    print(model.predict_range({user!r}, {item!r}))")
+    return code(ratings, *lines)
 
 
 def heatmap_code(ratings: Ratings, model: str, ids: list[str], pair: tuple[str, str]) -> str:
@@ -25,15 +46,15 @@ def heatmap_code(ratings: Ratings, model: str, ids: list[str], pair: tuple[str, 
     return "\n".join(lines)
 
 
-def tuning_code(experiment: Evaluator, models: list[str], setting: str) -> str:
-    options = split_options(experiment)
-    made = (
-        "cf.Tuner(ratings)"
-        if experiment.test
-        else call("cf.Experiment", "ratings", **options) + ".tuner()"
+def tuning_code(experiment: Evaluator, specs: Sequence[Spec], setting: str, lists: bool) -> str:
+    test = ["test"] if experiment.test else []
+    which = "ratings=False" if lists else "lists=False"
+    return code(
+        experiment.ratings,
+        *test_lines(experiment),
+        f"tuner = {call('cf.Experiment', 'ratings', *test, **split_options(experiment))}.tuner()",
+        f"for name in {list(map(str, specs))!r}:",
+        f"    best = tuner.best(name, keep_written=False, {which})",
+        f"    print(best, tuner.score(best, tuner.metric_of({setting!r})))",
+        f"    print(tuner.curve(best, {setting!r}))",
     )
-    lines = []
-    for model in models:
-        lines.append(f"print(tuner.curve({model!r}, {setting!r}))")
-        lines.append(f"print(best := tuner.best({model.partition(',')[0]!r}), tuner.score(best))")
-    return code(experiment.ratings, f"tuner = {made}", *lines)

@@ -1,48 +1,77 @@
 """Figures of how much each setting matters."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
 from cf_core.data.ratings import Side
 from cf_core.evaluation.metrics import Metric
-from cf_core.figures.style import FAINT, SIDE_COLORS, axis, figure, tint
+from cf_core.evaluation.tuning import Tuner
+from cf_core.figures.style import CHIP, FAINT, SIDE_COLORS, axis, figure, tint
 from cf_core.models.centers import CENTERS
-from cf_core.models.settings import SETTINGS
+from cf_core.models.settings import SETTINGS, as_text
 from cf_core.models.similarity import MEASURES
-from cf_core.models.spec import SIDE_LABELS
+from cf_core.models.spec import SIDE_LABELS, Spec
+from pages._analysis.settings import WORDS
 
 
-def curves(by_side: dict[Side, pd.Series], metric: Metric) -> go.Figure:
-    """One setting's validation curve for each side, with the best value starred."""
-    traces, claims = [], []
-    for side, curve in by_side.items():
-        best = int(np.argmin(curve.map(metric.loss)))
-        is_best = np.arange(len(curve)) == best
+class Curve(NamedTuple):
+    scores: pd.Series
+    marked: Any
+
+
+def marked_curve(tuner: Tuner, spec: Spec, setting: str) -> Curve:
+    """With the model's own value among the candidates."""
+    scores = tuner.curve(spec, setting)
+    value = spec.build().fit(tuner.holdout.train).settings_[setting]
+    if value not in scores.index:
+        scores.loc[value] = tuner.score(spec, tuner.metric_of(setting))
+    return Curve(scores.rename_axis(setting), value)
+
+
+def curves(by_side: dict[Side, Curve], metric: Metric, proposed: bool) -> go.Figure:
+    """One setting's validation curve for each side, with a star on the side's own value."""
+    values = list(
+        dict.fromkeys(value for curve in by_side.values() for value in curve.scores.index)
+    )
+    values.sort(key=lambda value: np.inf if isinstance(value, str) else value)
+    traces, claims = [], [f"A star marks the {'proposed value' if proposed else 'value in use'}."]
+    for side, (scores, marked) in by_side.items():
+        scores = scores.reindex(pd.Index(values, dtype=object)).dropna()
+        is_marked, best = scores.index == marked, scores.map(metric.loss).idxmin()
         traces.append(
             {
                 "type": "scatter",
                 "mode": "lines+markers",
                 "name": SIDE_LABELS[side],
-                "x": [str(value) for value in curve.index],
-                "y": curve.to_numpy(),
+                "x": list(map(_word, scores.index)),
+                "y": scores.to_numpy(),
                 "line": {"color": SIDE_COLORS[side]},
                 "marker": {
-                    "symbol": np.where(is_best, "star", "circle"),
-                    "size": np.where(is_best, 16, 6),
+                    "symbol": np.where(is_marked, "star", "circle"),
+                    "size": np.where(is_marked, 16, 6),
                 },
                 "hovertemplate": "%{y:.4f}",
             }
         )
-        claims.append(
-            f"{SIDE_LABELS[side]} is best at {curve.index[best]}, and the worst value costs "
-            f"{np.ptp(curve):.3f}."
-        )
-    setting = SETTINGS[str(curve.index.name)].label
-    across, up = axis(setting, type="category"), axis(f"Validation {metric.term}")
+        gain = abs(scores.loc[best] - scores.loc[marked])
+        claim = f"{SIDE_LABELS[side]}: {_word(marked)}"
+        if gain >= 5e-5:
+            doubt = ", too little to be sure of" if proposed else ""
+            claim += f" ({_word(best)} scores {gain:.4f} better{doubt})"
+        claims.append(f"{claim}.")
+    setting = SETTINGS[str(next(iter(by_side.values())).scores.index.name)].label
+    across = axis(setting, type="category", categoryarray=list(map(_word, values)))
+    up = axis(f"{metric.label} ({metric.term})")
     return figure(
         traces, " ".join(claims), xaxis=across, yaxis=up, showlegend=True, hovermode="x unified"
     )
+
+
+def _word(value: Any) -> str:
+    return WORDS.get(value, as_text(value))
 
 
 def grid(scores: pd.DataFrame, side: str) -> go.Figure:
@@ -66,12 +95,11 @@ def grid(scores: pd.DataFrame, side: str) -> go.Figure:
         "ygap": 2,
         "hovertemplate": "%{y}, %{x}: %{z:.4f}<extra></extra>",
     }
-    # Annotations take the theme's text color; a heatmap's own text would guess one.
     numbers = [
         {
             "x": c,
             "y": r,
-            "showarrow": False,
+            **CHIP,
             "text": f"<b>{v:.3f}</b>" if (r, c) == (row, column) else f"{v:.3f}",
         }
         for (r, c), v in np.ndenumerate(values)

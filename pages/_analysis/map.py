@@ -5,23 +5,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
+from scipy.cluster.hierarchy import fcluster, linkage
+from threadpoolctl import threadpool_limits
 
 from cf_core.data.arrays import Floats, Ints
+from cf_core.data.content import genre_shares, years
 from cf_core.data.ratings import Side
 from cf_core.errors import InputError
-from cf_core.figures.style import GRAY, SIDE_COLORS, figure
+from cf_core.figures.style import CHIP, MARK, figure
 from cf_core.models.base import Model
 from cf_core.text import for_plotly
-from pages._analysis.catalog import main_genres
 
 MAP_ROWS = 400
-GENRE_COLORS = ["#4477AA", "#EE6677", "#228833", "#CCAA22", "#44BBDD", "#AA3377", "#EE8833"]
+GROUP_COLORS = ["#4477AA", "#EE6677", "#228833", "#CCAA22", "#44BBDD", "#AA3377", "#EE8833"]
 
 
 def layout(model: Model, rows: int = MAP_ROWS) -> pd.DataFrame:
     """The most-rated rows on a plane, similar ones together: t-SNE of their similarities.
 
-    Columns: `id`, `label`, `x`, `y`, `count`, `genre`.
+    Columns: `id`, `label`, `x`, `y`, `count`, and `group`, which names its part of the plane.
     """
     from sklearn.manifold import TSNE  # Slow to import, and only the map needs it.
 
@@ -30,7 +32,7 @@ def layout(model: Model, rows: int = MAP_ROWS) -> pd.DataFrame:
     similarity, _ = model.similarities().between(codes, codes)
     np.fill_diagonal(similarity, 0)
     if len(codes) < 4 or not similarity.any():
-        raise InputError(f"A map needs at least 4 {side}s, some of which share ratings.")
+        raise InputError(f"A map needs at least 4 {side}s, some of which are similar.")
     # Without each row's general level, the much-rated rows would be near to everything.
     level = similarity.mean(axis=0)
     closeness = similarity - (level + level[:, None]) / 2
@@ -40,23 +42,48 @@ def layout(model: Model, rows: int = MAP_ROWS) -> pd.DataFrame:
     projection = TSNE(
         perplexity=perplexity, metric="precomputed", init="random", max_iter=500, random_state=0
     )
-    return _points(model, codes, projection.fit_transform(distances))
+    with threadpool_limits(1):  # On a busy machine its threads take several times the work.
+        points = _points(model, codes, projection.fit_transform(distances))
+    count = int(np.clip(len(codes) // 15, 1, len(GROUP_COLORS)))
+    groups = fcluster(linkage(points[["x", "y"]], "ward"), count, "maxclust")
+    names = {group: _group_name(model, codes[groups == group]) for group in np.unique(groups)}
+    return points.assign(group=[names[group] for group in groups])
 
 
 def place_on_map(model: Model, points: pd.DataFrame, name: Any) -> pd.DataFrame:
-    """`points` with one more row, put among its three most similar ones, if it has any."""
+    """`points` with one more row, put beside its most similar one, if it has any."""
     train, side = model.train_, model.similarities().side
     ids, code = train.ids(side), np.array([train.code(side, name)])
     codes = ids.get_indexer(points["id"])
     if code[0] in codes:
         return points
     similarity = model.similarities().between(code, codes)[0][0]
-    nearest = np.argsort(-similarity)[:3]
     if similarity.max() <= 0:
         return points
-    places = points[["x", "y"]].to_numpy()
-    place = np.average(places[nearest], axis=0, weights=similarity[nearest].clip(min=0) ** 2)
-    return _points(model, np.r_[codes, code], np.vstack([places, place]))
+    # Between several it could land among strangers, as those may lie far apart.
+    nearest, nudge = points.iloc[similarity.argmax()], 0.006 * np.ptp(points["x"])
+    added = _points(model, code, np.array([[nearest["x"] + nudge, nearest["y"] + nudge]]))
+    return pd.concat([points, added.assign(group=nearest["group"])], ignore_index=True)
+
+
+def _group_name(model: Model, codes: Ints) -> str:
+    """A well-known member with a short name, then any genre and years that stand out."""
+    train, side = model.train_, model.similarities().side
+    member = min(train.labels(side)[codes[:3]], key=lambda label: max(len(label), 30))
+    name = f"Like {member[:60]}"
+    if side == "user":
+        return name
+    marks, traits = genre_shares(train) > 0, []
+    inside, overall = (
+        marks.iloc[codes].mean(),
+        marks.iloc[train.most_rated("item")[:MAP_ROWS]].mean(),
+    )
+    if len(inside) and (inside - overall).max() > 0.15:
+        traits.append(str((inside - overall).idxmax()))
+    if np.isfinite(dated := years(train)[codes]).any():
+        first, last = np.nanquantile(dated, [0.2, 0.8])
+        traits.append(f"{first:.0f}–{last:.0f}")
+    return f"{name}: {', '.join(traits)}" if traits else name
 
 
 def _points(model: Model, codes: Ints, places: Floats) -> pd.DataFrame:
@@ -67,21 +94,17 @@ def _points(model: Model, codes: Ints, places: Floats) -> pd.DataFrame:
         "x": places[:, 0],
         "y": places[:, 1],
         "count": train.by(side).counts[codes],
-        "genre": main_genres(train, codes) if side == "item" else "Other",
     }
     return pd.DataFrame(columns)
 
 
 def similarity_map(points: pd.DataFrame, side: Side, marked: str | None = None) -> go.Figure:
-    genres = [genre for genre in points["genre"].value_counts().index if genre != "Other"]
-    colors = dict(zip(genres, GENRE_COLORS, strict=False)) | {
-        "Other": GRAY if genres else SIDE_COLORS[side]
-    }
+    colors = dict(zip(points["group"].unique(), GROUP_COLORS, strict=False))
     traces: list[dict[str, Any]] = [
         {
             "type": "scatter",
             "mode": "markers",
-            "name": for_plotly(genre, 24),
+            "name": for_plotly(group, 200),
             "x": rows["x"],
             "y": rows["y"],
             "text": rows["label"].map(for_plotly),
@@ -92,18 +115,16 @@ def similarity_map(points: pd.DataFrame, side: Side, marked: str | None = None) 
             },
             "hovertemplate": "%{text}<extra></extra>",
         }
-        for genre, color in colors.items()
-        if len(rows := points[points["genre"] == genre])
+        for group, color in colors.items()
+        if len(rows := points[points["group"] == group])
     ]
     notes = [
         {
             "x": point.x,
             "y": point.y,
             "text": for_plotly(point.label, 30),
-            "showarrow": False,
             "yshift": 14,
-            "font": {"size": 11, "color": "white"},
-            "bgcolor": "rgba(60,64,72,0.8)",
+            **CHIP,
         }
         for point in _landmarks(points, marked).itertuples()
     ]
@@ -111,13 +132,13 @@ def similarity_map(points: pd.DataFrame, side: Side, marked: str | None = None) 
         notes[0] |= {
             "showarrow": True,
             "yshift": 0,
-            "arrowcolor": "#E03131",
-            "bgcolor": "#E03131",
+            "arrowcolor": MARK,
+            "bgcolor": "#C92A2A",
         }
-    hidden = {"visible": False}
+    hidden = {"visible": False, "fixedrange": True}
     alt = f"Map of {len(points)} {side}s, on which similar ones lie together."
     return figure(
-        traces, alt, 560, xaxis=hidden, yaxis=hidden, annotations=notes, showlegend=bool(genres)
+        traces, alt, 640, xaxis=hidden, yaxis=hidden, annotations=notes, showlegend=len(colors) > 1
     )
 
 

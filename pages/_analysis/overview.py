@@ -12,7 +12,7 @@ from cf_core.figures.style import FAINT, GRAY, SIDE_COLORS, axis, figure, tint
 SPARSE_PICTURE = 150
 
 
-def preview(ratings: Ratings, rows: int = 100) -> pd.DataFrame:
+def preview(ratings: Ratings, rows: int = 30) -> pd.DataFrame:
     """Ratings from all over the set, with titles and readable times."""
     spread = np.unique(np.linspace(0, len(ratings) - 1, rows).astype(int))
     table = ratings.to_frame(spread)

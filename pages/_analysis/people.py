@@ -1,10 +1,12 @@
 """One user's ratings and held-out predictions, and which users are worth a look."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from cf_core.caching import cached
 from cf_core.data.holdout import bestsellers
 from cf_core.data.ratings import Ratings
 from cf_core.errors import InputError
@@ -12,7 +14,7 @@ from cf_core.models.base import Model
 from cf_core.models.lists.top import top_items
 from cf_core.models.queries import Users
 from cf_core.models.spec import Spec
-from cf_core.reporting.comparison import Experiment
+from cf_core.reporting.comparison import Comparison, Experiment
 
 
 def history(ratings: Ratings, user: Any) -> pd.DataFrame:
@@ -24,7 +26,7 @@ def history(ratings: Ratings, user: Any) -> pd.DataFrame:
     return pd.DataFrame({**columns, "rating": values, "genres": ratings.genres[items]})
 
 
-def held_out(experiment: Experiment, models: list[Spec], user: Any) -> pd.DataFrame:
+def held_out(experiment: Experiment, models: Sequence[Spec], user: Any) -> pd.DataFrame:
     """The user's test ratings in the first fold, with a column named after each model.
 
     The column holds predictions or, for implicit data, the rank in the top 10 (else NaN).
@@ -36,12 +38,78 @@ def held_out(experiment: Experiment, models: list[Spec], user: Any) -> pd.DataFr
     for spec in models:
         name, model = str(spec), experiment.fitted(spec, 0)
         if not train.implicit:
-            table[name] = model.predict(user, table["item"])
+            times = (
+                test.to_frame(test.users == test.code("user", user)).set_index("item").get("time")
+            )
+            table[name] = model.predict(
+                user, table["item"], None if times is None else times[table["item"]]
+            )
         elif user in train.user_ids:
             table[name] = table["item"].map(model.recommend(user).set_index("item")["rank"])
         else:
             table[name] = np.nan
     return table
+
+
+@cached()
+def example(comparison: Comparison) -> tuple[str, pd.DataFrame] | None:
+    """A user, and up to three hidden titles of theirs with what each of the pair made of them.
+
+    The titles are well known, and the user is served about as well as the average one.
+    """
+    experiment, specs = comparison.experiment, [result.spec for result in comparison.pair]
+    held, train = experiment.holdouts[0], experiment.folds[0].train
+    frame = pd.DataFrame(
+        {
+            "user": held.users,
+            "item": held.items,
+            "rating": held.actual,
+            "fame": held.support("item"),
+        }
+    )
+    for result in comparison.pair:
+        if result.estimates:
+            frame[str(result.spec)] = result.estimates.ratings[: len(frame)]
+    frame = frame[(frame["user"] >= 0) & (frame["item"] >= 0)].nlargest(20_000, "fame")
+    frame = frame.groupby("user").head(6)
+    frame = frame[frame["user"].isin(frame.groupby("user")["fame"].sum().nlargest(100).index)]
+    if frame.empty:
+        return None
+    if (lists := comparison.duel.best.lists) is not None and train.implicit:
+        codes = train.user_ids.get_indexer(experiment.scored[lists["person"]])
+        oddness = (lists["ndcg"] - lists["ndcg"].mean()).abs().groupby(codes).mean()
+        user = oddness.reindex(frame["user"].unique()).fillna(np.inf).idxmin()
+        table = held_out(experiment, specs, train.user_ids[user])
+        return str(train.labels("user")[user]), table.sort_values(str(comparison.duel.best.spec))[
+            :3
+        ]
+    chosen = _typical_guesses(
+        frame, {str(result.spec): result.rmse or 0 for result in comparison.pair}
+    )
+    name = str(train.labels("user")[chosen["user"].iloc[0]])
+    return name, chosen.assign(title=train.labels("item")[chosen["item"]])
+
+
+def _typical_guesses(frame: pd.DataFrame, errors: dict[str, float]) -> pd.DataFrame:
+    """One user's highest, middle and lowest guess, among the users whose guesses differ most."""
+    frame = frame.assign(guess=frame[list(errors)].mean(axis=1)).sort_values(
+        "guess", ascending=False
+    )
+    by_user = frame.groupby("user")["guess"]
+    places, sizes = by_user.cumcount(), by_user.transform("size")
+    spread = by_user.transform("max") - by_user.transform("min")
+    frame = frame[
+        ((places == 0) | (places == sizes // 2) | (places == sizes - 1))
+        & (spread >= spread.quantile(0.75))
+    ]
+    misses = (
+        frame[list(errors)].sub(frame["rating"], axis=0).pow(2).groupby(frame["user"]).mean() ** 0.5
+    )
+    return frame[frame["user"] == (misses - pd.Series(errors)).abs().sum(axis=1).idxmin()]
+
+
+def place(rank: float) -> str:
+    return "Not listed" if np.isnan(rank) else f"Listed no. {rank:.0f}"
 
 
 def typical_user(ratings: Ratings) -> str:
@@ -53,7 +121,7 @@ def thinnest_user(ratings: Ratings) -> str:
     return str(ratings.user_ids[ratings.by_user.counts.argmin()])
 
 
-def most_disputed_user(experiment: Experiment, models: list[str]) -> str:
+def most_disputed_user(experiment: Experiment, models: Sequence[Spec]) -> str:
     """The user on whose held-out ratings two models differ most."""
     first, second = (experiment.result(model, lists=False) for model in models)
     scores = first.on(experiment.metric)

@@ -1,12 +1,18 @@
 """The models' settings in words."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
+from cf_core.models.centers import CENTERS
 from cf_core.models.settings import SETTINGS, as_text
+from cf_core.models.similarity import MEASURES
 from cf_core.models.spec import Spec
 
 HELP = {
     "similarity": "How two items, or two users, are compared.",
     "center": "What is taken off each rating first.",
     "k": "The most neighbors that count.",
+    "neighborhood": "Many courses pick the k nearest once, and use those with a rating.",
     "shrinkage": "Distrust of similarities with a small overlap.",
     "min_overlap": "Shared ratings that a neighbor needs.",
     "damping": "Pulls thinly supported predictions to the center.",
@@ -19,10 +25,28 @@ HELP = {
     "reg_user": "Pulls user biases toward 0.",
     "reg_item": "Pulls item biases toward 0.",
 }
-HELP |= {name: HELP[name.removeprefix("list_")] for name in SETTINGS if name.startswith("list_")}
+HELP |= {f"list_{name}": text for name, text in HELP.items()}
 HELP["novelty"] = "How far lists lean away from bestsellers."
 
 
+WORDS = {
+    **CENTERS,
+    **{name: measure.label for name, measure in MEASURES.items()},
+    "adaptive": "For each prediction",
+    "fixed": "Once",
+    "true": "yes",
+    "false": "no",
+}
+
+
 def in_words(spec: Spec) -> str:
-    pairs = (f"{SETTINGS[name].label}: {as_text(value)}" for name, value in spec.settings)
-    return " · ".join(pairs) or "The defaults"
+    texts = {SETTINGS[name].label: as_text(value) for name, value in spec.settings}
+    return (
+        ", ".join(f"{label}: {WORDS.get(text, text)}" for label, text in texts.items())
+        or "The defaults"
+    )
+
+
+def changes(in_use: Mapping[str, object], new: Spec) -> str:
+    changed = tuple((name, value) for name, value in new.settings if value != in_use.get(name))
+    return f"Change to {in_words(replace(new, settings=changed))}." if changed else ""

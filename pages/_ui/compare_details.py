@@ -1,195 +1,235 @@
 """The tabs below Compare's first screen."""
 
+from collections.abc import Iterable
+from functools import partial
+
 import streamlit as st
 
 from cf_core.errors import InputError
-from cf_core.figures import comparison as figures
+from cf_core.figures.comparison import dot_plot
 from cf_core.models.spec import Spec
 from cf_core.reporting import recipe
-from cf_core.reporting.comparison import LIST_FIGURES, Comparison
-from cf_core.reporting.findings import findings
+from cf_core.reporting.answers import answers
+from cf_core.reporting.comparison import ERROR_FIGURES, LIST_FIGURES, Comparison
+from cf_core.reporting.findings import Finding, findings
+from cf_core.reporting.follow_ups import affordable_questions
 from cf_core.reporting.report import html_report
-from pages._ui import split_controls
+from pages._ui import own_models, split_controls
 from pages._ui.lab import Lab
 from pages._ui.markdown import for_markdown
-from pages._ui.widgets import busy, chart, choice, download_csv, notes, number_column
+from pages._ui.tables import table
+from pages._ui.widgets import (
+    busy,
+    chart,
+    choice,
+    controlled,
+    download,
+    download_csv,
+    explained,
+    notes,
+    open_tab,
+    when_asked,
+)
+from pages._ui.workspace import Trial
 
-COLUMNS = {
-    "RMSE": number_column("RMSE", 4, help="The typical error; large misses count extra."),
-    "MAE": number_column("MAE", 4, help="The average error."),
-    "Fallbacks": st.column_config.NumberColumn(
-        format="localized", help="Predictions made without neighbors."
-    ),
-    "Seconds": number_column("Seconds", 3, help="To fit and predict."),
-    "nDCG@10": number_column(
-        "nDCG@10", 4, help="From 0 to 1: how high the top 10 puts what the user went on to like."
-    ),
-    "Precision@10": number_column(
-        "Precision@10", 3, help="The share of the top 10 that the user went on to like."
-    ),
-    "Recall@10": number_column(
-        "Recall@10", 3, help="The share of what they liked that the top 10 found."
-    ),
-    "Coverage": st.column_config.NumberColumn(
-        format="percent", help="The share of the catalog listed for someone."
-    ),
-    "Bestsellers": st.column_config.NumberColumn(
-        format="percent", help="The share of the slots that go to the best-known titles."
-    ),
-    "Duds": st.column_config.NumberColumn(
-        format="percent", help="The share of the slots whose item the user went on to rate low."
-    ),
+FORMATS = {
+    "": ".4f",
+    "Fallbacks": ",",
+    "Seconds": ".2f",
+    "Duds": ".2%",
+    "Bestsellers": ".0%",
+    "Coverage": ".1%",
 }
-# Textbook lists predict every item for every user, which takes minutes past this many ratings.
-MOST_FOR_TEXTBOOK_LISTS = 300_000
+# Lists by predicted rating predict every item for every user, which takes minutes past this.
+MOST_FOR_PREDICTED_LISTS = 300_000
 
 
-def draw(lab: Lab, overview: Comparison) -> None:
-    labels = ["All figures", "Who wins where", "Lists", "Test setup", "Report and code"]
-    table, where, lists, setup, report = st.tabs(labels, key="compare tab", on_change="rerun")
-    if table.open:
-        with table:
-            _table(lab, overview)
-    if where.open:
-        with where:
-            _who_wins_where(overview)
-    if lists.open:
-        with lists:
-            _lists(lab, overview)
-    if setup.open:
-        with setup:
-            split_controls.draw(lab)
-            if overview.experiment.sampled or overview.experiment.all_users:
-                choice(st.toggle, "Score every test user (slow)", "all_users")
-            st.caption(f"Every model is tested on {overview.tested_on}.")
-    if report.open:
-        with report:
-            _report(lab, overview)
+def lists_are_quick(lab: Lab, specs: Iterable[Spec]) -> bool:
+    slow = any(spec.method.role in ("classic", "published") for spec in specs)
+    return not slow or len(lab.ratings) <= MOST_FOR_PREDICTED_LISTS
 
 
-def _lineup(lab: Lab, overview: Comparison, lists: bool) -> list[str]:
-    """The overview's models and the visitor's additions that are valid."""
-    slow = lists and len(lab.ratings) > MOST_FOR_TEXTBOOK_LISTS
-    models = [
-        r.model
-        for r in overview.results
-        if r.spec.method.name == lab.choices.method
-        or not (slow and r.spec.method.name == "textbook")
-    ]
-    if len(models) < len(overview.results):
-        st.caption(
-            "Textbook is left out: its lists are slow on this much data. Add it under All figures."
-        )
-    for name in lab.choices.lineup:
+def draw(lab: Lab, trial: Trial, comparison: Comparison) -> None:
+    labels = {
+        "evidence": "Evidence",
+        "both": "Why not both?",
+        "where": "Where it wins",
+        "models": "All models",
+        "setup": "Setup and report",
+    }
+    if lab.ratings.implicit:
+        del labels["both"]
+    name, tab = open_tab(lab, labels)
+    with tab:
+        if name == "evidence":
+            _evidence(lab, comparison)
+        elif name == "both":
+            _questions(lab, comparison, "ingredients", "ranges")
+        elif name == "where":
+            _questions(lab, comparison, "newcomers", "more-data")
+            _breakdowns(comparison)
+        elif name == "models":
+            _models(lab, trial)
+        else:
+            _setup(lab, trial)
+
+
+def _evidence(lab: Lab, comparison: Comparison) -> None:
+    for question, text in answers(comparison):
+        st.markdown(f"**{question}** {for_markdown(text)}")
+    if not comparison.list_duel:
+        st.caption("Lists are not judged: this method's would take minutes on so much data.")
+    asked = ["mf", "latest"]
+    if when_asked(
+        lab,
+        "Test against matrix factorization, and on the latest",
+        bool(affordable_questions(lab.ratings, asked)),
+    ):
+        with busy("Testing further"):
+            found = dict(comparison.follow_ups(asked))
+        for finding in found.values():
+            st.markdown(f"**{finding.title}** {for_markdown(finding.sentence)}")
+
+
+def _questions(lab: Lab, comparison: Comparison, *questions: str) -> None:
+    label = "Train the models again (slow on this much data)"
+    if not when_asked(lab, label, bool(affordable_questions(lab.ratings, questions))):
+        return
+    for column, question in zip(st.columns(2, border=True), questions, strict=True):
+        with column, explained():
+            with busy("Training again"):
+                finding = comparison.ask(question)
+            _finding(finding, question)
+
+
+def _breakdowns(comparison: Comparison) -> None:
+    with busy("Breaking the results down"):
+        found = findings(comparison)
+    shown = [name for name in ("activity", "popularity") if name in found]
+    for column, name in zip(
+        st.columns(2, border=True) if len(shown) > 1 else [st.container()], shown, strict=False
+    ):
+        with column:
+            _finding(found[name], name)
+    if "users" in found:
+        st.markdown(for_markdown(f"{found['users'].sentence} The report has more breakdowns."))
+
+
+def _finding(finding: Finding, name: str) -> None:
+    st.subheader(finding.title, anchor=False)
+    chart(finding.draw(), name, caption=True)
+    download_csv("CSV", finding.table, f"{name}.csv")
+
+
+def _lineup(lab: Lab, trial: Trial) -> tuple[Spec, ...]:
+    """The sides of the main methods, the chosen one first, and the additions that are valid."""
+    specs = [*lab.specs, *(lab.spec(s, method) for method in ("learned", "knn") for s in lab.sides)]
+    added: list[str | Spec] = [*lab.choices.add, *lab.private.models.values()]
+    for model in added:
         try:
-            Spec.of(name).check(lab.ratings)
-            models.append(str(Spec.of(name)))
+            trial.experiment.check(Spec.of(model))
+            specs.append(Spec.of(model))
         except InputError as error:
-            st.error(for_markdown(f"{name}: {error}"))
-    return list(dict.fromkeys(models))
+            st.error(for_markdown(f"{model}: {error.plain}"))
+    return tuple(dict.fromkeys(specs))
 
 
-def _table(lab: Lab, overview: Comparison) -> None:
-    slot = st.container()
-    offered = [
-        f"{side}:{m}" for m in lab.methods if m not in lab.main_methods for side in lab.sides
+def _models(lab: Lab, trial: Trial) -> None:
+    sided = [
+        f"{s}:{m}"
+        for m in lab.methods
+        if m not in ("learned", "knn", "combined")
+        for s in lab.sides
     ]
-    offered += [f"{lab.side}:knn,k={k}" for k in (10, 100)] + lab.choices.lineup
+    offered = dict.fromkeys(["combined", "mf", *sided, f"{lab.side}:knn,k=10", *lab.choices.add])
+    hint = "Choose one, or type one such as item:knn,k=20"
     choice(
         st.multiselect,
         "Add models",
-        "lineup",
-        options=list(dict.fromkeys(offered)),
+        "add",
+        options=list(offered),
         accept_new_options=True,
         max_selections=12,
-        placeholder="Choose one, or type one such as item:knn,k=20",
+        placeholder=hint,
     )
-    with slot:
-        with busy("Testing"):
-            result = overview.experiment.compare(
-                _lineup(lab, overview, False), lists=False, between=overview.between
-            )
-        shown = result.display_table()
-        st.dataframe(
-            shown,
-            hide_index=True,
-            column_config=COLUMNS,
-            height="content",
-            placeholder="",
-            alt="Each model's figures",
-        )
-    if lab.choices.lineup:
-        _judge_any_two(lab, result)
-    download_csv("Download the table", shown, "comparison.csv")
-
-
-def _judge_any_two(lab: Lab, result: Comparison) -> None:
-    chart(figures.dot_plot(result), "lineup")
-    labels = {r.model: r.label for r in result.results if r.has(result.metric)}
-    models = list(labels)
-    left, right = st.columns(2)
-    with left:
-        choice(st.selectbox, "Judge", "judge", options=models[::-1], format_func=labels.get)
-    with right:
-        choice(st.selectbox, "Against", "against", options=models, format_func=labels.get)
-    chosen = str(lab.choices.judge), str(lab.choices.against)
-    st.markdown(for_markdown(result.experiment.compare(chosen, lists=False).verdict.text))
-
-
-def _who_wins_where(overview: Comparison) -> None:
-    with busy("Breaking the errors down"):
-        found = findings(overview)
-    if not found:
-        st.info("There are too few test ratings to break down.")
-        return
-    for index, (name, finding) in enumerate(found.items()):
-        if index % 2 == 0:
-            row = st.columns(2)
-        with row[index % 2], st.container(border=True, height="stretch"):
-            st.subheader(finding.title, anchor=False)
-            chart(finding.draw(), name, caption=True)
-            download_csv("CSV", finding.table, f"by-{name}.csv")
-
-
-def _lists(lab: Lab, overview: Comparison) -> None:
-    with busy("Making every test user's top 10"):
-        result = overview.experiment.compare(_lineup(lab, overview, True), between=overview.between)
-    st.markdown(for_markdown(result.list_verdict and result.list_verdict.text))
-    table = result.display_table(LIST_FIGURES)
-    if table.empty:
-        return
-    st.dataframe(
-        table,
-        hide_index=True,
-        column_config=COLUMNS,
-        height="content",
-        alt="Each model's list quality",
-    )
-    notes([note for note in result.notes if note not in overview.notes])
-    download_csv("Download the table", table, "lists.csv")
-
-
-def _report(lab: Lab, overview: Comparison) -> None:
-    models, experiment, between = (
-        _lineup(lab, overview, True),
-        overview.experiment,
-        overview.between,
-    )
-    st.markdown(
-        "One HTML file with the verdict, charts, settings and the command that gives the same "
-        "numbers. It opens offline, prints well, and holds nobody's individual ratings."
-    )
-    st.download_button(
-        "Download the report",
-        lambda: html_report(experiment.compare(models, between=between)),
-        "cf-lab-report.html",
-        "text/html",
-        on_click="ignore",
-        type="primary",
-        icon=":material/description:",
-    )
+    own_models.draw(lab, trial.experiment)
+    specs = _lineup(lab, trial)
     with busy("Testing"):
-        result = experiment.compare(models, lists=False, between=between)
-    st.subheader("Show the code", anchor=False)
+        result = trial.compare(specs, lists_are_quick(lab, specs), lab.pair)
+    chart(dot_plot(result), "lineup")
+    for figures, meaning in (
+        (
+            (*ERROR_FIGURES, "seconds"),
+            "RMSE and MAE are the typical error; lower is better. A fallback had no neighbor.",
+        ),
+        (
+            LIST_FIGURES,
+            "nDCG, precision and recall say how much a list finds of what the user went on to "
+            "like. Coverage is the share of the catalog that is listed for someone."
+            + ("" if lab.ratings.implicit else " Duds are listed titles that they rated low."),
+        ),
+    ):
+        if figures[0] in result.table():
+            shown = result.display_table(figures)
+            table(shown.dropna(subset=shown.columns[1]), "Each model's figures", FORMATS)
+            st.caption(meaning)
+    notes([note for note in result.notes if note not in trial.compare(lab.pair, lists=False).notes])
+    download_csv("Download the figures", result.display_table(), "comparison.csv")
+    _judge_any_two(lab, trial, specs)
+
+
+def _judge_any_two(lab: Lab, trial: Trial, specs: tuple[Spec, ...]) -> None:
+    """A sidebar's model goes by its bare name, so that it stays chosen when a setting changes."""
+    st.subheader("Judge any two", anchor=False)
+    named = {str(bare): spec for bare, spec in lab.choices.settings.items() if spec in specs}
+    by_name = {next((n for n in named if named[n] == spec), str(spec)): spec for spec in specs}
+    labels = {name: spec.label for name, spec in by_name.items()}
+    for column, (label, order) in zip(
+        st.columns(2), {"Judge": -1, "Against": 1}.items(), strict=True
+    ):
+        with column:
+            name, names = label.lower(), list(labels)[::order]
+            chosen = getattr(lab.choices, name)
+            keep = partial(setattr, lab.choices, name)
+            controlled(
+                st.selectbox,
+                label,
+                name,
+                chosen if chosen in names else names[0],
+                keep,
+                options=names,
+                format_func=labels.get,
+            )
+    first, second = (by_name[st.session_state[f"{name} widget"]] for name in ("judge", "against"))
+    with explained(), busy("Testing"):
+        duel = trial.compare((first, second), lists_are_quick(lab, specs), (first, second))
+        for question, text in answers(duel)[-2:]:
+            st.markdown(f"**{question}** {for_markdown(text)}")
+    if not st.toggle("Show where each wins"):
+        return
+    with explained():
+        _breakdowns(trial.compare((first, second), lists_are_quick(lab, specs), (first, second)))
+
+
+def _setup(lab: Lab, trial: Trial) -> None:
+    split_controls.draw(lab)
+    if trial.experiment.sampled or trial.experiment.all_users:
+        choice(st.toggle, "Score every test user (slow)", "all_users")
+    st.subheader("Report", anchor=False)
+    st.markdown(
+        "One HTML file whose first page is for a manager, with the details and the command that "
+        "gives the same numbers after it. It opens offline, prints well, and names no user."
+    )
+    specs = _lineup(lab, trial)
+    lists, between = lists_are_quick(lab, specs), None if lab.private.models else lab.pair
+
+    def report() -> str:
+        return html_report(trial.compare(specs, lists, between))
+
+    download("Download the report", report, "cf-lab-report.html", mime="text/html", type="primary")
+    with busy("Testing"):
+        result = trial.compare(specs, False, between)
+    st.subheader("The code", anchor=False)
     st.code(recipe.comparison_code(result), wrap_lines=True)
-    st.code(recipe.command(result), "bash", wrap_lines=True)
+    if command := recipe.command(result):
+        st.code(command, "bash", wrap_lines=True)

@@ -4,185 +4,154 @@ from functools import partial
 
 import streamlit as st
 
-from cf_core.data.ratings import other_side
 from cf_core.figures import similarity as figures
 from cf_core.models import inspection
 from cf_core.models.similarity import LIST_MEASURES, MEASURES
 from cf_core.models.spec import Spec
 from cf_core.reporting.summary import no_overlap
-from cf_core.text import counted
-from pages._analysis import code
+from pages._analysis import code, evidence
 from pages._analysis.catalog import most_rated_in
-from pages._analysis.evidence import shared_ratings
+from pages._ui.choices import HEATMAP_ROWS, HEATMAP_SIZES
 from pages._ui.lab import Lab
-from pages._ui.visit import visit
-from pages._ui.widgets import busy, chart, choice, controlled, number_column, picker, show_code
+from pages._ui.markdown import for_markdown
+from pages._ui.tables import bars, table
+from pages._ui.widgets import busy, chart, choice, controlled, menu, picker, show_code
 
-NOTHING = "Nothing"
 
-
-def draw(lab: Lab, most_rated: str) -> None:
-    workspace, spec, model = lab.workspace, lab.spec(), lab.model()
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        ids = _rows(lab, most_rated)
-        choice(
-            st.segmented_control,
-            "Color by",
-            "color",
-            options=["Similarity", "Overlap"],
-            required=True,
-            help="Overlap is the number of shared ratings.",
-        )
+def draw(lab: Lab, center: str) -> None:
+    ratings, choices, spec = lab.ratings, lab.choices, lab.spec()
+    with st.container(horizontal=True):
+        ids = _rows(lab, center)
+        colors = {"similarity": "Similarity", "overlap": f"Shared {ratings.noun}s"}
+        choice(st.selectbox, "Color by", "color", **menu(colors, width=170, filter_mode=None))
+        others = {None: "Nothing"} | {
+            n: MEASURES[n].label for n in (LIST_MEASURES if ratings.implicit else MEASURES)
+        }
+        hint = "A second heatmap of the same rows under a plain measure, with no shrinkage."
         choice(
             st.selectbox,
             "Beside it",
             "beside",
-            options=[None, *(LIST_MEASURES if lab.ratings.implicit else MEASURES)],
-            format_func=lambda name: MEASURES[name].label if name else NOTHING,
-            placeholder=NOTHING,
-            help="A second heatmap of the same rows under a plain measure, with no shrinkage.",
-            width=190,
+            **menu(others, placeholder="Nothing", help=hint, width=190, filter_mode=None),
         )
-    color, beside = lab.choices.color, lab.choices.beside
-    if len(ids) < 2:
-        st.info(
-            no_overlap(lab.ratings)
-            or f"A heatmap needs at least two {lab.side}s, and this choice has {len(ids)}."
-        )
-        return
-    if lonely := no_overlap(lab.ratings):
+    if lonely := no_overlap(ratings):
         st.info(lonely)
+    if len(ids) < 2:
+        if not lonely:
+            st.info(f"A heatmap needs at least two {lab.side}s, and this choice has {len(ids)}.")
+        return
     with busy("Comparing"):
-        block = workspace.view(inspection.heatmap, model, tuple(ids))
-    pair = lab.choices.pair
-    if not pair or not set(pair) <= set(block.ids):
-        pair = block.closest_pair
-    assert pair is not None
-
-    st.caption(
-        f"Stronger color means more {'alike' if color == 'Similarity' else 'shared ratings'}, and "
-        f"similar {lab.side}s stand together. Click a cell for its evidence."
-        + " Learned weights add up two cosines, so their similarity runs up to 2."
-        * (lab.choices.method == "learned" and not lab.ratings.implicit)
-    )
-    left, right = st.columns([5, 3] if beside is None else 2, gap="medium")
-    with left:
-        if beside:
-            st.subheader(spec.method_label, anchor=False)
-        _clickable(block, color == "Overlap", pair, "heatmap")
-    if beside:
-        other = workspace.model(
-            Spec.of(f"{lab.side}:knn").with_settings(similarity=beside, shrinkage=0)
+        block = lab.workspace.view(inspection.heatmap, lab.model(spec), tuple(ids))
+    pair = _pair(lab, block)
+    left, right = st.columns([5, 3] if choices.beside is None else 2, gap="medium")
+    with left, st.container(key="cells", gap="xxsmall"):
+        if choices.beside:
+            st.subheader(for_markdown(spec.short_label), anchor=False)
+        chart(figures.heatmap(block, choices.color == "overlap", pair), "heatmap")
+        st.caption(
+            f"Similar {lab.side}s stand together, and a stronger color means more. Tap a cell for "
+            "its evidence."
         )
-        with right, busy("Comparing"):
-            st.subheader(MEASURES[beside].label, anchor=False)
-            _clickable(inspection.heatmap(other, block.ids, cluster=False), False, pair, "beside")
-    with right if beside is None else st.container(), st.container(border=True):
-        _evidence(lab, block, pair)
-    show_code(code.heatmap_code(lab.ratings, str(spec), ids, pair))
+    if choices.beside:
+        other = Spec.of(f"{lab.side}:knn").with_settings(similarity=choices.beside, shrinkage=0)
+        with right, st.container(key="cells beside", gap="xxsmall"), busy("Comparing"):
+            st.subheader(MEASURES[choices.beside].label, anchor=False)
+            same_rows = inspection.heatmap(lab.model(other), block.ids, cluster=False)
+            chart(figures.heatmap(same_rows, False, pair), "beside")
+    with (
+        right if choices.beside is None else st.container(),
+        st.container(border=True, key="why", gap="xsmall"),
+    ):
+        _evidence(lab, pair)
+    show_code(code.heatmap_code(ratings, str(spec), ids, pair))
 
 
-def _rows(lab: Lab, most_rated: str) -> list[str]:
+def _rows(lab: Lab, center: str) -> list[str]:
     ratings, side, choices = lab.ratings, lab.side, lab.choices
     genres = lab.workspace.genres() if side == "item" else []
-    kinds = ["Most rated", "A genre", "One and its neighbors", "A chosen few"]
-    if not genres:
-        kinds.remove("A genre")
-    choice(st.selectbox, "Show", "heatmap_rows", options=kinds, width=200, filter_mode=None)
-    show, center = choices.heatmap_rows, lab.chosen(side, most_rated)
-    if show == "A chosen few":
+    kinds = {name: label for name, label in HEATMAP_ROWS.items() if name != "genre" or genres}
+    choice(st.selectbox, "Show", "rows", **menu(kinds, width=210, filter_mode=None))
+    if choices.rows == "few":
         return _chosen_few(lab)
-    if show == "A genre":
+    if choices.rows == "genre":
         choice(st.selectbox, "Genre", "genre", options=genres, width=170)
-    elif show == "One and its neighbors":
-        picker(side.capitalize(), ratings, side, center, partial(lab.choose, side), width=280)
-    sizes = [15, 25, 50, 100]
-    choice(st.selectbox, "How many", "heatmap_size", options=sizes, width=100, filter_mode=None)
-    if show == "One and its neighbors":
-        return [center, *lab.model().neighbors(center, choices.heatmap_size - 1)["neighbor"]]
-    genre = choices.genre if show == "A genre" else None
-    return most_rated_in(ratings, side, choices.heatmap_size, genre)
+    elif choices.rows == "near":
+        picker(lab, f"Around another {side}", side, partial(lab.choose, side), width=240)
+    choice(st.selectbox, "How many", "size", options=HEATMAP_SIZES, width=100, filter_mode=None)
+    if choices.rows == "near":
+        st.caption(for_markdown(f"Around {lab.label(side, center)}"), width="content")
+        return [center, *lab.model(lab.spec()).neighbors(center, choices.size - 1)["neighbor"]]
+    return most_rated_in(
+        ratings, side, choices.size, choices.genre if choices.rows == "genre" else None
+    )
 
 
 def _chosen_few(lab: Lab) -> list[str]:
-    ratings, side, kept = lab.ratings, lab.side, lab.choices.few
-    few = [n for n in kept.get(side, most_rated_in(ratings, side, 4)) if n in ratings.ids(side)]
-
-    def add(name: str) -> None:
-        kept[side] = list(dict.fromkeys([*few, name]))[-100:]
-
-    picker("Add", ratings, side, None, add, width=260, placeholder="Type to search")
-    labels = {name: ratings.labels(side)[ratings.code(side, name)] for name in few}
-    controlled(
-        st.multiselect,
-        "Chosen",
-        "few",
-        few,
-        lambda new: kept.update({side: new}),
-        options=few,
-        format_func=labels.get,
-        width=420,
-    )
+    ratings, side = lab.ratings, lab.side
+    keep = partial(setattr, lab.choices, f"few_{side}s")
+    kept = [name for name in getattr(lab.choices, f"few_{side}s") if name in ratings.ids(side)]
+    few = list(dict.fromkeys(kept)) or most_rated_in(ratings, side, 4)
+    picker(lab, "Add", side, lambda name: keep(list(dict.fromkeys([*few, name]))[-100:]), width=240)
+    labels = {name: lab.label(side, name) for name in few}
+    controlled(st.multiselect, "Chosen", "few", few, keep, **menu(labels, width=420))
     return few
 
 
-def _clickable(block: inspection.Heatmap, overlap: bool, pair: tuple[str, str], key: str) -> None:
-    def keep() -> None:
-        for point in st.session_state[f"{key} chart"].selection.points:
-            visit().choices.pair = block.ids[int(point["y"])], block.ids[int(point["x"])]
+def _pair(lab: Lab, block: inspection.Heatmap) -> tuple[str, str]:
+    """That of the cell just tapped, the one chosen before, or else the closest."""
+    if tapped := st.session_state.pop("tapped", None):
+        row, column = (block.ids[int(share * len(block.ids)) % len(block.ids)] for share in tapped)
+        if row != column:
+            lab.choices.pair = [row, column]
+    pair = [name for name in lab.choices.pair if name in lab.ratings.ids(lab.side)]
+    if len(pair) == 2:
+        return pair[0], pair[1]
+    assert block.closest_pair is not None
+    return block.closest_pair
 
-    chart(figures.heatmap(block, overlap, pair), key, on_select=keep, selection_mode="points")
 
-
-def _evidence(lab: Lab, block: inspection.Heatmap, pair: tuple[str, str]) -> None:
-    labels = dict(zip(block.ids, block.labels, strict=True))
-
-    def keep(place: int, new: str) -> None:
-        visit().choices.pair = (new, pair[1]) if place == 0 else (pair[0], new)
-
-    st.subheader("The evidence", anchor=False)
-    for place, label in enumerate(("First", "Second")):
-        controlled(
-            st.selectbox,
-            f"{label} {lab.side}",
-            f"pair {place}",
-            pair[place],
-            partial(keep, place),
-            options=block.ids,
-            format_func=labels.get,
-            label_visibility="collapsed",
-        )
+def _evidence(lab: Lab, pair: tuple[str, str]) -> None:
+    ratings = lab.ratings
     with busy("Gathering the evidence"):
-        found = lab.workspace.view(inspection.evidence, lab.model(), *pair)
+        found = lab.workspace.view(inspection.evidence, lab.model(lab.spec()), *pair)
+    st.subheader(" and ".join(map(for_markdown, found.labels)), anchor=False)
     st.markdown(
-        f"**Similarity {found.similarity:.3f}.** {_overlap_sentence(found, lab.ratings.implicit)}"
+        f"**Similarity {found.similarity:.3f}.** "
+        f"{evidence.overlap_sentence(found, ratings.implicit)}"
     )
+    if found.parts:
+        bars(evidence.parts(found), "The two parts of the similarity")
     if found.thin:
         st.warning(
-            "Thin evidence: so few shared ratings can agree by chance.", icon=":material/warning:"
+            f"Thin evidence: so few shared {ratings.noun}s can agree by chance.",
+            icon=":material/warning:",
         )
-    if len(found.shared) and not lab.ratings.implicit:
-        chart(shared_ratings(found), "shared ratings")
-    columns = {
-        "measure": "Measure",
-        "similarity": number_column("Similarity", 3, help="Before any shrinkage."),
-    }
-    st.dataframe(
-        found.measures,
-        hide_index=True,
-        column_config=columns,
-        row_height=28,
-        height="content",
-        alt="This pair under every measure",
-    )
-
-
-def _overlap_sentence(found: inspection.Evidence, implicit: bool) -> str:
-    verb, count = (
-        "chose" if implicit else "rated",
-        counted(len(found.shared), other_side(found.side)),
-    )
-    shared = f"{count} {verb} both" if found.side == "item" else f"Both {verb} the same {count}"
-    return (
-        f"{shared}. In all, the first has {found.counts[0]:,} and the second {found.counts[1]:,}."
-    )
+    if len(found.shared):
+        if not ratings.implicit:
+            chart(evidence.shared_ratings(found), "shared ratings")
+        with st.expander(f"The shared {ratings.noun}s, as a table"):
+            table(
+                evidence.shared_table(found, ratings.implicit),
+                f"The shared {ratings.noun}s",
+                height=260,
+            )
+    with st.expander("Under other measures"):
+        table(
+            found.measures.rename(columns=str.capitalize),
+            "This pair under every measure",
+            {"": ".3f"},
+        )
+        st.caption("Before any shrinkage.")
+    with st.expander("Another pair"):
+        picker(
+            lab,
+            f"First {lab.side}",
+            lab.side,
+            lambda new: setattr(lab.choices, "pair", [new, pair[1]]),
+        )
+        picker(
+            lab,
+            f"Second {lab.side}",
+            lab.side,
+            lambda new: setattr(lab.choices, "pair", [pair[0], new]),
+        )

@@ -4,21 +4,20 @@ from dataclasses import dataclass, replace
 
 from cf_core.data.ratings import Ratings, Side, other_side
 from cf_core.models.base import Model
-from cf_core.models.methods import METHODS, SIDED_METHODS
+from cf_core.models.methods import DEFAULT_METHOD, METHODS
 from cf_core.models.spec import Spec
 from cf_core.reading import read_ratings
 from cf_core.reading.sources import File
-from cf_core.reporting.comparison import Experiment
-from pages._ui.visit import Choices, Private, Visit
-from pages._ui.workspace import Workspace
-
-TEST_FILE = "file"
+from pages._ui.choices import TEST_FILE, Choices
+from pages._ui.visit import Private, Visit
+from pages._ui.workspace import Trial, Workspace
 
 
 @dataclass(frozen=True)
 class Lab:
     visit: Visit
     workspace: Workspace
+    page: str
 
     @property
     def choices(self) -> Choices:
@@ -44,19 +43,26 @@ class Lab:
     @property
     def methods(self) -> list[str]:
         """Those that suit the data."""
-        return [
-            name
-            for name, method in SIDED_METHODS.items()
-            if method.role == "main" or not self.ratings.implicit
-        ]
+        roles = ("main",) if self.ratings.implicit else ("main", "classic", "published")
+        return [name for name, method in METHODS.items() if method.role in roles]
 
     @property
-    def main_methods(self) -> list[str]:
-        return self.methods[:3]
+    def specs(self) -> list[Spec]:
+        """The chosen method with the visitor's settings: on each side, or once if it has none."""
+        method = METHODS[self.choices.method]
+        bare = (
+            [Spec(method, side) for side in self.sides] if method.template.side else [Spec(method)]
+        )
+        return [self.choices.settings.get(spec, spec) for spec in bare]
+
+    @property
+    def pair(self) -> tuple[Spec, Spec]:
+        return self.spec(self.sides[0]), self.spec(self.sides[1])
 
     def spec(self, side: Side | None = None, method: str | None = None) -> Spec:
-        """With the visitor's settings."""
-        bare = Spec(METHODS[method or self.choices.method], side or self.side)
+        """For one side. A method with no side gives way to the one that it is built on."""
+        chosen = METHODS[method or self.choices.method]
+        bare = Spec(chosen if chosen.template.side else DEFAULT_METHOD, side or self.side)
         return self.choices.settings.get(bare, bare)
 
     def keep(self, *specs: Spec) -> None:
@@ -64,9 +70,9 @@ class Lab:
 
     def change(self, name: str, value: object) -> None:
         """Sets one setting on both sides."""
-        for spec in map(self.spec, self.sides):
+        for spec in self.specs:
             rest = replace(spec, settings=tuple(pair for pair in spec.settings if pair[0] != name))
-            is_default = value == self.workspace.model(rest).settings_.get(name)
+            is_default = value == self.model(rest).settings_.get(name)
             self.keep(rest if is_default else rest.with_settings(**{name: value}))
 
     def chosen(self, side: Side, default: str) -> str:
@@ -75,30 +81,25 @@ class Lab:
         return name if name is not None and name in self.ratings.ids(side) else default
 
     def choose(self, side: Side, name: str | None) -> None:
-        if side == "item":
-            self.choices.item = name
-        else:
-            self.choices.user = name
+        setattr(self.choices, side, name)
 
-    def model(self, side: Side | None = None) -> Model:
-        return self.workspace.model(self.spec(side))
+    def label(self, side: Side, name: str) -> str:
+        return str(self.ratings.labels(side)[self.ratings.code(side, name)])
 
-    def experiment(self) -> Experiment:
+    def model(self, spec: Spec | None = None) -> Model:
+        return self.workspace.model(spec or self.specs[0])
+
+    def trial(self) -> Trial:
         choices, file = self.choices, self.private.test_file
+        how = {"seed": choices.seed, "all_users": choices.all_users, "top": choices.top}
         if choices.split == TEST_FILE and file:
-            return self.private_workspace().experiment(
-                self.test_ratings(file),
-                seed=choices.seed,
-                all_users=choices.all_users,
-                top=choices.top,
-            )
-        return self.workspace.experiment(
+            return self.private_workspace().trial(self.test_ratings(file), **how)
+        workspace = self.private_workspace() if self.private.models else self.workspace
+        return workspace.trial(
             None,
             split="random" if choices.split == TEST_FILE else choices.split,
             folds=choices.folds if choices.split == "kfold" else None,
-            seed=choices.seed,
-            all_users=choices.all_users,
-            top=choices.top,
+            **how,
         )
 
     def test_ratings(self, file: File) -> Ratings:

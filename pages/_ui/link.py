@@ -1,114 +1,188 @@
-"""The URL holds the choices, so that a link shows a colleague the same screen."""
+"""The URL holds the choices, so that a link, a reload and Back all show the same screen."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterable
+from dataclasses import fields, replace
 from functools import partial
+from typing import Any
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from cf_core.data.ratings import SIDES, Side
 from cf_core.data.splitting import MOST_FOLDS, SPLITS
 from cf_core.errors import InputError, require_choice
-from cf_core.models.methods import DEFAULT_METHOD
+from cf_core.evaluation.metrics import LONGEST_LIST
+from cf_core.models.methods import DEFAULT_METHOD, METHODS
+from cf_core.models.settings import as_text
+from cf_core.models.similarity import MEASURES
 from cf_core.models.spec import Spec
+from pages._ui.choices import HEATMAP_ROWS, HEATMAP_SIZES, OF_ONE_SET, QUOTING, TEST_FILE, Choices
 from pages._ui.lab import Lab
 from pages._ui.markdown import for_markdown
-from pages._ui.visit import Choices, Visit
-from pages._ui.workspace import UPLOAD
+from pages._ui.visit import Visit
+from pages._ui.workspace import UPLOAD, shared_sets
 
-# Each whole number that a link may hold: its lowest and highest value.
-NUMBERS = {
-    "folds": (2, MOST_FOLDS),
-    "seed": (0, 2**32 - 1),
-    "top": (1, 1000),
-    "min_per_user": (1, 10**6),
-    "min_per_item": (1, 10**6),
+Link = dict[str, list[str]]
+Reader = Callable[[str], Any]
+MOST_VALUES = 100
+# What a link can only name.
+KEPT_BACK = {
+    "test": "a test file. A random fifth is used instead",
+    "models": "models brought as files. They are left out",
+    "ratings": "the sender's own ratings on Try it",
 }
 
 
-def adopt_data(visit: Visit) -> None:
-    """On a visitor's first run: the choices that are needed to open the data."""
-    if visit.link is not None:
+def _number(lowest: int, highest: int, text: str) -> int:
+    if not (text.isdecimal() and len(text) < 12 and lowest <= int(text) <= highest):
+        raise InputError(f"It must be a whole number from {lowest} to {highest:,}.")
+    return int(text)
+
+
+def _one_of(values: Iterable[Any], text: str) -> Any:
+    by_text = {as_text(value): value for value in values}
+    require_choice("value", text, by_text)
+    return by_text[text]
+
+
+READERS: dict[str, Reader] = {
+    "side": partial(_one_of, SIDES),
+    "split": partial(_one_of, SPLITS),
+    "folds": partial(_number, 2, MOST_FOLDS),
+    "seed": partial(_number, 0, 2**32 - 1),
+    "all_users": partial(_one_of, (True, False)),
+    "top": partial(_number, 1, LONGEST_LIST),
+    "rows": partial(_one_of, HEATMAP_ROWS),
+    "size": partial(_one_of, HEATMAP_SIZES),
+    "color": partial(_one_of, ("similarity", "overlap")),
+    "beside": partial(_one_of, MEASURES),
+    "min_per_user": partial(_number, 1, 10**6),
+    "min_per_item": partial(_number, 1, 10**6),
+    **dict.fromkeys(("add", "judge", "against", "pair", "few_items", "few_users", "cell"), str),
+}
+
+
+def adopt_data(visit: Visit, page: str) -> None:
+    """On a tab's first run, and after Back or Forward: the choices that do not need the data."""
+    state, context = st.session_state, get_script_run_ctx()
+    if "link" in state and not getattr(context, "is_history_navigation", False):
         return
-    visit.link = st.query_params.to_dict()
-
-    def data(value: str) -> None:
-        if value == UPLOAD:
-            raise InputError("An upload is not part of a link. Upload the file on the Data page.")
-        require_choice("data set", value, visit.data_sets())
-        visit.choose_data(value)
-
-    def split(value: str) -> None:
-        require_choice("split", value, SPLITS)
-        visit.choices.split = value
-
-    def number(name: str, value: str) -> None:
-        lowest, highest = NUMBERS[name]
-        if not (value.isdecimal() and len(value) < 12 and lowest <= int(value) <= highest):
-            raise InputError(f"It must be a whole number from {lowest} to {highest:,}.")
-        setattr(visit.choices, name, int(value))
-
-    _adopt(visit, "data", data)
-    _adopt(visit, "split", split)
-    for name in NUMBERS:
-        _adopt(visit, name, partial(number, name))
+    link = state.link = {
+        name: st.query_params.get_all(name)[:MOST_VALUES] for name in st.query_params
+    }
+    choices, sets = Choices(next(iter(shared_sets()))), visit.data_sets()
+    if link.get("data") == [UPLOAD]:
+        if visit.upload and link.get("upload", [visit.upload.tag]) == [visit.upload.tag]:
+            earlier = visit.earlier.get(UPLOAD) or choices
+            choices = replace(choices, **{name: getattr(earlier, name) for name in QUOTING})
+        else:
+            _problem(
+                "The link's data was ignored. An upload is not part of a link: it stays with its "
+                "browser, for a while. Upload the file on the Data page."
+            )
+            for name in ("data", "model", "other", "also", "own", *OF_ONE_SET):
+                link.pop(name, None)
+    _set(choices, "data", partial(_one_of, sets))
+    for name, read in READERS.items():
+        _set(choices, name, read)
+    for tab in _read("tab", str):
+        choices.tabs[page] = tab
+    visit.choose_all(choices)
 
 
 def adopt_model(lab: Lab) -> None:
     """Once the data is open: the choices that are checked against it."""
 
-    def model(value: str) -> None:
-        spec = Spec.of(value)
-        if spec.side is None:
+    def model(text: str) -> Spec:
+        spec = Spec.of(text)
+        if spec.method.role == "yardstick":
             raise InputError("A yardstick cannot be chosen as the method.")
         spec.check(lab.ratings)
-        lab.choices.side, lab.choices.method = spec.side, spec.method.name
-        lab.keep(*(replace(spec, side=side) for side in SIDES))
+        return spec
 
-    def other(value: str) -> None:
-        Spec.of(value).check(lab.ratings)
-        lab.keep(Spec.of(value))
+    def known(side: Side, text: str) -> str:
+        return str(lab.ratings.ids(side)[lab.ratings.code(side, text)])
 
-    def known(side: Side, value: str) -> None:
-        lab.choose(side, lab.ratings.ids(side)[lab.ratings.code(side, value)])
-
-    _adopt(lab.visit, "model", model)
-    _adopt(lab.visit, "other", other)
+    for spec in _read("model", model):
+        lab.choices.side, lab.choices.method = spec.side or lab.side, spec.method.name
+        lab.keep(*(replace(spec, side=spec.side and side) for side in SIDES))
+    lab.keep(*_read("other", model), *_read("also", model))
     for side in SIDES:
-        _adopt(lab.visit, side, partial(known, side))
+        _set(lab.choices, side, partial(known, side))
+    _set(lab.choices, "genre", lambda text: _one_of(lab.workspace.genres(), text))
+    for kind in _read("own", partial(_one_of, KEPT_BACK)):
+        if kind == "test" and lab.private.test_file:
+            lab.choices.split = TEST_FILE
+        elif kind not in _brought(lab, "try_it"):
+            _problem(f"A link cannot carry everything. This one was made with {KEPT_BACK[kind]}.")
 
 
-def show_problems(visit: Visit) -> None:
-    for problem in visit.link_problems:
+def show_problems() -> None:
+    for problem in st.session_state.pop("link problems", []):
         st.warning(for_markdown(problem), icon=":material/link_off:")
-    visit.link_problems.clear()
 
 
-def write(lab: Lab) -> None:
-    """Only what differs from the defaults. An upload's ids stay out of the browser's history."""
-    choices, usual = lab.choices, Choices(next(iter(lab.visit.data_sets())))
-    names = ["data", *NUMBERS]
-    if choices.split in SPLITS:
-        names.append("split")
-    if choices.data != UPLOAD:
-        names += SIDES
-    wanted = {
-        n: str(getattr(choices, n)) for n in names if getattr(choices, n) != getattr(usual, n)
+def write(lab: Lab, page: str) -> None:
+    """Only what differs from the defaults."""
+    choices, usual = lab.choices, Choices(next(iter(shared_sets())))
+    names = {"data", *READERS, *QUOTING} - {"side"}
+    if choices.data == UPLOAD:
+        names -= set(QUOTING)
+    if choices.split == TEST_FILE:
+        names.remove("split")
+    values: dict[str, Any] = {
+        each.name: getattr(choices, each.name)
+        for each in fields(Choices)
+        if each.name in names and getattr(choices, each.name) != getattr(usual, each.name)
     }
-    chosen, other = (lab.spec(side) for side in lab.sides)
-    if chosen != Spec(DEFAULT_METHOD, "item"):
-        wanted["model"] = str(chosen)
-    if other.settings != chosen.settings:
-        wanted["other"] = str(other)
-    if wanted != st.query_params.to_dict():
-        st.query_params.from_dict(wanted)
+    if lab.visit.upload and choices.data == UPLOAD:
+        values["upload"] = lab.visit.upload.tag
+    values |= _models(lab) | {"tab": choices.tabs.get(page), "own": _brought(lab, page)}
+    link: Link = {
+        name: list(map(as_text, value if isinstance(value, list) else [value]))
+        for name, value in values.items()
+        if value not in (None, [])
+    }
+    if link != {name: st.query_params.get_all(name) for name in st.query_params}:
+        st.query_params.from_dict(link)
 
 
-def _adopt(visit: Visit, name: str, use: Callable[[str], None]) -> None:
-    if not visit.link or (value := visit.link.pop(name, None)) is None:
-        return
-    try:
-        use(value)
-    except InputError as error:
-        problem = f"The link's {name}={value[:80]} was ignored. {str(error)[:400]}"
-        visit.link_problems.append(problem)
+def _models(lab: Lab) -> dict[str, Any]:
+    chosen, *others = lab.specs
+    changed = [spec for spec in lab.choices.settings.values() if spec.settings]
+    return {
+        "model": None if chosen == Spec(DEFAULT_METHOD, "item") else chosen,
+        "side": "user" if lab.side == "user" and not others else None,
+        "other": [spec for spec in others if spec.settings != chosen.settings],
+        "also": [spec for spec in changed if spec.method is not METHODS[lab.choices.method]],
+    }
+
+
+def _brought(lab: Lab, page: str) -> list[str]:
+    private = lab.private
+    has = {
+        "test": private.test_file and lab.choices.split == TEST_FILE,
+        "models": private.models,
+        "ratings": private.trying.ratings and page == "try_it",
+    }
+    return [kind for kind, present in has.items() if present]
+
+
+def _set(choices: Choices, name: str, read: Reader) -> None:
+    if values := _read(name, read):
+        setattr(choices, name, values if isinstance(getattr(choices, name), list) else values[-1])
+
+
+def _read(name: str, read: Reader) -> list[Any]:
+    """The link's values of that name, once. A bad one is ignored with a message."""
+    values = []
+    for text in st.session_state.link.pop(name, []):
+        try:
+            values.append(read(text))
+        except InputError as error:
+            _problem(f"The link's {name}={text[:80]} was ignored. {str(error)[:400]}")
+    return values
+
+
+def _problem(text: str) -> None:
+    st.session_state.setdefault("link problems", []).append(text)

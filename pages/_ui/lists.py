@@ -1,201 +1,175 @@
-"""Both sides' lists and receipts, for a known user or a newcomer."""
+"""A list with what the other side would list instead, for a known user or a newcomer."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from cf_core.data.genres import items_in_genre
-from cf_core.data.ratings import Side
-from cf_core.explanation import Explanation
-from cf_core.models.base import Model
-from cf_core.models.lists.simple import ByPrediction
+from cf_core.models.spec import SIDE_LABELS, Spec
 from cf_core.reporting.notes import bestseller_sentence, shortcut_notes
+from cf_core.text import shortened, some
+from pages._analysis import entries
+from pages._analysis.entries import Who
 from pages._analysis.people import bestseller_share
 from pages._analysis.settings import HELP
-from pages._analysis.waterfalls import prediction_waterfall, score_waterfall
+from pages._ui import why
 from pages._ui.lab import Lab
 from pages._ui.markdown import for_markdown
-from pages._ui.visit import visit
 from pages._ui.widgets import (
     busy,
-    chart,
     choice,
     controlled,
-    download_csv,
+    entry,
+    heading,
+    menu,
     notes,
-    number_column,
-    picker,
-    side_heading,
+    stages,
+    when_asked,
 )
 
-EVERY_GENRE = "All genres"
+MOST_AT_ONCE = 300_000  # With more ratings, the first list is shown before the rest is ready.
+MOST_FOR_RANGES = 5_000_000
 
 
 def genre_filter(lab: Lab) -> str | None:
-    choices = lab.workspace.genres()
-    if not choices:
+    if not (genres := lab.workspace.genres()):
         return None
-    choice(
-        st.selectbox,
-        "Genre",
-        "genre",
-        options=[None, *choices],
-        format_func=lambda genre: genre or EVERY_GENRE,
-        placeholder=EVERY_GENRE,
-        width=200,
-    )
+    labels = {None: "All genres"} | {genre: genre for genre in genres}
+    choice(st.selectbox, "Genre", "genre", **menu(labels, placeholder=labels[None], width=170))
     return lab.choices.genre
 
 
-def top_lists(lab: Lab, user: Any, genre: str | None) -> dict[Side, pd.DataFrame]:
-    """Draws the lists next to each other. Selecting a row sets the item to explain."""
-    ratings = lab.ratings
-    with busy("Making the lists"):
-        lists = {s: lab.workspace.view(_list, lab.model(s), _key(user), genre) for s in lab.sides}
-    if lists[lab.side].empty:
-        st.info("There is nothing left to recommend: every item here is rated already.")
-        return lists
-    filled = any((table["source"] == "popular").any() for table in lists.values())
-    agreed = set(lists["item"]["item"]) & set(lists["user"]["item"])
-    for column, (side, table) in zip(st.columns(2), lists.items(), strict=True):
-        marks = [
-            " · ".join(["✓"] * (row.item in agreed) + ["popular"] * (row.source == "popular"))
-            for row in table.itertuples()
-        ]
-        with column:
-            st.subheader(side_heading(side), anchor=False)
-            item_table(
-                table.assign(mark=marks),
-                f"{side} list {hash((_key(user), genre, lab.spec(side)))}",
-                f"The {side}-based top 10",
-                {
-                    "mark": st.column_config.TextColumn(
-                        "", width=90 if filled else 28, pinned=True
-                    ),
-                    "title": st.column_config.TextColumn("Title", width=200),
-                    **(
-                        {}
-                        if ratings.implicit
-                        else {
-                            "prediction": number_column(
-                                "Predicted",
-                                width=72,
-                                help="The rating that they would probably give.",
-                            )
-                        }
-                    ),
-                    "score": number_column(
-                        "Score",
-                        3,
-                        width=55,
-                        help="What orders the list: how well the item goes with what they rated.",
-                    ),
-                },
-            )
-    st.caption(
-        f"Ordered by score. The sides agree on {len(agreed)} of {len(lists[lab.side])} (✓). "
-        "Select a title to see why it is there."
-        + " “Popular” marks a place filled for lack of evidence."
-        * filled
-    )
-    novelty_slider(lab)
-    notes(
-        list(dict.fromkeys(note for side in lab.sides for note in shortcut_notes(lab.model(side))))
-    )
-    return lists
-
-
 def novelty_slider(lab: Lab) -> None:
-    novelty = lab.model().settings_.get("novelty")
-    if novelty is None:
+    if (novelty := lab.model().settings_.get("novelty")) is None:
         return
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
-        keep = partial(lab.change, "novelty")
         limits: dict[str, Any] = {"min_value": 0.0, "max_value": 1.0, "step": 0.05, "width": 220}
+        keep = partial(lab.change, "novelty")
         controlled(
             st.slider, "Novelty", "novelty", float(novelty), keep, help=HELP["novelty"], **limits
         )
-        share = lab.workspace.view(bestseller_share, lab.model())
+        with busy("Counting"):
+            share = lab.workspace.view(bestseller_share, lab.model())
         st.caption(f"Across users, {bestseller_sentence(share, lab.ratings)}")
 
 
-def item_table(
-    table: pd.DataFrame, key: str, alt: str, columns: dict[str, Any], **options: Any
-) -> None:
-    """A table in which selecting a cell sets the item to explain."""
+@dataclass(frozen=True)
+class Lists:
+    """`choose` is told of a chosen item. `before` are earlier ratings, to show what has moved."""
 
-    def keep() -> None:
-        for row, _ in st.session_state[key].selection.cells:
-            visit().choices.item = table["item"].iloc[row]
+    lab: Lab
+    who: Who
+    genre: str | None
+    chosen: str | None
+    choose: Callable[[str], None]
+    before: Who | None = None
 
-    st.dataframe(
-        table[list(columns)],
-        hide_index=True,
-        column_config=columns,
-        key=key,
-        on_select=keep,
-        selection_mode="single-cell",
-        row_height=30,
-        placeholder="",
-        alt=alt,
-        **options,
-    )
-
-
-def receipts(lab: Lab, user: Any, lists: dict[Side, pd.DataFrame]) -> str:
-    """Draws each side's receipt for the chosen item, by default the first on the list."""
-    ratings, listed = lab.ratings, lists[lab.side]["item"]
-    st.header("Why?", anchor=False)
-    first = listed.iloc[0] if len(listed) else ratings.item_ids[0]
-    item = lab.chosen("item", first)
-    picker("Item to explain", ratings, "item", item, partial(lab.choose, "item"), width=480)
-    for column, side in zip(st.columns(2), lab.sides, strict=True):
-        with column, st.container(border=True, height="stretch"):
-            with busy("Adding up the terms"):
-                receipt = lab.workspace.view(_receipt, lab.model(side), _key(user), item)
-            st.subheader(side_heading(side), anchor=False)
-            if not ratings.implicit:
-                st.markdown(for_markdown(receipt.sentence))
-                chart(prediction_waterfall(receipt), f"{side} prediction")
-            ranks = lists[side]["rank"][lists[side]["item"] == item]
-            if len(ranks) or ratings.implicit:
-                place = (
-                    f"Number {ranks.iloc[0]} on this list." if len(ranks) else "Not on this list."
+    def draw(self, list_column: Any, why_column: Any) -> str | None:
+        """Gives the item that is explained."""
+        lab, slots = self.lab, (list_column.empty(), why_column.empty())
+        waiting, item = list_column.container(), None
+        with waiting:
+            quick = lab.ratings.implicit or len(lab.ratings) <= MOST_FOR_RANGES
+            ranged = when_asked(lab, "Add ranges (slow on this much data)", quick)
+        for stage in stages(lab.workspace, tuple(lab.specs), 2):
+            if stage == 0 and len(lab.ratings) <= MOST_AT_ONCE:
+                continue
+            specs = lab.specs if stage else lab.specs[:1]
+            with waiting, busy("Adding the rest" if stage else "Making the list"):
+                lists = {spec: self.of(spec, self.who) for spec in specs}
+                rows = self._rows(lists, ranged and stage == 1)
+            listed = list(lists[specs[0]]["item"])
+            item = self.chosen or next(iter(listed), None)
+            with slots[0].container(gap="xsmall"):
+                self._list(rows, len(listed), item, stage)
+            with slots[1].container(border=True, key=f"why {stage}", gap="xsmall"):
+                why.draw(
+                    lab,
+                    self.who,
+                    item,
+                    lists,
+                    ranged and stage == 1,
+                    self.choose if stage else None,
                 )
-                st.markdown(f"**{place}** {for_markdown(receipt.score_sentence)}")
-                if not isinstance(lab.model(side).list_maker_, ByPrediction):
-                    chart(score_waterfall(receipt), f"{side} score")
-            with st.expander("Every term", key=f"{side} terms", on_change="rerun") as terms:
-                if terms.open:
-                    _terms(receipt)
-    return item
+        with waiting:
+            notes(
+                list(
+                    dict.fromkeys(n for spec in lab.specs for n in shortcut_notes(lab.model(spec)))
+                )
+            )
+        return item
 
+    def of(self, spec: Spec, who: Who) -> pd.DataFrame:
+        return self.lab.workspace.view(entries.top_ten, self.lab.model(spec), who, self.genre)
 
-def _terms(receipt: Explanation) -> None:
-    st.caption("A neighbor's term is its weight times its deviation: its rating less the center.")
-    table = receipt.score_terms if receipt.terms.empty else receipt.terms
-    numbers = ("rating", "similarity", "weight", "deviation", "value")
-    columns = {"label": "From"} | {name: number_column(name.capitalize(), 3) for name in numbers}
-    st.dataframe(
-        table[list(columns)].dropna(axis="columns", how="all"),
-        hide_index=True,
-        column_config=columns,
-        placeholder="",
-        alt="Every term",
-    )
-    download_csv("Download the terms", receipt.table(), f"{receipt.side}-based-terms.csv")
+    def _rows(self, lists: Mapping[Spec, pd.DataFrame], ranged: bool) -> dict[Spec, dict[str, str]]:
+        """Each entry's text by its item: the whole first list, and what only the second has."""
+        view, (first, *others) = self.lab.workspace.view, lists
+        moves = self._moves(first, lists[first])
+        rows: dict[Spec, dict[str, str]] = {}
+        for spec, listed in lists.items():
+            model, rows[spec] = self.lab.model(spec), {}
+            shown = listed if spec is first else listed[~listed["item"].isin(lists[first]["item"])]
+            ratings = view(entries.likely, model, self.who, tuple(shown["item"]), ranged)
+            for row, rating in zip(shown.itertuples(), ratings, strict=True):
+                reason = view(entries.reason, model, self.who, row.item, row.source == "model")
+                badges = moves.get(row.item, "")
+                if spec is first and any(
+                    row.item not in set(lists[other]["item"]) for other in others
+                ):
+                    badges += (
+                        f" :{'blue' if spec.side == 'item' else 'orange'}-badge[only "
+                        f"{spec.side}-based]"
+                    )
+                title, below = (
+                    self.lab.label("item", row.item),
+                    " · ".join(filter(None, [rating, reason])),
+                )
+                rows[spec][row.item] = (
+                    f"**{row.rank}\\. {for_markdown(title)}**{badges}  \n{for_markdown(below)}"
+                )
+        return rows
 
+    def _difference(self, rows: Mapping[Spec, dict[str, str]], length: int) -> str:
+        if self.who == ():
+            return "Until you begin, this is what anyone with no history gets."
+        spec, instead = list(rows.items())[-1]
+        if len(rows) == 1 or spec.side is None:
+            return "Choose a title to see why it is here."
+        if not instead:
+            return f"{SIDE_LABELS[spec.side]} lists the same titles."
+        titles = some(shortened([self.lab.label("item", item) for item in instead], 30), 3)
+        agreed = max(length - len(instead), 0)
+        return for_markdown(
+            f"{SIDE_LABELS[spec.side]} agrees on {agreed}, and has instead: {titles}"
+        )
 
-def _key(user: Any) -> Any:
-    return tuple(sorted(user.items())) if isinstance(user, dict) else user
+    def _moves(self, spec: Spec, listed: pd.DataFrame) -> dict[str, str]:
+        if self.before is None:
+            return {}
+        earlier, moves = self.of(spec, self.before).set_index("item")["rank"], {}
+        for item, rank in zip(listed["item"], listed["rank"], strict=True):
+            if item not in earlier:
+                moves[item] = " :green-badge[new]"
+            elif earlier[item] > rank:
+                moves[item] = f" :green-badge[up {earlier[item] - rank}]"
+        return moves
 
-
-def _list(model: Model, key: Any, genre: str | None) -> pd.DataFrame:
-    among = None if genre is None else items_in_genre(model.train_, genre)
-    return model.recommend(dict(key) if isinstance(key, tuple) else key, among=among)
-
-
-def _receipt(model: Model, key: Any, item: str) -> Explanation:
-    return model.explain(dict(key) if isinstance(key, tuple) else key, item)
+    def _list(
+        self, rows: Mapping[Spec, dict[str, str]], length: int, item: str | None, stage: int
+    ) -> None:
+        if not length:
+            st.info("There is nothing left to recommend: every item here is taken already.")
+            return
+        for number, (spec, texts) in enumerate(rows.items()):
+            if number == 0:
+                st.subheader(f"{heading(spec)} top {length}", anchor=False)
+                st.caption(self._difference(rows, length))
+            elif texts:
+                st.subheader(f"{heading(spec)} has instead", anchor=False)
+            with st.container(gap=None, key=f"entries {number} {stage}"):
+                for name, text in texts.items():
+                    entry(text, f"entry {stage} {name}", partial(self.choose, name), name == item)

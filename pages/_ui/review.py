@@ -17,7 +17,7 @@ from cf_core.reading.encoding import SCRIPTS
 from cf_core.reading.formats import open_table
 from cf_core.reading.options import CHOICES, Options
 from cf_core.reporting.summary import examples, shape
-from pages._ui import upload
+from pages._ui import tables, upload
 from pages._ui.markdown import for_markdown
 from pages._ui.visit import Draft, Visit
 from pages._ui.widgets import controlled, download_csv
@@ -68,9 +68,9 @@ def account_panel(ratings: Ratings, account: Account) -> None:
         if listing.count:
             with st.expander(f"{label} rows: {listing.count:,}"):
                 table = listing.rows.rename(columns=str.capitalize)
-                st.dataframe(table, hide_index=True, alt=f"{label} rows")
+                tables.table(table, f"{label} rows", {"": ".12g"}, height=300)
                 if listing.count > len(table):
-                    st.caption(f"The first {len(table):,} are listed.")
+                    st.caption(f"The download has the first {len(table):,}.")
                 download_csv("Download them", listing.rows, f"{label.lower()}-rows.csv")
 
 
@@ -104,8 +104,8 @@ def _marked_rows(rows: pd.DataFrame, plan: Plan) -> None:
     roles = {number: f"{number}: {ROLE_WORDS[role]}" for role, number in plan.roles.items()}
     table = rows.rename(columns=lambda number: roles.get(number, str(number)))
     marked = [heading for heading in roles.values() if heading in table]
-    styled = table.style.set_properties(marked, **{"background-color": "rgba(46,156,140,0.14)"})
-    st.dataframe(styled, row_height=28, alt="The top of the file, with the roles marked")
+    alt = "The top of the file, with the roles marked"
+    tables.table(table.rename_axis("Row").reset_index(), alt, marked=marked, sheet=True)
 
 
 def _notes(account: Account) -> None:

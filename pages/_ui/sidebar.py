@@ -6,61 +6,97 @@ from typing import Any
 import streamlit as st
 
 from cf_core.errors import InputError
-from cf_core.models.centers import CENTERS
 from cf_core.models.methods import METHODS
 from cf_core.models.settings import SETTINGS, is_list_setting
-from cf_core.models.similarity import MEASURES
 from cf_core.models.spec import SIDE_LABELS, Spec
 from cf_core.reading.datasets import DATA_SETS
-from pages._analysis.settings import HELP, in_words
+from pages._analysis.settings import HELP, WORDS, in_words
 from pages._ui import link
+from pages._ui.browsers import visit
 from pages._ui.lab import Lab
 from pages._ui.markdown import for_markdown
-from pages._ui.visit import Visit, visit
-from pages._ui.widgets import busy, choice, controlled
+from pages._ui.visit import Visit
+from pages._ui.widgets import busy, choice, controlled, menu
 from pages._ui.workspace import Workspace
 
 NEIGHBOR_COUNTS = [1, 2, 3, 5, 10, 20, 30, 40, 60, 100, 200]
 
 
-def draw() -> Lab:
+def draw(page: str) -> Lab:
     you = visit()
-    link.adopt_data(you)
     sets = you.data_sets()
     if you.choices.data not in sets:
         you.choose_data(next(iter(sets)))
     data = you.choices.data
     with st.sidebar:
-        offer: dict[str, Any] = {"options": list(sets), "format_func": sets.get}
         controlled(
-            st.selectbox, "Data set", "data", data, you.choose_data, filter_mode=None, **offer
+            st.selectbox, "Data set", "data", data, you.choose_data, **menu(sets, filter_mode=None)
         )
-        if data in DATA_SETS:
-            st.caption(DATA_SETS[data].credit)
-    lab = Lab(you, _workspace(you))
+    lab = Lab(you, _workspace(you), page)
     link.adopt_model(lab)
     with st.sidebar:
+        credit = DATA_SETS[data].credit if data in DATA_SETS else ""
+        st.caption(f"{_size(lab)}. {credit}")
+        if lab.ratings is not you.workspace().ratings:
+            st.button(
+                "Use them all",
+                on_click=_drop_minimums,
+                args=(lab,),
+                type="tertiary",
+                icon=":material/undo:",
+            )
+        meaning = (
+            "Item-based asks how you rated similar items. User-based asks how similar people "
+            "rated this one."
+        )
         choice(
             st.segmented_control,
             "Side",
             "side",
-            options=list(SIDE_LABELS),
-            format_func=SIDE_LABELS.get,
-            required=True,
-            width="stretch",
-            help="Item-based asks how you rated similar items. User-based asks how similar people "
-            "rated this one.",
+            **menu(SIDE_LABELS, required=True, width="stretch", help=meaning),
         )
-        choice(
-            st.selectbox,
-            "Method",
-            "method",
-            options=lab.methods,
-            format_func=lambda name: METHODS[name].label,
-            filter_mode=None,
-        )
+        _method(lab)
         _settings(lab)
     return lab
+
+
+def in_use(lab: Lab) -> str:
+    """Whatever in the sidebar changes a page's numbers. On a phone the sidebar is out of sight."""
+    settings = dict.fromkeys(in_words(spec) for spec in lab.specs if spec.settings)
+    changed = "".join(f" ({words})" for words in settings)
+    if len({spec.settings for spec in lab.specs}) > 1:
+        changed = " with each side's own settings"
+    name = lab.visit.data_sets()[lab.choices.data]
+    return f"{name} · {_size(lab)} · {lab.specs[0].method.label}{changed}"
+
+
+def _size(lab: Lab) -> str:
+    everything, choices = lab.visit.workspace().ratings, lab.choices
+    size = f"{len(everything):,} {everything.noun}s"
+    if lab.ratings is everything:
+        return size
+    minimums = {"user": choices.min_per_user, "item": choices.min_per_item}
+    rules = " and ".join(f"{least:,} per {side}" for side, least in minimums.items() if least > 1)
+    return f"{len(lab.ratings):,} of {size}, with at least {rules}"
+
+
+def _drop_minimums(lab: Lab) -> None:
+    lab.choices.min_per_user = lab.choices.min_per_item = 1
+
+
+def _method(lab: Lab) -> None:
+    rare = [name for name in lab.methods if METHODS[name].role == "published"]
+    shown = rare if st.session_state.get("more methods") else [lab.choices.method]
+    labels = {
+        name: METHODS[name].label for name in lab.methods if name not in rare or name in shown
+    }
+    choice(st.selectbox, "Method", "method", **menu(labels, filter_mode=None))
+    if rare:
+        st.checkbox(
+            "More methods",
+            key="more methods",
+            help="Those that give a tutorial's numbers, and Surprise's.",
+        )
 
 
 def _workspace(you: Visit) -> Workspace:
@@ -75,16 +111,16 @@ def _workspace(you: Visit) -> Workspace:
 
 
 def _settings(lab: Lab) -> None:
-    def keep_open() -> None:  # The expander's own state ends with the page.
-        lab.choices.settings_open = st.session_state.settings
-
-    spec, other = (lab.spec(side) for side in lab.sides)
-    folded = st.expander(
+    spec, other = lab.specs[0], lab.specs[-1]
+    state = st.session_state
+    # The expander's own state ends with the page.
+    folded = controlled(
+        st.expander,
         "Settings",
-        lab.choices.settings_open,
-        key="settings",
+        "settings",
+        state.get("settings open", False),
+        partial(state.__setitem__, "settings open"),
         icon=":material/tune:",
-        on_change=keep_open,
     )
     if spec.settings != other.settings:
         for side in lab.sides:
@@ -103,13 +139,13 @@ def _settings(lab: Lab) -> None:
         return
     with folded:
         st.caption("A change applies to both sides.")
-        in_use = lab.model().settings_
+        values = lab.model().settings_
         for title, of_lists in {"Predicted ratings": False, "Lists": True}.items():
-            names = [n for n in SETTINGS if n in in_use and is_list_setting(n) == of_lists]
+            names = [n for n in SETTINGS if n in values and is_list_setting(n) == of_lists]
             if names:
                 st.markdown(f"**{title}**")
             for name in names:
-                widget, value, options = _control(name, in_use[name])
+                widget, value, options = _control(name, values[name])
                 key, keep = f"{lab.choices.method} {name}", partial(lab.change, name)
                 controlled(
                     widget, SETTINGS[name].label, key, value, keep, help=HELP[name], **options
@@ -118,7 +154,7 @@ def _settings(lab: Lab) -> None:
 
 def _control(name: str, value: Any) -> tuple[Any, Any, dict[str, Any]]:
     setting = SETTINGS[name]
-    if name == "clip":
+    if isinstance(value, bool):
         return st.toggle, value, {}
     if "all" in setting.words:
         return (
@@ -127,8 +163,7 @@ def _control(name: str, value: Any) -> tuple[Any, Any, dict[str, Any]]:
             {"options": [*sorted({*NEIGHBOR_COUNTS, value} - {"all"}), "all"]},
         )
     if setting.least is None:
-        labels = CENTERS if name == "center" else {n: MEASURES[n].label for n in setting.words}
-        return st.selectbox, value, {"options": list(labels), "format_func": labels.get}
+        return st.selectbox, value, menu({word: WORDS[word] for word in setting.words})
     kind = int if setting.whole else float
     options = {
         "min_value": kind(setting.least),
@@ -140,4 +175,4 @@ def _control(name: str, value: Any) -> tuple[Any, Any, dict[str, Any]]:
 
 
 def _reset(lab: Lab) -> None:
-    lab.keep(*(Spec(METHODS[lab.choices.method], side) for side in lab.sides))
+    lab.keep(*(Spec(spec.method, spec.side) for spec in lab.specs))

@@ -1,55 +1,77 @@
 """The controls for how Compare and Tune split the ratings."""
 
 from functools import partial
-from typing import Any
 
 import streamlit as st
 
 from cf_core.data.splitting import MOST_FOLDS
 from cf_core.errors import InputError
+from cf_core.evaluation.metrics import LONGEST_LIST
 from cf_core.reading.sources import File
 from cf_core.reporting.comparison import TESTED_ON
-from pages._ui.lab import TEST_FILE, Lab
+from pages._ui.choices import TEST_FILE
+from pages._ui.lab import Lab
 from pages._ui.markdown import for_markdown
 from pages._ui.upload import file_box
-from pages._ui.widgets import choice
+from pages._ui.widgets import busy, choice, menu
+from pages._ui.workspace import Trial
 
-CHOICES = {name: text.capitalize() for name, text in TESTED_ON.items()}
-CHOICES[TEST_FILE] = "My own test file"
+
+def trial_or_stop(lab: Lab) -> Trial:
+    """Where the split cannot be made, the page says why and offers another."""
+    try:
+        with busy("Setting some aside for the test"):
+            return lab.trial()
+    except InputError as error:
+        st.info(for_markdown(f"{error.plain} The other pages still work."), icon=":material/info:")
+        draw(lab)
+        st.stop()
 
 
 def draw(lab: Lab) -> None:
+    labels = {
+        name: text.capitalize().replace("rating", lab.ratings.noun)
+        for name, text in TESTED_ON.items()
+    }
+    labels[TEST_FILE] = "My own test file"
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        offer: dict[str, Any] = {"options": list(CHOICES), "format_func": CHOICES.get}
-        choice(st.selectbox, "Test on", "split", width=260, filter_mode=None, **offer)
+        choice(st.selectbox, "Test on", "split", **menu(labels, width=280, filter_mode=None))
         if lab.choices.split == "kfold":
             choice(st.number_input, "Folds", "folds", min_value=2, max_value=MOST_FOLDS, width=130)
-        choice(st.number_input, "List length", "top", min_value=1, max_value=1000, width=130)
-        hint = "Another seed holds out other ratings."
+        choice(
+            st.number_input, "List length", "top", min_value=1, max_value=LONGEST_LIST, width=130
+        )
+        hint = "Another seed hides another part."
         choice(
             st.number_input, "Seed", "seed", min_value=0, max_value=2**32 - 1, width=150, help=hint
         )
     if lab.choices.split != TEST_FILE:
         return
-    private = lab.private
-    if private.test_file:
+    if file := lab.private.test_file:
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(for_markdown(f"Testing on {private.test_file.name}."), width="content")
+            st.markdown(for_markdown(f"Testing on {file.name}."), width="content")
             st.button("Remove the test file", on_click=_remove, args=(lab,))
     else:
         file_box("A test file, in the same form as the data", "test file", partial(_read, lab))
         st.caption("Until there is a file, a random fifth is used.")
-    if private.test_problem:
-        st.error(for_markdown(private.test_problem))
+    show_problem(lab)
+
+
+def show_problem(lab: Lab) -> None:
+    """Once, with the last file that was brought."""
+    if lab.private.problem:
+        st.error(for_markdown(lab.private.problem))
+        lab.private.problem = ""
 
 
 def _read(lab: Lab, file: File) -> None:
     try:
         lab.test_ratings(file)
-        lab.private.test_file, lab.private.test_problem = file, ""
+        lab.private.test_file = file
     except InputError as error:
-        lab.private.test_problem = error.plain
+        lab.private.problem = error.plain
 
 
 def _remove(lab: Lab) -> None:
     lab.private.test_file = lab.private.workspace = None
+    lab.visit.has_dropped = True

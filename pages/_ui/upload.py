@@ -84,8 +84,11 @@ def accept(you: Visit) -> None:
         old = you.upload and you.upload.draft.file is draft.file and you.upload.workspace.ratings
         same_ids = old and old.kind == ratings.kind and old.item_ids.equals(ratings.item_ids)
         you.choose_data(UPLOAD, afresh=not same_ids)
-        you.upload, you.draft = Upload(draft, Workspace(ratings)), None
+        upload = Upload(draft, Workspace(ratings))
+        if same_ids and you.upload:
+            upload = replace(upload, tag=you.upload.tag)
+        you.upload, you.draft = upload, None
 
 
 def give_up(you: Visit) -> None:
-    you.draft = None
+    you.draft, you.has_dropped = None, True

@@ -1,28 +1,29 @@
 """Small building blocks that every page uses."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from time import monotonic
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
+from cachetools import LRUCache
 
-from cf_core.data.ratings import Ratings, Side
+from cf_core.caching import cached
+from cf_core.data.ratings import Side
 from cf_core.errors import InputError
 from cf_core.figures.style import alt_text
-from cf_core.models.spec import SIDE_LABELS
+from cf_core.models.spec import SIDE_LABELS, Spec
 from cf_core.parallel import progress
 from cf_core.text import to_csv
-from pages._analysis.catalog import search
+from pages._analysis.search import search
+from pages._ui.browsers import visit
+from pages._ui.lab import Lab
 from pages._ui.markdown import for_markdown
-from pages._ui.visit import visit
 
-MOST_OPTIONS = 12_000  # Past this, a picker searches on the server.
-SIDE_MARKS = {"item": ":blue[●]", "user": ":orange[◆]"}
+SIDE_MARKS = {"item": ":blue[●]", "user": ":orange[◆]", None: ":green[■]"}
 
 
 def choice(widget: Callable[..., Any], label: str, name: str, **options: Any) -> None:
@@ -35,14 +36,19 @@ def choice(widget: Callable[..., Any], label: str, name: str, **options: Any) ->
     controlled(widget, label, name, value, partial(setattr, choices, name), **options)
 
 
+def menu(labels: Mapping[Any, str], **options: Any) -> dict[str, Any]:
+    """The options of a short list to choose from."""
+    return {"options": list(labels), "format_func": labels.get, **options}
+
+
 def controlled(
     widget: Callable[..., Any],
-    label: str,
+    label: Any,
     name: str,
     current: Any,
     keep: Callable[[Any], object],
     **options: Any,
-) -> None:
+) -> Any:
     """A widget that shows `current` and hands any change to `keep`."""
     state, key = st.session_state, f"{name} widget"
     # The browser knows an option by its label, so it must be told when only that has changed.
@@ -50,55 +56,94 @@ def controlled(
     shown = describe(current) if describe and not isinstance(current, list | None) else None
     if key not in state or state[key] != current or state.get(f"{key} label") != shown:
         state[key], state[f"{key} label"] = current, shown
-    widget(label, key=key, on_change=lambda: keep(state[key]), **options)
+    return widget(label, key=key, on_change=lambda: keep(state[key]), **options)
 
 
-def picker(
-    label: str,
-    ratings: Ratings,
-    side: Side,
-    chosen: str | None,
-    keep: Callable[[str], object],
-    **options: Any,
-) -> None:
-    """Shows the `chosen` item or user by its label, and hands a newly chosen id to `keep`."""
-    ids, labels = ratings.ids(side), ratings.labels(side)
-    code = None if chosen is None else ids.get_loc(chosen)
-    if len(ids) <= MOST_OPTIONS:
-        codes = ratings.most_rated(side) if side == "item" else np.arange(len(ids))
-    else:
-        text = st.text_input(f"Search {len(ids):,} {side}s", key=f"{label} search", type="search")
+def open_tab(lab: Lab, labels: Mapping[str, str]) -> tuple[str, Any]:
+    """Draws tabs, and gives the name and the container of the open one."""
+    names, tabs = list(labels), lab.choices.tabs
+    if tabs.get(lab.page) not in names[1:]:
+        tabs.pop(lab.page, None)
+    name = tabs.get(lab.page, names[0])
+
+    def keep(label: str) -> None:
+        lab.choices.tabs[lab.page] = names[list(labels.values()).index(label)]
+
+    drawn = controlled(st.tabs, list(labels.values()), f"{lab.page} tab", labels[name], keep)
+    return name, drawn[names.index(name)]
+
+
+def picker(lab: Lab, label: str, side: Side, keep: Callable[[str], object], **options: Any) -> None:
+    """A search box, with what it finds as buttons below. The chosen id goes to `keep`."""
+    ratings, state = lab.ratings, st.session_state
+    key = f"{label} search {state.get('picks', 0)}"
+
+    def pick(name: str) -> None:
+        keep(name)
+        state.picks = state.get("picks", 0) + 1  # A new key empties the box.
+
+    with st.container(gap="xsmall", **options):
+        hint = f"Search {len(ratings.ids(side)):,} {side}s"
+        text = st.text_input(
+            label, key=key, type="search", live="200ms", placeholder=hint, max_chars=200
+        )
+        if not text.strip():
+            return
         codes = search(ratings, side, text)
         if not len(codes):
             st.caption(f"No {side} matches that.")
-        codes = codes if code is None or code in codes else np.r_[codes, code]
-    shown = labels[codes].tolist()
+        with st.container(gap=None, key=f"entries found {label}"):
+            for code in codes:
+                title, name = for_markdown(ratings.labels(side)[code]), ratings.ids(side)[code]
+                entry(title, f"{label} {name}", partial(pick, name))
 
-    def keep_id(new: str | None) -> None:
-        if new is not None:
-            keep(ids[codes[shown.index(new)]])
 
-    value, index = (None, None) if code is None else (labels[code], 0)
-    options |= {"options": shown, "index": index, "filter_mode": "contains"}
-    controlled(st.selectbox, label, label, value, keep_id, **options)
+def entry(text: str, key: str, choose: Callable[[], None], chosen: bool = False) -> None:
+    """A row that wraps and can be chosen, inside a container whose key starts with "entries"."""
+    kind: Any = "secondary" if chosen else "tertiary"
+    st.button(text, key, on_click=choose, type=kind, width="stretch", wrap=True)
 
 
 @contextmanager
 def busy(text: str) -> Iterator[None]:
-    """Shows progress after half a second. Each update is also where Streamlit stops stale work."""
+    """Shows progress after half a second. Each report is also where stale work is stopped."""
     slot, due = st.empty(), monotonic() + 0.5
 
     def show(task: str, done: float) -> None:
         nonlocal due
+        st.session_state.get("lab")  # Touching the state is where Streamlit stops a replaced run.
         if monotonic() >= due:
-            slot.progress(done, for_markdown(task))
-            due = monotonic() + 0.1
+            slot.progress(done, for_markdown(f"{text}: {task.lower()}" if task else text))
+            due = monotonic() + 0.15
 
     try:
         with st.spinner(text), progress(show):
             yield
     finally:
         slot.empty()
+
+
+def stages(owner: object, key: Hashable, count: int) -> Iterator[int]:
+    """For drawing a panel first from what is quick: stages that are done already are skipped."""
+    reached = _reached(owner)
+    for stage in range(min(reached.get(key, 0), count - 1), count):
+        yield stage
+        reached[key] = max(stage, reached.get(key, 0))
+
+
+@cached()
+def _reached(owner: object) -> LRUCache[Hashable, int]:
+    return LRUCache(6)
+
+
+def when_asked(lab: Lab, label: str, by_itself: bool) -> bool:
+    """Whether to do slow work: by itself, or once its button has been pressed for this data."""
+    asked = st.session_state.setdefault("asked", set())
+    key = label, lab.workspace.key
+    if by_itself or key in asked:
+        return True
+    st.button(label, on_click=asked.add, args=(key,), icon=":material/hourglass_top:")
+    return False
 
 
 @contextmanager
@@ -110,18 +155,17 @@ def explained() -> Iterator[None]:
         st.info(for_markdown(error.plain), icon=":material/info:")
 
 
-def chart(figure: go.Figure, key: str, caption: bool = False, **options: Any) -> Any:
+def chart(figure: go.Figure, key: str, caption: bool = False) -> None:
     """With `caption`, the chart's finding stands above it."""
     if caption:
         st.caption(for_markdown(alt_text(figure)))
-    config = {"displayModeBar": False}
-    return st.plotly_chart(
-        figure, key=f"{key} chart", alt=alt_text(figure), config=config, **options
+    st.plotly_chart(
+        figure, key=f"{key} chart", alt=alt_text(figure), config={"displayModeBar": False}
     )
 
 
-def side_heading(side: Side) -> str:
-    return f"{SIDE_MARKS[side]} {SIDE_LABELS[side]}"
+def heading(spec: Spec) -> str:
+    return f"{SIDE_MARKS[spec.side]} {SIDE_LABELS[spec.side] if spec.side else 'Both sides'}"
 
 
 def notes(lines: list[str]) -> None:
@@ -129,29 +173,21 @@ def notes(lines: list[str]) -> None:
         st.caption(for_markdown(line))
 
 
+def download(label: str, content: Any, file_name: str, **options: Any) -> None:
+    """A function is called on the click, away from the session, so it must not read state."""
+    options = {"icon": ":material/download:", **options}
+    st.download_button(label, content, file_name, key=file_name, on_click="ignore", **options)
+
+
 def download_csv(
     label: str, table: pd.DataFrame | Callable[[], pd.DataFrame], file_name: str
 ) -> None:
-    """The file is made on the click, away from the session, so a function must not read state."""
-
     def content() -> bytes:  # Without the byte order mark, Excel garbles accents.
         return to_csv(table() if callable(table) else table).encode("utf-8-sig")
 
-    st.download_button(
-        label,
-        content,
-        file_name,
-        "text/csv",
-        file_name,
-        on_click="ignore",
-        icon=":material/download:",
-    )
+    download(label, content, file_name, mime="text/csv")
 
 
 def show_code(code: str) -> None:
     with st.expander("Show the code", icon=":material/code:"):
         st.code(code, wrap_lines=True)
-
-
-def number_column(label: str, digits: int = 2, **options: Any) -> Any:
-    return st.column_config.NumberColumn(label, format=f"%.{digits}f", **options)

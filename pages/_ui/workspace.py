@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from pathlib import Path
+from dataclasses import replace
 from threading import Condition
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -19,10 +19,23 @@ from cf_core.models.spec import Spec
 from cf_core.reading import filtered
 from cf_core.reading.datasets import DATA_SETS, load, local_copy
 from cf_core.reading.options import Options
-from cf_core.reporting.comparison import Experiment
+from cf_core.reporting.comparison import Comparison, Experiment
 
 T = TypeVar("T")
 UPLOAD, SERVED = "upload", "served"
+
+
+class Trial:
+    """An experiment, with its latest comparisons and the answers that they have found."""
+
+    def __init__(self, experiment: Experiment) -> None:
+        self.experiment = experiment
+
+    @cached(8)
+    def compare(
+        self, specs: tuple[Spec, ...], lists: bool, between: tuple[Spec, Spec] | None = None
+    ) -> Comparison:
+        return self.experiment.compare(specs, lists=lists, between=between)
 
 
 class Workspace:
@@ -38,8 +51,8 @@ class Workspace:
         return spec.build().fit(self.ratings)
 
     @cached(2)
-    def experiment(self, test: Ratings | None, **how: Any) -> Experiment:
-        return Experiment(self.ratings, test, **how)
+    def trial(self, test: Ratings | None, **how: Any) -> Trial:
+        return Trial(Experiment(self.ratings, test, **how))
 
     @cached(64)
     def view(self, compute: Callable[..., T], *arguments: Hashable) -> T:
@@ -67,10 +80,13 @@ def shared_sets() -> dict[str, str]:
     """The key and the label of each set that is ready to open; the first is the default."""
     sets = {}
     if serving.served and serving.served.account:
-        sets[SERVED] = Path(serving.served.account.name).name
+        sets[SERVED] = serving.served.account.without_folders().name
     return sets | {n: s.label for n, s in DATA_SETS.items() if not s.megabytes or local_copy(n)}
 
 
 @cachetools.cached(cachetools.LRUCache(3), condition=Condition())
 def open_shared(key: str) -> Workspace:
-    return Workspace(serving.served if key == SERVED and serving.served else load(key))
+    ratings = serving.served if key == SERVED and serving.served else load(key)
+    return Workspace(
+        replace(ratings, account=ratings.account and ratings.account.without_folders())
+    )

@@ -29,7 +29,7 @@ def visit(browser, request):
 
     def open_page(path="", url=None, **options):
         visitors.append(Visitor(browser, url or request.getfixturevalue("server").url, **options))
-        visitors[-1].page.set_default_timeout(90_000)
+        visitors[-1].page.set_default_timeout(40_000)
         visitors[-1].open(path)
         return visitors[-1]
 

@@ -17,7 +17,8 @@ def test_the_wheel_holds_the_product_alone_and_serves_it(visit, tmp_path):
         wheel.extractall(tmp_path / "site")
         names = [name for name in wheel.namelist() if ".dist-info/" not in name]
     assert all(
-        name.startswith("cf_core/") and name.endswith((".py", ".pyi", ".svg", ".html", ".toml"))
+        name.startswith("cf_core/")
+        and name.endswith((".py", ".pyi", ".svg", ".html", ".toml", ".css", ".js"))
         for name in names
     )
     assert "cf_core/_app/.streamlit/config.toml" in names
@@ -26,7 +27,7 @@ def test_the_wheel_holds_the_product_alone_and_serves_it(visit, tmp_path):
         page.write('st.text("From the wheel")')
     with dashboard(cwd=tmp_path / "site") as installed:
         you = visit(url=installed.url)
-        assert you.metrics() == ["0.845", "0.872"]
+        assert you.metrics() == ["0.841", "0.869"]
         you.go("Try it")
         assert "From the wheel" in you.text
         you.page.close()

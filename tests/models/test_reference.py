@@ -46,7 +46,9 @@ def test_tuned_learned_beats_matrix_factorization(real_set, name):
     assert ours == approx([0.8162, 0.8399, 1.1848, 1.5205][SETS.index(name)], abs=6e-5)
 
 
-@pytest.mark.parametrize(("name", "myfm"), zip(SETS, [0.7999, 0.8234, 1.1827, 1.5076], strict=True))
+@pytest.mark.parametrize(
+    ("name", "myfm"), list(zip(SETS, [0.7999, 0.8234, 1.1827, 1.5076], strict=True))
+)
 def test_combined_passes_a_bayesian_factorization_machine(real_set, name, myfm):
     assert cf.compare(["combined"], real_set(name), lists=False).results[0].rmse < myfm - 0.003
 

@@ -91,7 +91,7 @@ def test_a_training_pair_is_not_its_own_neighbor(name):
     assert named and not named & {"a", "x"}
 
 
-@pytest.mark.parametrize("name", EVERY_MODEL[:6])
+@pytest.mark.parametrize("name", EVERY_MODEL[:8])
 def test_users_who_share_nothing(name):
     everyone = np.arange(50_000)
     ratings = cf.Ratings.from_columns(everyone, everyone, 1 + everyone % 5)
@@ -100,12 +100,14 @@ def test_users_who_share_nothing(name):
         assert 1 < estimates.ratings.min() < estimates.ratings.max() < 5
     else:
         usual = cf.model("bias").fit(ratings).predict(everyone, everyone[::-1])
+        if name == "user:classic":  # Its formula starts from the user's own mean.
+            usual = ratings.values
         assert estimates.fallbacks.all()
         assert estimates.ratings == approx(0 * usual if "textbook" in name else usual)
     assert "No two users share an item" in health(ratings)[-1]
 
 
-@pytest.mark.parametrize("name", EVERY_MODEL[:6])
+@pytest.mark.parametrize("name", EVERY_MODEL[:8])
 def test_many_users_of_few_items_need_ordinary_memory(name):
     users, items = np.divmod(np.arange(350_000), 5)
     ratings = cf.Ratings.from_columns(
@@ -218,7 +220,7 @@ def test_the_warm_up_leaves_nothing_to_compile():
 
     warm_up()
     before = compiled()
-    for name in EVERY_MODEL[:6]:
+    for name in EVERY_MODEL[:8]:
         model = cf.model(name).fit(from_matrix(random_matrix(0, 9, 30, 0.2)))
         model.recommend_all(), model.explain({0: 5}, 1), model.neighbors(0)
     assert compiled() == before > 0

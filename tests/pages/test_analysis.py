@@ -3,10 +3,12 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import cf_core as cf
-from pages._analysis import catalog
+from cf_core.models.similarity import MEASURES
+from cf_core.models.spec import Spec
 from pages._analysis.lesson import Lesson, example
 from pages._analysis.map import layout, place_on_map
-from pages._analysis.waterfalls import prediction_waterfall
+from pages._analysis.receipts import waterfall
+from pages._analysis.search import search
 from tests.samples import from_matrix, typed
 
 
@@ -35,30 +37,76 @@ def test_similar_items_lie_together_on_the_map(movies):
     distances = cdist(*[points[["x", "y"]]] * 2)
     to_nearest = distances[np.arange(len(points)), similarity.argmax(axis=1)]
     assert np.median(to_nearest) < 0.2 * np.median(distances)
-    assert list(place_on_map(model, points, 31)["id"]) == [*points["id"], "31"]
+    for item in movies.item_ids[movies.most_rated("item")[400:1000:40]]:
+        *_, place = place_on_map(model, points, item)[["x", "y"]].to_numpy()
+        nearest = cf.heatmap(model, [item, *points["id"]], cluster=False).similarity[0, 1:].argmax()
+        assert cdist([place], points[["x", "y"]])[0, nearest] < 0.05 * np.median(distances)
 
 
-def test_search_ignores_case_accents_and_word_order(movies):
-    assert (
-        movies.titles[catalog.search(movies, "item", "MISERABLES 2012")[0]]
-        == "Misérables, Les (2012)"
-    )
-    assert catalog.search(movies, "user", "15")[0] == movies.code("user", 15)
+@pytest.mark.parametrize(
+    ("text", "title"),
+    [
+        ("MISERABLES 2012", "Misérables, Les (2012)"),
+        ("monsters inc", "Monsters, Inc. (2001)"),
+        ("star wars empire", "Star Wars: Episode V - The Empire Strikes Back (1980)"),
+        ("wall-e", "WALL·E (2008)"),
+        ("leon", "Léon: The Professional"),
+        ("shawshenk", "The Shawshank Redemption (1994)"),
+        ("up", "Up (2009)"),
+    ],
+)
+def test_search_forgives(movies, text, title):
+    assert movies.titles[search(movies, "item", text)[0]].startswith(title)
 
 
-def test_the_printed_steps_of_a_waterfall_add_up(movies):
-    model = cf.model("user:learned").fit(movies)
+def test_search_takes_an_id_and_finds_no_nonsense(movies):
+    assert search(movies, "user", "15")[0] == movies.code("user", 15)
+    assert len(search(movies, "item", "qqqqzz")) == 0
+
+
+@pytest.mark.parametrize("name", ["user:learned", "combined"])
+def test_the_printed_steps_of_a_waterfall_add_up(movies, name):
+    model = cf.model(name).fit(movies)
     for item in (1, 260, 31, 2571):
-        *steps, total = prediction_waterfall(model.explain(15, item)).data[0].text
-        assert (
-            total
-            == f"<b>{sum(map(float, steps)):.2f}</b>"
-            == f"<b>{model.predict(15, item)[0]:.2f}</b>"
-        )
+        *steps, total = (step.text for step in waterfall(model.explain(15, item).terms, "Sum", 4))
+        assert total == f"{sum(map(float, steps)):.2f}" == f"{model.predict(15, item)[0]:.2f}"
 
 
-def test_the_lesson_shows_the_real_numbers():
-    worked = Lesson(example(), "User A", "Jaws").worked("item")
-    assert worked.cosines["Heat"] == r"\frac{5{\cdot}5+2{\cdot}1}{\sqrt{49}\sqrt{51}} = 0.54"
-    s = np.array([47 / np.sqrt(79), 27 / np.sqrt(51), 12 / np.sqrt(43), 33 / np.sqrt(79)]) / 7
-    assert worked.prediction.endswith(f"= {s @ [5, 4, 1, 2] / (s.sum() + 1):.2f}")
+def calculator(printed):
+    """What the left side comes to, and what the right side says."""
+    left, right = printed.translate(str.maketrans("×÷−", "*/-")).split(" ≈ ")
+    return eval(left.replace("√", "sqrt").replace("²", "**2"), {"sqrt": np.sqrt}), float(right)
+
+
+@pytest.mark.parametrize("side", ["item", "user"])
+@pytest.mark.parametrize(
+    "method",
+    [
+        "learned",
+        "knn",
+        "textbook",
+        "surprise-zscore",
+        "surprise-baseline",
+        *(f"classic,similarity={measure}" for measure in MEASURES),
+    ],
+)
+def test_the_lesson_s_sums_agree_with_a_calculator(side, method):
+    worked = Lesson(example(), (1, 5), Spec.of(f"{side}:{method}"), "User A", "Jaws")
+    sums = [text for text in [*worked.neighbors()["sum"], worked.average() or ""] if "≈" in text]
+    assert len(sums) >= 3
+    for printed in sums:
+        calculated, said = calculator(printed)
+        assert calculated == pytest.approx(said, abs=0.006), printed
+
+
+def test_the_lesson_keeps_what_was_typed_and_says_who_is_left_out():
+    matrix = example()
+    matrix.loc["User B", "Jaws"], matrix.loc["User C", "Jaws"] = 7, 2.75
+    worked = Lesson(matrix, (1, 5), Spec.of("user:classic"), "User A", "Jaws")
+    roles = worked.neighbors().set_index("name")["role"]
+    assert list(roles[["User B", "User C", "User D", "User E"]]) == [
+        "Used: rated 7",
+        "Used: rated 2.75",
+        "Left out: did not rate Jaws",
+        "Left out: the similarity is not above 0",
+    ]

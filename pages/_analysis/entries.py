@@ -1,0 +1,79 @@
+"""The entries of a list as a viewer reads them: a title, its likely rating, and a reason."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cf_core.data.genres import items_in_genre
+from cf_core.errors import InputError
+from cf_core.explanation import Explanation
+from cf_core.models.base import Model
+
+# A user's id, or a newcomer's ratings in a form that can be a cache's key.
+Who = str | tuple[tuple[str, float], ...]
+
+
+def user_of(who: Who) -> Any:
+    return dict(who) if isinstance(who, tuple) else who
+
+
+def top_ten(model: Model, who: Who, genre: str | None) -> pd.DataFrame:
+    among = None if genre is None else items_in_genre(model.train_, genre)
+    return model.recommend(user_of(who), among=among)
+
+
+def reason(model: Model, who: Who, item: str, backed: bool) -> str:
+    train, they = model.train_, "you" if isinstance(who, tuple) else "they"
+    verb = "chose" if train.implicit else "liked"
+    if not backed:
+        return "popular with everyone"
+    if model.side != "user" and model.list_maker_:
+        for near in model.list_maker_.terms(model.queries(user_of(who), [item])).neighbors:
+            lifts = near.weights * near.deviations * (near.deviations > 0)
+            if near.side == "item" and len(lifts) and lifts.max() > 0:
+                return f"because {they} {verb} {train.labels('item')[near.codes[lifts.argmax()]]}"
+    if model.side == "item":
+        return "well rated in general"
+    return (
+        f"people like {'you' if they == 'you' else 'them'} "
+        f"{'chose' if train.implicit else 'loved'} it"
+    )
+
+
+def likely(model: Model, who: Who, items: tuple[str, ...], ranged: bool) -> list[str]:
+    """Such as "4.4 ★, likely 3.7 to 5". Without enough data, there is no range."""
+    train = model.train_
+    if train.implicit or not items:
+        return [""] * len(items)
+    digits = int(np.clip(2 - np.ceil(np.log10(np.ptp(train.scale) or 1)), 0, 3))
+    unit = " ★" if train.in_stars else f" of {train.scale[1]:g}"
+    if not ranged or why_no_range(model):
+        return [f"{value:.{digits}f}{unit}" for value in model.predict(user_of(who), items)]
+    return [
+        f"{value:.{digits}f}{unit}, likely {round(low, digits) + 0:g} to "
+        f"{round(high, digits) + 0:g}"
+        for value, low, high in model.predict_range(user_of(who), items).to_numpy().tolist()
+    ]
+
+
+def why_no_range(model: Model) -> str:
+    try:
+        model.ranges()
+    except InputError as error:
+        return str(error)
+    return ""
+
+
+def rated_at(model: Model, who: Who, item: str) -> float | None:
+    """When the user rated the item, if they did and the model has a use for that."""
+    train = model.train_
+    if isinstance(who, tuple) or train.times is None or model.side:
+        return None
+    items, times = train.times_by("user").line(train.code("user", who))
+    found = times[(items == train.code("item", item)) & np.isfinite(times)]
+    return float(found[0]) if len(found) else None
+
+
+def receipt(model: Model, who: Who, item: str) -> Explanation:
+    return model.explain(user_of(who), item, rated_at(model, who, item))

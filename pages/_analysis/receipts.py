@@ -1,0 +1,90 @@
+"""Why an item got its place on a list and its prediction, as rows with a bar each."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cf_core.explanation import Explanation
+from cf_core.figures.style import BOTH_SIDES, GRAY, NEGATIVE, SIDE_COLORS
+
+
+class Step(NamedTuple):
+    """`left` and `width` are shares of the bar's room."""
+
+    label: str
+    text: str
+    left: float
+    width: float
+    color: str
+    is_total: bool = False
+
+
+def backers(receipt: Explanation, implicit: bool) -> pd.DataFrame:
+    """The liked items, or the people who liked it, that lift it most."""
+    terms = receipt.score_terms
+    near = terms[terms["kind"] == "neighbor"]
+    if near["value"].sum() <= 0:
+        return near[:0]
+    lifting = near[(near["deviation"] > 0) & (near["value"] > 0)]
+    return lifting.assign(rating=np.nan) if implicit else lifting
+
+
+def backer_steps(lifting: pd.DataFrame) -> list[Step]:
+    return [
+        Step(
+            term.label,
+            _gave(term.rating),
+            0,
+            term.value / lifting["value"].max(),
+            SIDE_COLORS[term.side],
+        )
+        for term in lifting.itertuples()
+    ]
+
+
+def waterfall(terms: pd.DataFrame, total: str, named: int, rated: bool = True) -> list[Step]:
+    terms = condensed(terms, named)
+    running = np.cumsum(terms["value"].to_numpy(dtype=float))
+    digits = 2 if np.abs(running).max() >= 1 else 3 if np.abs(running).max() >= 0.05 else 4
+    # Rounding the running totals, not the steps, makes the printed steps add up to the total.
+    printed = np.diff(np.r_[0.0, running].round(digits)) + 0.0
+    places = (running - running.min()) / (np.ptp(running) or 1)
+    steps = []
+    for n, term in enumerate(terms.itertuples()):
+        ends = sorted(places[[max(n - 1, 0), n]])
+        color = SIDE_COLORS.get(term.side, BOTH_SIDES if term.kind == "context" else GRAY)
+        steps.append(
+            Step(
+                label=f"{term.label}, {gave}"
+                if rated and (gave := _gave(term.rating))
+                else term.label,
+                text=f"{printed[n]:{'+' if n else ''}.{digits}f}",
+                left=ends[0],
+                width=ends[1] - ends[0],
+                color=NEGATIVE if term.value < 0 else color,
+            )
+        )
+    return [
+        *steps,
+        Step(total, f"{running[-1].round(digits):.{digits}f}", places[-1], 0, GRAY, True),
+    ]
+
+
+def condensed(terms: pd.DataFrame, named: int) -> pd.DataFrame:
+    """The same sum, with all but the `named` largest of each kind folded into one term."""
+    small = terms["kind"].isin(["neighbor", "context"]) & (
+        terms.groupby(["kind", "side"], dropna=False).cumcount() >= named
+    )
+    parts = [terms[~small & (terms["kind"] != "clip")]]
+    for side, rest in terms[small].groupby(terms["side"].astype(object).fillna("reason")):
+        noun = {"item": "similar titles", "user": "similar people", "reason": "reasons"}[str(side)]
+        folded = rest[:1].assign(
+            label=f"{len(rest):,} more {noun}", rating=np.nan, value=rest["value"].sum()
+        )
+        parts.append(rest if len(rest) == 1 else folded)
+    return pd.concat([*parts, terms[terms["kind"] == "clip"]])
+
+
+def _gave(rating: float) -> str:
+    return "" if np.isnan(rating) else f"rated {rating:g}"

@@ -1,0 +1,54 @@
+"""What was chosen on the screen. Widgets only mirror it, and so does the link."""
+
+from dataclasses import dataclass, field
+
+from cf_core.data.ratings import Side
+from cf_core.data.splitting import FOLDS, SEED
+from cf_core.evaluation.metrics import LIST_LENGTH
+from cf_core.models.methods import DEFAULT_METHOD
+from cf_core.models.spec import Spec
+
+TEST_FILE = "file"
+HEATMAP_ROWS = {
+    "most": "The best known",
+    "genre": "A genre",
+    "near": "One and its neighbors",
+    "few": "A chosen few",
+}
+HEATMAP_SIZES = (15, 25, 50, 100)
+
+
+@dataclass(slots=True)
+class Choices:
+    data: str
+    side: Side = "item"
+    method: str = DEFAULT_METHOD.name
+    split: str = "random"
+    folds: int = FOLDS
+    seed: int = SEED
+    all_users: bool = False
+    top: int = LIST_LENGTH
+    rows: str = "most"
+    size: int = 25
+    color: str = "similarity"
+    beside: str | None = None
+    tabs: dict[str, str] = field(default_factory=dict)  # By page
+    # The rest belong to the data set.
+    settings: dict[Spec, Spec] = field(default_factory=dict)
+    min_per_user: int = 1
+    min_per_item: int = 1
+    add: list[str] = field(default_factory=list)
+    judge: str | None = None
+    against: str | None = None
+    user: str | None = None
+    item: str | None = None
+    genre: str | None = None
+    pair: list[str] = field(default_factory=list)
+    few_items: list[str] = field(default_factory=list)
+    few_users: list[str] = field(default_factory=list)
+    cell: list[str] = field(default_factory=list)
+
+
+# These quote the data, so an upload's stay out of the link and of the browser's history.
+QUOTING = ("user", "item", "genre", "pair", "few_items", "few_users", "cell")
+OF_ONE_SET = ("settings", "min_per_user", "min_per_item", "add", "judge", "against", *QUOTING)

@@ -1,0 +1,83 @@
+"""The parts of Compare's first screen that need only the two sides' predictions."""
+
+from math import isnan
+
+import streamlit as st
+
+from cf_core.data.splitting import SEED
+from cf_core.evaluation.metrics import RMSE
+from cf_core.models.spec import SIDE_LABELS
+from cf_core.reporting.comparison import Comparison
+from cf_core.reporting.summary import guessed_roles, no_overlap
+from pages._analysis import people
+from pages._ui import upload
+from pages._ui.lab import Lab
+from pages._ui.tables import table
+from pages._ui.widgets import heading
+from pages._ui.workspace import UPLOAD
+
+STAGES = (
+    "Testing both sides",
+    "Testing the lists",
+    "Training matrix factorization",
+    "Combining both sides",
+)
+ASKS = {
+    "item": "Goes by what you made of similar items.",
+    "user": "Goes by what similar people made of it.",
+}
+
+
+def data_warnings(lab: Lab) -> None:
+    ratings = lab.ratings
+    if lonely := no_overlap(ratings):
+        st.warning(lonely)
+    if ratings.account and (guess := guessed_roles(ratings)):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(guess, width="content")
+            if lab.choices.data == UPLOAD:
+                swap = lab.visit, ratings.account.plan.swap, False
+                st.button(
+                    "Swap", on_click=upload.change_options, args=swap, icon=":material/swap_horiz:"
+                )
+
+
+def scores(lab: Lab, comparison: Comparison) -> None:
+    metric, experiment = comparison.metric, comparison.experiment
+    term, meaning = (
+        f"list quality ({metric.term})",
+        "From 0 to 1: how high a list puts what the user went on to choose.",
+    )
+    if metric is RMSE:
+        term = f"{lab.ratings.unit} off (RMSE)"
+        meaning = (
+            "How far a guess typically lands from the true rating: RMSE = √mean((guess − "
+            "rating)²). Lower is better."
+        )
+    with st.container(horizontal=True, wrap=False):
+        for side, result in zip(lab.sides, comparison.pair, strict=True):
+            score = result.on(metric).overall
+            with st.container(border=True, gap="xxsmall", height="stretch"):
+                shown = "None" if isnan(score) else f"{score:.3f}"
+                st.metric(heading(result.spec), shown, delta_description=term, help=meaning)
+                st.caption(ASKS[side])
+    how = "" if experiment.split == "random" else f" ({comparison.tested_on})"
+    seed = "" if experiment.seed == SEED else f" Seed {experiment.seed}."
+    hidden = f"{len(experiment.actual):,} {lab.ratings.noun}s{how}"
+    st.markdown(f"We hid {hidden} and had both sides guess them.{seed}")
+
+
+def example(lab: Lab, comparison: Comparison) -> None:
+    if not (found := people.example(comparison)):
+        return
+    name, hidden = found
+    sides = {str(lab.spec(side)): SIDE_LABELS[side] for side in lab.sides}
+    columns = {"title": f"For example, {name}", "rating": "Their rating", **sides}
+    if lab.ratings.implicit:
+        hidden = hidden.assign(**{model: hidden[model].map(people.place) for model in sides})
+        del columns["rating"]
+    table(
+        hidden[list(columns)].rename(columns=columns),
+        "One user's hidden titles",
+        {"Their rating": "g", "": ".1f"},
+    )

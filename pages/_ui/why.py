@@ -1,0 +1,131 @@
+"""The explanation of one item: why it is listed, its likely rating, and then the arithmetic."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import pandas as pd
+import streamlit as st
+
+from cf_core.explanation import Explanation
+from cf_core.models.lists.simple import ByPrediction
+from cf_core.models.spec import Spec
+from cf_core.text import counted
+from pages._analysis import entries, receipts
+from pages._analysis.entries import Who
+from pages._ui.lab import Lab
+from pages._ui.markdown import for_markdown
+from pages._ui.tables import bars, table
+from pages._ui.widgets import busy, controlled, download_csv, heading, picker
+
+TERMS = {
+    "label": "From",
+    "rating": "Rating",
+    "similarity": "Similarity",
+    "weight": "Weight",
+    "value": "Adds",
+}
+
+
+def draw(
+    lab: Lab,
+    who: Who,
+    item: str | None,
+    lists: Mapping[Spec, pd.DataFrame],
+    ranged: bool,
+    choose: Callable[[str], None] | None,
+) -> None:
+    """From the first model that lists the item. Without `choose`, there are no controls yet."""
+    if item is not None:
+        ranks = {
+            spec: list(listed["rank"][listed["item"] == item]) for spec, listed in lists.items()
+        }
+        spec = next((spec for spec in lists if ranks[spec]), next(iter(lists)))
+        st.subheader(for_markdown(lab.label("item", item)), anchor=False)
+        with busy("Adding up the terms"):
+            receipt = lab.workspace.view(entries.receipt, lab.model(spec), who, item)
+        _why_listed(lab, who, spec, receipt, ranks[spec])
+        if not lab.ratings.implicit:
+            _likely(lab, who, item, list(lists), ranged)
+        if choose:
+            _arithmetic(lab, spec, receipt)
+    if choose:
+        picker(lab, "Ask about another title", "item", choose)
+
+
+def _why_listed(lab: Lab, who: Who, spec: Spec, receipt: Explanation, ranks: list[int]) -> None:
+    name, they = (
+        f"{spec.side}-based" if spec.side else "combined",
+        "you" if isinstance(who, tuple) else "they",
+    )
+    lifting, verb = (
+        receipts.backers(receipt, lab.ratings.implicit),
+        "chose" if lab.ratings.implicit else "liked",
+    )
+    user = entries.user_of(who)
+    taken = (
+        user
+        if isinstance(user, dict)
+        else lab.ratings.item_ids[lab.ratings.by_user.line(lab.ratings.code("user", user))[0]]
+    )
+    if receipt.item in taken:
+        st.markdown(f"**Not on the list:** {they} have it already. What follows leaves that out.")
+    elif not ranks:
+        st.markdown(f"**Not in the top 10.** {for_markdown(receipt.score_sentence)}")
+    elif lifting.empty:
+        st.markdown(
+            f"**Number {ranks[0]} on the {name} list.** {for_markdown(receipt.score_sentence)}"
+        )
+    else:
+        because = f"{they} {verb} titles that go with it"
+        if spec.side == "user":
+            people = counted(len(lifting), "person").replace("persons", "people")
+            because = f"{people} with a similar taste {verb} it"
+        elif spec.side is None:
+            because = "of similar titles and similar people"
+        st.markdown(f"**Number {ranks[0]} on the {name} list**, because {because}. Most of all:")
+        bars(receipts.backer_steps(lifting.head(4)), "What lifts it most")
+
+
+def _likely(lab: Lab, who: Who, item: str, specs: list[Spec], ranged: bool) -> None:
+    lines = [f"**What would {'you' if isinstance(who, tuple) else 'they'} give it?**"]
+    for spec in specs:
+        (rating,) = lab.workspace.view(entries.likely, lab.model(spec), who, (item,), ranged)
+        lines.append(f"{heading(spec)}: {for_markdown(rating)}")
+    st.markdown("  \n".join(lines))
+    if ranged:
+        st.caption(entries.why_no_range(lab.model()) or "Such a range holds 8 times in 10.")
+
+
+def _arithmetic(lab: Lab, spec: Spec, receipt: Explanation) -> None:
+    state = st.session_state
+    is_open, keep = (
+        state.get("arithmetic open", False),
+        partial(state.__setitem__, "arithmetic open"),
+    )
+    folded = controlled(
+        st.expander, "The arithmetic", "arithmetic", is_open, keep, icon=":material/calculate:"
+    )
+    if not folded.open:
+        return
+    with folded:
+        if len(receipt.terms):
+            st.markdown(f"{heading(spec)}. {for_markdown(receipt.sentence)}")
+            bars(
+                receipts.waterfall(receipt.terms, "Predicted rating", 4),
+                "The steps to the prediction",
+            )
+        if not isinstance(lab.model(spec).list_maker_, ByPrediction):
+            st.markdown(
+                "The list goes by a score of its own, which also asks how likely a title is to be "
+                "picked at all."
+            )
+            steps = receipts.waterfall(
+                receipt.score_terms, "List score", 3, not lab.ratings.implicit
+            )
+            bars(steps, "The steps to the list score")
+        times = "" if lab.ratings.implicit else " times how far its rating was from the usual"
+        st.markdown(f"**Every term.** A neighbor adds its weight{times}.")
+        terms = receipt.terms if len(receipt.terms) else receipt.score_terms.drop(columns="rating")
+        shown = terms.filter(list(TERMS)).dropna(axis="columns", how="all").rename(columns=TERMS)
+        table(shown, "Every term", {"Rating": "g", "": ".3f"}, height=320)
+        download_csv("Download the terms", receipt.table(), "terms.csv")

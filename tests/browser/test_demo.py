@@ -1,0 +1,111 @@
+"""The demo and the homework of docs/dashboard.md, step by step."""
+
+import io
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+import cf_core as cf
+from pages._analysis.catalog import most_rated_in
+from tests.browser.expecting import LOOKS, explanation, rmses, titles
+from tests.samples import ROOT
+
+SIDEWAYS = "page => page.scrollWidth > page.clientWidth"
+
+
+@pytest.mark.parametrize("look", LOOKS)
+def test_the_demo(visit, movies, look):
+    you, model = visit(**LOOKS[look]), cf.model("item:learned").fit(movies)
+    assert "Item-based predicts ratings better" in you.text
+    assert "Against bestsellers" in you.text and "Against matrix factorization" in you.text
+    assert you.metrics() == rmses(movies)
+    expect(you.main.get_by_test_id("stMetricValue").last).to_be_in_viewport()
+    assert not you.main.evaluate(SIDEWAYS)
+
+    you.go("Similarity")
+    block = cf.heatmap(model, most_rated_in(movies, "item", 25))
+    for row, column in ((12, 20), (3, 4), (24, 0)):
+        you.click_cell(row, column, 25)
+        said = f"Similarity {block.similarity[row, column]:.3f}. {block.overlap[row, column]} users"
+        assert said in you.text
+
+    you.go("Predictions")
+    you.find("Another user", "15")
+    listed = model.recommend(15)
+    assert titles(you) == list(listed["title"])
+    you.press(you.entries().nth(2))
+    assert "Number 3 on the item-based list" in you.text
+    expect(explanation(you).locator("h3")).to_have_text(listed["title"][2])
+    expect(explanation(you)).to_be_in_viewport()
+    you.press(you.page.get_by_text("The arithmetic"))
+    assert model.explain(15, listed["item"][2]).sentence in you.text
+    expect(you.main.locator("[aria-label='Every term'] th").last).to_have_text("Adds")
+    assert not you.main.evaluate(SIDEWAYS)
+
+    you.go("Try it")
+    assert "anyone with no history" in you.text
+    mine = {}
+    for text, item, stars in (("star wars empire", "1196", 5), ("monsters inc", "4886", 1)):
+        you.find("Or find a title", text)
+        you.press(you.main.get_by_test_id("stFeedback").first.get_by_role("radio").nth(stars - 1))
+        mine[item] = stars
+        assert titles(you) == list(model.recommend(mine)["title"])
+    assert "because you liked Star Wars: Episode V" in you.text
+    you.reload()
+    assert titles(you) == list(model.recommend(mine)["title"])
+    assert sorted(cf.read_ratings(io.BytesIO(you.download("My ratings"))).values) == [1, 5]
+    you.button("Start again")
+    assert "anyone with no history" in you.text
+
+
+def test_from_a_sheet_to_a_course_s_number_in_three_clicks(visit, tmp_path):
+    docs = (ROOT / "docs/dashboard.md").read_text(encoding="utf-8")
+    (tmp_path / "exercise.csv").write_text(docs.split("```text\n")[1].split("```")[0])
+    you = visit("data")
+    you.upload(tmp_path / "exercise.csv")
+    you.button("Use it") if "Use it" in you.text else None
+    you.button("Work through it by hand")
+    you.side("user")
+    assert you.metrics() == ["4.87"]
+    assert "Left out: the similarity is not above 0" in you.text
+
+
+def test_each_entry_opens_its_own_explanation(visit, movies):
+    you = visit("predictions?user=15&genre=Horror")
+    for number in (0, 1, 0):
+        you.press(you.entries(number).first)
+        assert (
+            explanation(you).locator("h3").inner_text().replace("\u2060", "")
+            == titles(you, number)[0]
+        )
+    you.tab("Novelty, downloads and code")
+    everyone = pd.read_csv(io.BytesIO(you.download("Every user's list")))
+    assert list(everyone.query("user == 15")["title"]) == titles(you)
+    you.go("Try it")
+    assert "Number 1 on" in explanation(you).inner_text()
+
+
+def test_a_swipe_over_a_chart_scrolls_the_page(visit):
+    you = visit("similarity", **LOOKS["phone"])
+    chart = you.main.locator(".nsewdrag").first
+    chart.scroll_into_view_if_needed()
+    box, before = chart.bounding_box(), you.main.evaluate("page => page.scrollTop")
+    touches = you.page.context.new_cdp_session(you.page)
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    for step in range(10):
+        kind = "touchMove" if step else "touchStart"
+        touches.send(
+            "Input.dispatchTouchEvent",
+            {"type": kind, "touchPoints": [{"x": x, "y": y - 20 * step}]},
+        )
+    touches.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    you.page.wait_for_function(
+        f"document.querySelector('[data-testid=stMain]').scrollTop > {before + 80}"
+    )
+    you.page.wait_for_timeout(1000)  # A tap would only stop the page from gliding on.
+    you.go("Predictions")
+    expect(you.page.get_by_test_id("stSidebarNav")).not_to_be_in_viewport()
+    you.tab("Hidden for the test")
+    heading = you.main.get_by_role("columnheader", name="User-based").bounding_box()
+    assert heading["x"] + heading["width"] <= 390

@@ -1,0 +1,174 @@
+"""Uploads, test files, models from outside and the report."""
+
+import io
+import sys
+import zipfile
+
+import pandas as pd
+from playwright.sync_api import expect
+
+import cf_core as cf
+from benchmarks.browsing import dashboard
+from tests.browser.expecting import rmses
+from tests.samples import INPUTS
+
+
+def test_an_upload_is_private_and_outlives_failures_and_reloads(visit, movies, tmp_path):
+    frame, path = movies.to_frame()[:20_000], tmp_path / "mine.csv"
+    frame.to_csv(path, index=False)
+    you = visit("data")
+    you.upload(path)
+    for name, message in {
+        "empty.csv": "is empty",
+        "titles-not-ratings.csv": "does not look like ratings",
+    }.items():
+        you.upload(INPUTS / name)
+        assert message in you.text
+        assert you.metrics()[0] == "20,000"
+    you.go("Compare")
+    you.reload()
+    assert you.metrics() == rmses(cf.read_ratings(path))
+
+    stranger = visit(you.page.url.removeprefix(you.url + "/"))
+    assert "not part of a link" in stranger.text
+    assert "mine.csv" not in stranger.page.content()
+
+    before = you.metrics()
+    frame.assign(rating=frame["rating"].where(frame.index % 50 > 0, 1)).to_csv(path, index=False)
+    you.go("Data")
+    you.upload(path)
+    you.go("Compare")
+    assert you.metrics() == rmses(cf.read_ratings(path)) != before
+
+
+def test_a_reading_is_seen_before_it_counts(visit):
+    you = visit("data")
+    you.upload(INPUTS / "item-first-no-header.csv")
+    assert "Users look like: B501" in you.text
+    assert you.metrics()[0] == "100,004"
+    you.choose("Users", "2: A101")  # The items' column, so the two swap.
+    assert "Users look like: A101" in you.text
+    you.button("Swap users and items")
+    you.button("Swap users and items")
+    you.button("Use it")
+    assert you.metrics()[:3] == ["77", "12", "15"]
+
+    you.upload(INPUTS / "wide-zero-filled.csv")
+    assert "Is zero a score" in you.text
+    you.button("Zero means not rated")
+    you.button("Change how it is read")
+    you.choose("Layout", "Matrix, items in rows")
+    assert you.metrics()[:3] == ["77", "12", "15"]
+    you.button("Use it")
+    assert you.metrics()[:3] == ["77", "15", "12"]
+
+
+def test_a_new_file_starts_afresh_and_files_can_be_removed(visit):
+    you = visit("data")
+    you.upload(INPUTS / "titles-not-ratings.csv")
+    you.choose("Layout", "Matrix, users in rows")
+    you.upload(INPUTS / "plain.csv")
+    assert you.metrics()[:3] == ["77", "12", "15"]
+    you.page.get_by_role("button", name="Add titles").click()
+    you.upload(INPUTS / "titles-not-ratings.csv", nth=1)
+    you.go("Compare")
+    you.go("Data")
+    assert "Titles for 15 of 15 items" in you.text
+    you.button("Remove the titles (titles-not-ratings.csv)")
+    assert "Titles for" not in you.text
+    you.button("Remove")
+    assert you.metrics()[0] == "100,004"
+    assert "plain.csv" not in you.page.content()
+
+
+def test_titles_that_look_like_markup_show_as_typed(visit, tmp_path):
+    frame = pd.read_csv(INPUTS / "titles-that-look-like-markup.csv", dtype=str)
+    more = [":smile: www.a.org", "a@b.org -> :material/star:", "&amp; <i>y</i> ~~z~~ \\"]
+    frame["movieId"] = frame["movieId"].replace(
+        dict(zip(["1917", "#1", "a_b_c"], more, strict=True))
+    )
+    extra = frame[frame["movieId"].isin(more)].assign(
+        movieId=lambda f: f["movieId"].map(dict(zip(more, ["1917", "#1", "a_b_c"], strict=True)))
+    )
+    pd.concat([frame, extra]).to_csv(tmp_path / "marked.csv", index=False)
+    titles = {*frame["movieId"], *extra["movieId"]}
+    you = visit("data")
+    you.upload(tmp_path / "marked.csv")
+    you.go("Similarity")
+    ticks = set(you.main.locator(".ytick text").all_text_contents())
+    assert ticks >= {title for title in titles if len(title) < 27}
+    you.go("Try it")
+    for title in titles:
+        if title not in you.text:
+            you.find("Or find a title", title)
+        assert title in you.text
+    you.press(you.main.get_by_test_id("stFeedback").first.get_by_role("radio").last)
+    assert (
+        you.main.locator("[data-testid=stMarkdown] :is(a, img, em, i, del, code, .katex)").count()
+        == 0
+    )
+    you.go("Predictions")
+    you.tab("Novelty, downloads and code")
+    lists = you.download("Every user's list").decode("utf-8-sig")
+    assert ",'=1+1," in lists and ",=" not in lists and ",-273," in lists
+    assert not [url for url in you.requests if "x.png" in url]
+
+
+def test_a_test_file_and_the_report(visit, browser, movies, tmp_path):
+    train, test = cf.split(movies, seed=5)
+    test.to_frame().to_csv(tmp_path / "test.csv", index=False)
+    you = visit()
+    you.tab("Setup and report")
+    you.choose("Test on", "My own test file")
+    you.upload(tmp_path / "test.csv")
+    assert you.metrics() == rmses(train, test=test)
+    (tmp_path / "report.html").write_bytes(you.download("Download the report"))
+
+    page, noise = browser.new_page(), []
+    page.on("request", lambda request: noise.append(request.url))
+    page.on("pageerror", lambda error: noise.append(error))
+    page.on("console", lambda line: noise.append(line.text))
+    page.goto((tmp_path / "report.html").as_uri(), wait_until="networkidle")
+    assert noise == [(tmp_path / "report.html").as_uri()]
+    assert page.locator("h1").inner_text() == you.main.locator("h1").inner_text()
+    expect(page.locator(".chart:has(.main-svg)")).not_to_have_count(0)
+    expect(page.locator(".chart:not(:has(.main-svg))")).to_have_count(0)
+    assert "--test test.csv" in page.locator("#command").inner_text()
+    page.close()
+    assert "made with a test file" in visit(you.page.url.removeprefix(you.url + "/")).text
+    you.button("Remove the test file")
+    assert you.metrics() == rmses(movies)
+
+
+def test_a_model_from_outside_is_judged_like_any_other(visit, tmp_path):
+    you = visit("?tab=models")
+    you.page.get_by_text("Bring your own model").click()
+    with zipfile.ZipFile(io.BytesIO(you.download("Download the split"))) as archive:
+        test = pd.read_csv(archive.open("test.csv"))
+    guesses = test[["user", "item"]].assign(prediction=3.0)
+    guesses[1:].to_csv(tmp_path / "threes.csv", index=False)
+    you.upload(tmp_path / "threes.csv")
+    assert "lacks 1 test pair" in you.main.get_by_test_id("stAlert").inner_text()
+    guesses.to_csv(tmp_path / "threes.csv", index=False)
+    you.upload(tmp_path / "threes.csv")
+    actual = cf.split(cf.load("movies")).test.values
+    assert ["threes", f"{((actual - 3) ** 2).mean() ** 0.5:.4f}"] in [
+        row[:2] for row in you.table("Each model's figures")
+    ]
+
+
+def test_serve_opens_on_the_given_data(visit):
+    command = [
+        sys.executable,
+        "-m",
+        "cf_core",
+        "serve",
+        str(INPUTS / "mostly-zeros.csv"),
+        "--zeros",
+        "missing",
+    ]
+    with dashboard(command) as started:
+        you = visit("data", started.url)
+        assert you.metrics()[:3] == ["20", "9", "11"]
+        assert str(INPUTS) not in you.page.content()
+        you.page.close()
