@@ -13,7 +13,7 @@ from pages._analysis import people
 from pages._ui import upload
 from pages._ui.lab import Lab
 from pages._ui.tables import table
-from pages._ui.widgets import heading
+from pages._ui.widgets import busy, heading
 from pages._ui.workspace import UPLOAD
 
 STAGES = (
@@ -61,6 +61,10 @@ def scores(lab: Lab, comparison: Comparison) -> None:
                 shown = "None" if isnan(score) else f"{score:.3f}"
                 st.metric(heading(result.spec), shown, delta_description=term, help=meaning)
                 st.caption(ASKS[side])
+    if len(lab.specs) == 1:  # The chosen method has no side, and the two above are its parts.
+        with busy("Combining both sides"):
+            score = experiment.result(lab.specs[0], lists=metric is not RMSE).on(metric).overall
+        st.metric(heading(lab.specs[0]), f"{score:.3f}", delta_description=term, border=True)
     how = "" if experiment.split == "random" else f" ({comparison.tested_on})"
     seed = "" if experiment.seed == SEED else f" Seed {experiment.seed}."
     hidden = f"{len(experiment.actual):,} {lab.ratings.noun}s{how}"

@@ -83,7 +83,8 @@ def _why_listed(lab: Lab, who: Who, spec: Spec, receipt: Explanation, ranks: lis
         elif spec.side is None:
             because = "of similar titles and similar people"
         st.markdown(f"**Number {ranks[0]} on the {name} list**, because {because}. Most of all:")
-        bars(receipts.backer_steps(lifting.head(4)), "What lifts it most")
+        most = lifting.groupby("side").head(4 // lifting["side"].nunique())
+        bars(receipts.backer_steps(most), "What lifts it most")
 
 
 def _likely(lab: Lab, who: Who, item: str, specs: list[Spec], ranged: bool) -> None:
