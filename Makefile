@@ -10,7 +10,7 @@ run: install
 install: .venv/installed
 
 test: .venv/test-tools
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
 lint: .venv/test-tools
 	$(BIN)/ruff check .

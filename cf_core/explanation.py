@@ -233,4 +233,4 @@ def _score_sentence(terms: pd.DataFrame, they: str, implicit: bool) -> str:
             return f"It is pushed down, most of all by {lead['label']}, {who}."
         if lead["side"] == "user":
             return f"It is pushed down, most of all by {lead['label']}, an opposite who liked it."
-    return "No neighbor speaks for it, so its place rests on how well it is liked in general."
+    return "Nothing personal speaks for it: its place rests on how well it is liked in general."

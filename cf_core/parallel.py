@@ -1,5 +1,6 @@
 """Runs work in chunks on a thread pool, with progress and a place to stop."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -8,8 +9,10 @@ from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
+import pyarrow as pa
 from joblib import cpu_count
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -22,6 +25,18 @@ LONGEST_CHUNK = 100_000_000
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 _in_pool: ContextVar[bool] = ContextVar("in pool", default=False)
+
+
+def _limit_other_libraries() -> None:
+    """Those that are loaded are told; those that load later read the environment."""
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+        os.environ[name] = str(THREADS)
+    threadpool_limits(THREADS)
+    pa.set_cpu_count(THREADS)
+
+
+if "LOKY_MAX_CPU_COUNT" in os.environ:
+    _limit_other_libraries()
 
 
 @contextmanager

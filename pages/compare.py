@@ -10,7 +10,7 @@ from pages._ui import compare_details, compare_top, shell, split_controls, uploa
 from pages._ui.markdown import for_markdown
 from pages._ui.widgets import busy, chart, notes, stages, when_asked
 
-MOST_FOR_RIVALS = 2_000_000
+MOST_FOR_RIVALS = 500_000
 
 lab = shell.enter()
 upload.read_draft(lab.visit)
@@ -49,10 +49,10 @@ for stage in stages(trial, lab.pair, 4 if with_rivals else 2):
     headline.title(answers.summary(comparison), anchor=False)
     if stage or not with_lists or lab.ratings.implicit:
         further = answers.gain_of_both(comparison, rivals.get("Both sides combined"))
-        advice.markdown(f"**{answers.advice(comparison)}** {further}")
+        advice.markdown(f"**{answers.advice(comparison)}** {answers.stakes(comparison)} {further}")
     gains = answers.worth(comparison, rivals.get("Matrix factorization"))
     worth.markdown(
-        "\n".join(f"- {rival}: **{text}**." for rival, text in gains)
+        "\n".join(f"- **{rival}:** {text}." for rival, text in gains)
         or for_markdown(comparison.verdict.detail)
     )
     if gains:

@@ -33,7 +33,7 @@ with controls:
     with st.container(width="content", gap=None):
         st.space(28)
         jump = st.menu_button(
-            "Worth a look",
+            "Example users",
             [
                 "A typical user",
                 "The user with the shortest history",
@@ -53,7 +53,7 @@ user = lab.chosen("user", people.typical_user(ratings))
 history = people.history(ratings, user)
 title.title(f"What does {for_markdown(lab.label('user', user))} get?", anchor=False)
 best = " · ".join(shortened(list(history["title"].head(3)), 36))
-favorites.markdown(for_markdown(f"They {verb} {len(history):,} titles. At the top: {best}"))
+favorites.markdown(for_markdown(f"They {verb} {len(history):,} titles. Their favorites: {best}"))
 
 lists = Lists(lab, user, genre, lab.chosen("item", "") or None, partial(lab.choose, "item"))
 item = lists.draw(*st.columns([4, 3], gap="medium"))

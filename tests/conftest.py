@@ -1,9 +1,22 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
 
 import cf_core as cf
+from cf_core.models.warm_up import warm_up
+
+
+def pytest_configure(config):
+    if config.getoption("numprocesses", None):  # Or each worker would compile the kernels itself.
+        warm_up()
+        # The workers fill the cores, so these libraries' spinning threads would only be in the way.
+        os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each collection would walk all the imported libraries again.
 
 
 @pytest.fixture(scope="session")

@@ -74,7 +74,8 @@ def test_cached_work_does_not_keep_the_ratings_alive(name):
     watched = [weakref.ref(ratings), weakref.ref(train)]
     del ratings, model, train
     for _ in range(3):  # A cache's own entries may hold the next owner.
-        gc.collect()
+        if any(reference() for reference in watched):
+            gc.collect()
     assert [reference() for reference in watched] == [None, None]
 
 

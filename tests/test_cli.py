@@ -145,3 +145,14 @@ def test_csv_cells_read_back():
     frame = pd.DataFrame({"a": ['x,"y"', "two\nlines", None], "b": [1 / 3, 1234567.125e-12, None]})
     assert to_csv(frame[:0]) == "a,b\n"
     pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(to_csv(frame))), frame, rtol=1e-9, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "quoted"),
+    [("my ratings.csv", '"my ratings.csv"'), ("R&D's.csv", '"R&D\'s.csv"'), ("$5.csv", "'$5.csv'")],
+)
+def test_the_report_s_command_is_quoted_for_every_shell(name, quoted, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / name).write_bytes((INPUTS / "plain.csv").read_bytes())
+    command = recipe.command(cf.compare(["item:knn,k=5"], cf.read_ratings(name)))
+    assert command == f"cf-lab compare {quoted} --model item:knn,k=5"

@@ -1,10 +1,16 @@
 """What happens when the machine lets the program down."""
 
 import os
+import signal
 import subprocess
 import sys
 
-from tests.samples import ROOT
+import pytest
+from streamlit import net_util
+from streamlit.web.server.server_util import is_url_from_allowed_origins
+
+from cf_core.cli.serving import stay_on_this_machine
+from tests.samples import INPUTS, ROOT
 
 ONE_KERNEL = """
 from cf_core.data.sparse import Sparse, unsigned
@@ -31,3 +37,66 @@ def test_a_cut_kernel_cache_is_compiled_again(tmp_path):
             path.write_bytes(path.read_bytes()[:40])
         assert run() == ["4.5", "0"]
     assert run() == ["4.5", "1"]
+
+
+def test_a_limit_on_cores_reaches_every_library():
+    code = """
+import numpy, cf_core as cf
+cf.compare(["item:learned"], cf.Ratings.from_columns(list("aabbc"), list("xyxzy"), [1, 2, 3, 4, 5]))
+import pyarrow, scipy.linalg, threadpoolctl
+print({pyarrow.cpu_count(), *(pool["num_threads"] for pool in threadpoolctl.threadpool_info())})
+"""
+    assert (
+        python(code, LOKY_MAX_CPU_COUNT="1", OPENBLAS_NUM_THREADS="2", OMP_NUM_THREADS="2").stdout
+        == "{1}\n"
+    )
+
+
+def test_ctrl_c_while_starting_prints_no_traceback():
+    code = """
+import os, runpy, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def interrupt(event, details):
+    if event == "import" and details[0] == "pandas":
+        os.kill(os.getpid(), signal.SIGINT)
+sys.addaudithook(interrupt)
+runpy.run_module("cf_core", run_name="__main__")
+"""
+    done = python(code)
+    assert (done.returncode, done.stderr) == (-signal.SIGINT, "")
+
+
+def on_a_full_disk(*arguments, **options):
+    """No file can grow past 1,000 bytes."""
+    resource = pytest.importorskip("resource")
+    return subprocess.run(
+        [sys.executable, "-m", "cf_core", *map(str, arguments)],
+        env=os.environ | {"PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1"},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
+        stderr=subprocess.PIPE,
+        text=True,
+        **options,
+    )
+
+
+def test_cut_output_is_an_error(tmp_path):
+    with (tmp_path / "out.csv").open("w") as out:
+        done = on_a_full_disk("recommend", INPUTS / "plain.csv", stdout=out)
+    assert done.returncode == 2
+    assert done.stderr.endswith("Error: The output could not be written in full: File too large.\n")
+
+
+def test_a_failed_report_leaves_the_last_one_whole(tmp_path):
+    (report := tmp_path / "report.html").write_text("The last good one")
+    done = on_a_full_disk(
+        "compare", INPUTS / "plain.csv", "--report", report, stdout=subprocess.PIPE
+    )
+    assert done.returncode == 2 and "cannot be written: File too large" in done.stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["The last good one"]
+
+
+def test_the_server_asks_no_one_for_its_address(monkeypatch):
+    monkeypatch.setattr(net_util, "get_external_ip", lambda: pytest.fail("It asked."))
+    monkeypatch.setattr(net_util, "get_internal_ip", lambda: None)
+    stay_on_this_machine()
+    assert not is_url_from_allowed_origins("http://elsewhere.invalid")

@@ -1,5 +1,6 @@
 """Starts the dashboard, from a checkout or from an installed package."""
 
+import signal
 from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING
@@ -21,6 +22,7 @@ def stay_on_this_machine() -> None:
 def serve(ratings: "Ratings | None", streamlit_flags: list[str]) -> None:
     global served
     served = ratings
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Until the server is up and takes Ctrl-C itself.
     package = Path(__file__).parent.parent
     folder = package / "_app" if (package / "_app" / "app.py").exists() else package.parent
     # Imported before the thread starts: two threads must not import the same package at once.

@@ -113,7 +113,7 @@ class Tuner:
     def _if_better(self, new: Spec, old: Spec, metric: Metric) -> Spec:
         """Errors go together by user and by item, so the larger of those two noises counts."""
         gain = metric.loss(self.score(old, metric)) - metric.loss(self.score(new, metric))
-        if gain <= metric.negligible / 4 * self.score(old, metric):
+        if gain <= self._least_gain(old, metric):
             return old
         first, second = self._scores(new, metric), self._scores(old, metric)
         noise = standard_error(first, second)
@@ -123,6 +123,9 @@ class Tuner:
                 noise, standard_error(replace(first, users=items), replace(second, users=items))
             )
         return new if gain > STANDARD_ERRORS * noise else old
+
+    def _least_gain(self, spec: Spec, metric: Metric) -> float:
+        return metric.negligible / 4 * self.score(spec, metric)
 
     def _improved(self, spec: Spec, name: str, candidates: Sequence[Any], free: list[str]) -> Spec:
         """Tries every word; for numbers, steps away from the present one while that helps."""
@@ -139,15 +142,24 @@ class Tuner:
         if not isinstance(present, int | float):
             return min([spec, *map(tried, values)], key=loss)
         values = sorted({present, *values}, key=lambda value: np.inf if value == "all" else value)
-        best, at = spec, values.index(present)
-        for direction in (values[at + 1 :], values[:at][::-1]):
+        above, below = values[values.index(present) + 1 :], values[: values.index(present)][::-1]
+
+        def downhill(direction: list[Any]) -> Spec:
+            best = spec
             for option in map(tried, direction):
                 if loss(option) >= loss(best):
                     break
                 best = option
-            if best is not spec:
-                break
-        return best
+            return best
+
+        if (best := downhill(above)) is not spec or not below:
+            return best
+        if above and above[0] != "all" and self.metric_of(name) is RMSE:
+            # The error is about convex, so the slope on one side bounds the gain on the other.
+            slope = (loss(tried(above[0])) - loss(spec)) / (above[0] - present)
+            if slope * (present - below[-1]) < self._least_gain(spec, RMSE):
+                return spec
+        return downhill(below)
 
     def _with_best_swept(self, spec: Spec, free: list[str]) -> Spec:
         """With the best values of the `free` swept settings, which cost no further pass."""

@@ -86,4 +86,4 @@ class Learned(Neighborhood):
     def search_space(self, implicit: bool) -> dict[str, Sequence[Any]]:
         if implicit:
             return candidates("list_ridge")
-        return candidates("ridge", "reg_item", "reg_user", "traits", "list_ridge")
+        return candidates("ridge", "traits", "reg_item", "reg_user", "list_ridge")

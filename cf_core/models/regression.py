@@ -26,8 +26,9 @@ from cf_core.models.systems import Batch, Systems
 from cf_core.models.view import View
 from cf_core.parallel import in_chunks
 
-# The solver's tolerances. The rough one moves no RMSE in its fourth decimal.
-EXACT, ROUGH = 1e-6, 1e-3
+# The solver's tolerances: for small data, for large data, and for scoring ridges on large data,
+# where it moves an RMSE by about 0.00002.
+EXACT, ROUGH, ROUGHEST = 1e-6, 1e-3, 1e-2
 MOST_FOR_EXACT = 300_000  # Ratings
 LATER = 30 * DAY  # A prediction with no time is for so long after its neighbors' last rating.
 
@@ -57,9 +58,10 @@ class KernelRegression(Predictor):
         return next(self.sweep(queries, {"ridge": [self.ridge]}, self.tolerance))[1]
 
     def sweep(
-        self, queries: Queries, grid: Mapping[str, Sequence[Any]], tolerance: float = ROUGH
+        self, queries: Queries, grid: Mapping[str, Sequence[Any]], tolerance: float | None = None
     ) -> Iterator[tuple[dict[str, Any], Estimates]]:
         ridges, center = sorted(grid["ridge"]), self.center.at(queries)
+        tolerance = tolerance or (ROUGH if self.tolerance == EXACT else ROUGHEST)
         offsets, neighbors = self.offsets(queries, ridges, tolerance)
         for ridge, offset in zip(ridges, offsets, strict=True):
             yield {"ridge": ridge}, Estimates(center + offset, neighbors, neighbors == 0)

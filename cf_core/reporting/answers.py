@@ -9,6 +9,8 @@ from cf_core.evaluation.scoreboard import Duel, Scoreboard
 from cf_core.reporting.verdict import SIMPLE_WAYS, judge, relation, standing
 from cf_core.text import mid_sentence
 
+NOTICEABLE = 0.05  # As a share of the larger figure.
+
 
 class Answer(NamedTuple):
     question: str
@@ -63,39 +65,43 @@ def advice(board: Scoreboard) -> str:
     return f"Use {mid_sentence(next(iter(winners.values())))}."
 
 
+def stakes(board: Scoreboard) -> str:
+    """Whether the choice between the two matters."""
+    leads = [
+        abs(duel.gap.difference) / max(result.on(duel.metric).overall for result in duel.pair)
+        for duel in duels(board)
+        if duel.winner
+    ]
+    if not leads:
+        return ""
+    if max(leads) >= NOTICEABLE:
+        return "The choice matters."
+    return "The gap is real, but small."
+
+
 def worth(board: Scoreboard, mf: Result | None) -> list[Answer]:
-    """What the better model gains on the simple way, on the other model, and on `mf`."""
+    """What the better model gains on the simple way, and on `mf`."""
     judged = [duel for duel in duels(board) if duel.gap.outcome != "too few"]
     advised = next((duel.winner for duel in judged if duel.winner), None)
 
-    def against(duel: Duel, rival: Result) -> str:
+    def claim(duel: Duel, rival: Result, earlier: str = "") -> str:
         own = duel.winner or (advised if advised in duel.pair else None) or duel.best
-        if rival is own:
-            rival = duel.pair[1 - duel.pair.index(own)]
         ours, theirs = own.on(duel.metric), rival.on(duel.metric)
         words = relation(board.experiment.gap(ours, theirs), ours.overall, theirs.overall)
-        return f"{'predicted ratings' if duel.metric is RMSE else 'lists'} are {words}"
+        name = mid_sentence(duel.names[duel.pair.index(own)])
+        what = "predicted ratings" if duel.metric is RMSE else f"top-{board.experiment.top} lists"
+        return f"{'its' if earlier.startswith(name) else name} {what} are {words}"
 
     if not judged:
         return []
     last = judged[-1]
-    found = [
-        Answer(
-            "Against a simple guess" if last.metric is RMSE else "Against bestsellers",
-            against(last, last.yardstick),
-        )
-    ]
-    one_winner = len({duel.winner for duel in judged if duel.winner}) == 1
-    loser = next((duel.names[1 - duel.gap.ahead] for duel in judged if duel.winner), "")
-    if won := [against(duel, duel.winner) for duel in judged if duel.winner]:
-        found.append(
-            Answer(
-                f"Against {mid_sentence(loser)}" if one_winner else "Against each other",
-                "; ".join(won),
-            )
-        )
-    if mf:
-        claims = [against(duel, mf) for duel in reversed(judged) if mf.has(duel.metric)]
+    simple = "a simple guess" if last.metric is RMSE else "bestsellers"
+    found = [Answer(f"Against {simple}", claim(last, last.yardstick))]
+    claims: list[str] = []
+    for duel in reversed(judged):
+        if mf and mf.has(duel.metric):
+            claims.append(claim(duel, mf, *claims[:1]))
+    if claims:
         found.append(Answer("Against matrix factorization, the usual choice", "; ".join(claims)))
     return found
 
@@ -109,7 +115,7 @@ def gain_of_both(board: Scoreboard, combined: Result | None) -> str:
     if gap.leader != 0 or board.duel.futile:
         return ""
     what = "predicted ratings" if board.metric is RMSE else "lists"
-    return f"Combining both makes {what} another {relation(gap, ours.overall, theirs.overall)}."
+    return f"Running both makes {what} {relation(gap, ours.overall, theirs.overall)} still."
 
 
 def answers(board: Scoreboard) -> list[Answer]:

@@ -1,6 +1,9 @@
 """The command line, and the Python lines, that give the same numbers again."""
 
+import re
 import shlex
+import sys
+from subprocess import list2cmdline
 from typing import Any
 
 from cf_core.data.account import Account
@@ -42,7 +45,18 @@ def command(comparison: Comparison) -> str:
         if value is not False:
             values = [] if value is True else value if isinstance(value, tuple | list) else [value]
             words += [f"--{option.replace('_', '-')}", *map(str, values)]
-    return shlex.join(words)
+    return " ".join(map(_quoted, words))
+
+
+def _quoted(word: str) -> str:
+    """Double quotes mean the same to sh, cmd.exe and PowerShell, but for a few characters."""
+    if re.fullmatch(r"[\w+=:,./-]+", word):
+        return word
+    if not re.search(r'["$`!]|\\(\\|$)', word):
+        return f'"{word}"'
+    if sys.platform == "win32":
+        return list2cmdline([word])
+    return shlex.quote(word)
 
 
 def comparison_code(comparison: Comparison) -> str:

@@ -31,7 +31,7 @@ def parts(pair: Evidence) -> list[Step]:
             colors[1],
         ),
         Step(
-            "Their average, at most 1",
+            "Their average (1 is the highest)",
             f"{pair.similarity:.3f}",
             0,
             abs(pair.similarity),

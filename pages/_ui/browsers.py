@@ -14,6 +14,7 @@ import pyarrow as pa
 import streamlit as st
 from streamlit import runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.state.common import is_element_id
 
 from pages._ui.visit import Visit
 
@@ -63,7 +64,8 @@ def drop_old_widgets() -> None:
     if context := get_script_run_ctx():
         known = context.session_state._state._new_widget_state.widget_metadata
         for widget in set(known) - context.shared.widget_ids_this_run.snapshot():
-            del known[widget]
+            if is_element_id(widget):  # The others are a component's events.
+                del known[widget]
 
 
 @cache

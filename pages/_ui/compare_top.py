@@ -23,8 +23,8 @@ STAGES = (
     "Combining both sides",
 )
 ASKS = {
-    "item": "Goes by what you made of similar items.",
-    "user": "Goes by what similar people made of it.",
+    "item": "Goes by similar items that you know.",
+    "user": "Goes by people who are like you.",
 }
 
 
@@ -51,8 +51,7 @@ def scores(lab: Lab, comparison: Comparison) -> None:
     if metric is RMSE:
         term = f"{lab.ratings.unit} off (RMSE)"
         meaning = (
-            "How far a guess typically lands from the true rating: RMSE = √mean((guess − "
-            "rating)²). Lower is better."
+            "How far a guess typically lands from the true rating: RMSE = √mean((guess − rating)²)."
         )
     with st.container(horizontal=True, wrap=False):
         for side, result in zip(lab.sides, comparison.pair, strict=True):
@@ -60,7 +59,7 @@ def scores(lab: Lab, comparison: Comparison) -> None:
             with st.container(border=True, gap="xxsmall", height="stretch"):
                 shown = "None" if isnan(score) else f"{score:.3f}"
                 st.metric(heading(result.spec), shown, delta_description=term, help=meaning)
-                st.caption(ASKS[side])
+                st.caption(f"{'Lower' if metric is RMSE else 'Higher'} is better. {ASKS[side]}")
     if len(lab.specs) == 1:  # The chosen method has no side, and the two above are its parts.
         with busy("Combining both sides"):
             score = experiment.result(lab.specs[0], lists=metric is not RMSE).on(metric).overall

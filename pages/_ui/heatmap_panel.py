@@ -30,7 +30,7 @@ def draw(lab: Lab, center: str) -> None:
         hint = "A second heatmap of the same rows under a plain measure, with no shrinkage."
         choice(
             st.selectbox,
-            "Beside it",
+            "Compare with",
             "beside",
             **menu(others, placeholder="Nothing", help=hint, width=190, filter_mode=None),
         )

@@ -135,7 +135,10 @@ class Lists:
 
     def _difference(self, rows: Mapping[Spec, dict[str, str]], length: int) -> str:
         if self.who == ():
-            return "Until you begin, this is what anyone with no history gets."
+            return (
+                "Until you begin, this is what anyone with no history gets: what the most people "
+                "like."
+            )
         spec, instead = list(rows.items())[-1]
         if len(rows) == 1 or spec.side is None:
             return "Choose a title to see why it is here."

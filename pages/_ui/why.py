@@ -82,7 +82,9 @@ def _why_listed(lab: Lab, who: Who, spec: Spec, receipt: Explanation, ranks: lis
             because = f"{people} with a similar taste {verb} it"
         elif spec.side is None:
             because = "of similar titles and similar people"
-        st.markdown(f"**Number {ranks[0]} on the {name} list**, because {because}. Most of all:")
+        st.markdown(
+            f"**Number {ranks[0]} on the {name} list**, because {because}. These weigh most:"
+        )
         most = lifting.groupby("side").head(4 // lifting["side"].nunique())
         bars(receipts.backer_steps(most), "What lifts it most")
 
@@ -94,7 +96,10 @@ def _likely(lab: Lab, who: Who, item: str, specs: list[Spec], ranged: bool) -> N
         lines.append(f"{heading(spec)}: {for_markdown(rating)}")
     st.markdown("  \n".join(lines))
     if ranged:
-        st.caption(entries.why_no_range(lab.model()) or "Such a range holds 8 times in 10.")
+        st.caption(
+            entries.why_no_range(lab.model())
+            or "The real rating falls in such a range 8 times in 10."
+        )
 
 
 def _arithmetic(lab: Lab, spec: Spec, receipt: Explanation) -> None:

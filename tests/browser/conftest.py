@@ -5,7 +5,7 @@ import pytest
 from benchmarks.browsing import NoBrowserError, Visitor, chromium, dashboard
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def browser():
     try:
         with chromium() as launched:
@@ -16,7 +16,7 @@ def browser():
         pytest.skip(str(error))
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def server():
     with dashboard() as started:
         yield started
@@ -29,7 +29,7 @@ def visit(browser, request):
 
     def open_page(path="", url=None, **options):
         visitors.append(Visitor(browser, url or request.getfixturevalue("server").url, **options))
-        visitors[-1].page.set_default_timeout(40_000)
+        visitors[-1].page.set_default_timeout(90_000)
         visitors[-1].open(path)
         return visitors[-1]
 

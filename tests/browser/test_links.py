@@ -49,7 +49,7 @@ def test_a_link_straight_to_a_page_works_on_a_fresh_server(visit):
     command = [sys.executable, "-m", "streamlit", "run", str(ROOT / "app.py")]
     with dashboard(command, "--server.port") as fresh:
         for page in reversed(PAGES):  # Until app.py has run, each is a first page.
-            you = visit(f"{page}?model=user:knn", fresh.url)
+            you = visit(f"{page}?model=user:knn&min_per_item=150", fresh.url)
             assert you.main.locator("h1").count() == 1
             current = you.page.get_by_test_id("stSidebarNav").locator("[aria-current=page]")
             assert page == "compare" or PAGES[page][0] in current.inner_text()

@@ -27,8 +27,8 @@ def watch(kind, is_upload):
         if is_upload(self):
             alive.append(weakref.ref(self))
     kind.__init__ = init
-watch(File, lambda file: file.name == "plain.csv")
-watch(Ratings, lambda ratings: ratings.n_users < 13 and "101" in ratings.user_ids)
+watch(File, lambda file: file.name == "secret.csv")
+watch(Ratings, lambda ratings: "secret" in ratings.user_ids)
 
 def count():
     while True:
@@ -99,9 +99,12 @@ def test_downloads_go_on_finish_or_say_why_not(visit, mirror, watched):
 
 
 @pytest.mark.parametrize("how", ["remove", "leave"])
-def test_an_upload_is_really_freed(visit, watched, how):
+def test_an_upload_is_really_freed(visit, watched, how, tmp_path):
+    (path := tmp_path / "secret.csv").write_text(
+        (INPUTS / "plain.csv").read_text().replace("\n101,", "\nsecret,")
+    )
     you = visit("data", watched[0])
-    you.upload(INPUTS / "plain.csv")
+    you.upload(path)
     for page in ("Compare", "Predictions", "Data"):
         you.go(page)
     you.reload()
@@ -113,6 +116,6 @@ def test_an_upload_is_really_freed(visit, watched, how):
             sleep(0.1)
         return False
 
-    assert count_reaches(lambda count: count > 0)
+    assert count_reaches(lambda count: count > 2)
     you.button("Remove") if how == "remove" else you.page.close()
     assert count_reaches(lambda count: count == 0)

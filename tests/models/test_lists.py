@@ -10,6 +10,7 @@ from cf_core import parallel
 from cf_core.data.holdout import bestsellers
 from cf_core.models import base
 from cf_core.models.lists import precision, regression
+from cf_core.models.lists.weights import balanced
 from cf_core.reporting.notes import shortcut_notes
 from tests import dense
 from tests.samples import all_pairs, from_matrix, random_matrix, typed
@@ -79,7 +80,7 @@ def test_past_the_dense_limit_the_tail_is_learned_among_neighbors(side, share, m
     evidence += dense.regression_evidence(w, rated, side, 3, None, head, 30)
     model = cf.Learned(side, list_ridge=3).fit(from_matrix(matrix))
     assert_lists_follow(model, dense.list_scores(w, rated, evidence, (0.1, 0), known=30), rated)
-    assert ("12 most-rated of 20" if len(head) else "the 4 nearest") in shortcut_notes(model)[0]
+    assert ("12 best-known of 20" if len(head) else "the 4 nearest") in shortcut_notes(model)[0]
 
 
 def test_the_obvious_pick_is_listed_though_it_is_past_the_size_cap(side, monkeypatch):
@@ -191,3 +192,18 @@ def test_the_whole_table_of_neighbors(side):
         assert list(rows["rank"]) == [1, 2, 3]
         assert_allclose(rows["similarity"], np.sort(np.delete(block.similarity[row], row))[:-4:-1])
         assert list(rows["overlap"]) == list(block.overlap[row, rows["neighbor"]])
+
+
+@pytest.mark.parametrize(("single_from", "error"), [(2000, 1e-10), (100, 1e-4)])
+def test_the_blocked_inverse_and_its_receipts(monkeypatch, side, single_from, error):
+    monkeypatch.setattr(precision, "FEWEST_FOR_SINGLE", single_from)
+    ratings = from_matrix(random_matrix(3, 700, 601, 0.05))
+    z = balanced(ratings).apply(ratings.by_user, "user").to_scipy().toarray()
+    expected = np.linalg.inv(z.T @ z + 7 * np.eye(601))
+    found = precision.precision(ratings, 7).inverse
+    assert found.dtype == (np.float32 if single_from == 100 else np.float64)
+    assert np.abs(found - expected).max() < error * expected.max()
+    model = cf.model(f"{side}:learned,list_ridge=7").fit(ratings)
+    best = model.recommend(5).iloc[0]
+    terms = model.explain(5, best["item"]).score_terms
+    assert terms["value"].sum() == pytest.approx(best["score"], abs=error / 100)

@@ -6,9 +6,11 @@ import numpy as np
 
 from cf_core.data.arrays import Floats, Ints, Mask
 from cf_core.data.sparse import Sparse, unsigned
-from cf_core.models.kernels.compiling import kernel, signed
+from cf_core.models.kernels.compiling import kernel, signed, summing_kernel
 from cf_core.models.kernels.neighbors import SMALLEST
 from cf_core.models.kernels.selection import best
+
+STRIP = 512
 
 
 class Product(NamedTuple):
@@ -147,3 +149,29 @@ def add_product(left: Sparse, right: Sparse, out: Floats, diagonal: int) -> None
                 if columns[p] > last:
                     break
                 sums[columns[p]] += weight * values[p]
+
+
+@summing_kernel
+def times_table(lines: Sparse, table: Floats) -> Floats:
+    """lines·table, a strip of columns at a time which stays in the processor's cache."""
+    starts, rows, values, _ = lines
+    out = np.zeros((len(starts) - 1, table.shape[1]))
+    for first in range(0, table.shape[1], STRIP):
+        for line in range(len(out)):
+            sums, entry, end = (
+                out[line, first : first + STRIP],
+                signed(starts[line]),
+                starts[line + 1],
+            )
+            while entry + 4 <= end:  # Four at once, which spares three passes over the sums.
+                a, b = table[rows[entry], first:], table[rows[entry + 1], first:]
+                c, d = table[rows[entry + 2], first:], table[rows[entry + 3], first:]
+                p, q, r, s = values[entry], values[entry + 1], values[entry + 2], values[entry + 3]
+                for j in range(len(sums)):
+                    sums[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j]
+                entry += 4
+            for rest in range(entry, end):
+                a, p = table[rows[rest], first:], values[rest]
+                for j in range(len(sums)):
+                    sums[j] += p * a[j]
+    return out

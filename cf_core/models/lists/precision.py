@@ -1,7 +1,6 @@
 """The one dense inverse behind exact learned lists."""
 
 import numpy as np
-from scipy.linalg import lapack
 
 from cf_core.caching import cached
 from cf_core.data.arrays import Floats, Ints
@@ -14,6 +13,10 @@ from cf_core.parallel import in_chunks, progress, report
 
 SMALLEST_SHARE = 0.8
 LONG_HISTORY = 100
+SMALL_BLOCK = 128  # Rows, which LAPACK inverts directly.
+# Single precision is twice as quick. It is used from so many rows on, if the condition number can
+# be no larger than this, which keeps scores right to about four digits.
+FEWEST_FOR_SINGLE, WORST_CONDITION = 2000, 2e4
 BLOCK = 1_000_000  # So many ratings stay in the processor's cache.
 
 
@@ -42,26 +45,28 @@ class Precision:
         self.by_item = None
         if train.n_users < len(self.items):
             self.by_item = balanced(train).apply(train.by_item, "item")
-        gram = _gram(train).copy()
-        gram[np.diag_indices(len(gram))] += ridge
-        factor = lapack.dpotrf(gram.T, overwrite_a=True)[0]
-        self.inverse = lapack.dpotri(factor, overwrite_c=True)[0].T
-        for row in range(len(gram)):  # LAPACK fills one triangle.
-            self.inverse[:row, row] = self.inverse[row, :row]
-        self.diagonal = self._diagonal(self.by_item) if self.by_item else self.inverse.diagonal()
+        gram = _gram(train)
+        large = len(gram) >= FEWEST_FOR_SINGLE and self.by_item is None
+        single = large and gram.trace() <= WORST_CONDITION * ridge
+        self.inverse = gram.astype(np.float32 if single else float)
+        self.inverse[np.diag_indices(len(gram))] += ridge
+        _invert(self.inverse)
+        own = self._diagonal(self.by_item) if self.by_item else self.inverse.diagonal()
+        self.diagonal = own.astype(float)
 
     def times(self, lines: Sparse) -> Floats:
         """lines·P."""
         if self.by_item is None:
-            return np.asarray(lines.to_scipy() @ self.inverse)
+            return kernels.times_table(lines, self.inverse)
         mixed = (lines.to_scipy() @ self.by_item.to_scipy()).toarray() @ self.inverse
         explained = (self.by_item.to_scipy() @ mixed.T).T
         return np.asarray((lines.to_scipy().toarray() - explained) / self.ridge)
 
     def _diagonal(self, by_item: Sparse) -> Floats:
         def work(part: slice) -> Floats:
-            chunk = by_item.take(self.items[part]).to_scipy()
-            return np.asarray(chunk.multiply(chunk @ self.inverse).sum(axis=1))
+            chunk = by_item.take(self.items[part])
+            mixed = kernels.times_table(chunk, self.inverse)
+            return chunk.totals(chunk.data * mixed[chunk.owners(), chunk.indices])
 
         costs = np.full(len(self.items), len(self.inverse))
         explained = in_chunks("Learning list weights", work, costs, longest=2_000_000)
@@ -71,6 +76,36 @@ class Precision:
 @cached(2)
 def precision(train: Ratings, ridge: float) -> Precision:
     return Precision(train, ridge)
+
+
+def _invert(matrix: Floats) -> None:
+    """In place, from the lower triangle of a positive definite matrix, by Schur complements.
+
+    It is nearly all matrix products, which leave other threads free; SciPy's LAPACK does not.
+    """
+    if len(matrix) <= SMALL_BLOCK:
+        matrix[:] = np.linalg.inv(_mirrored(matrix))
+        _mirrored(matrix)
+        return
+    half = len(matrix) // 2
+    first, across, last = matrix[:half, :half], matrix[half:, :half], matrix[half:, half:]
+    _invert(first)
+    solved = across @ first
+    last -= solved @ across.T
+    _invert(last)
+    np.negative(last @ solved, out=across)
+    first -= solved.T @ across
+    _mirrored(first)
+    matrix[:half, half:] = across.T
+
+
+def _mirrored(matrix: Floats) -> Floats:
+    """Copies the lower triangle to the upper, as a receipt adds up only if the two are equal."""
+    for row in range(0, len(matrix), SMALL_BLOCK):
+        rows, before = slice(row, row + SMALL_BLOCK), slice(row)
+        matrix[before, rows] = matrix[rows, before].T
+        matrix[rows, rows] = np.tril(matrix[rows, rows]) + np.tril(matrix[rows, rows], -1).T
+    return matrix
 
 
 def _places(train: Ratings) -> Ints:
