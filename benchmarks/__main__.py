@@ -22,6 +22,7 @@ PARTS = {
     "curve": (features.curve, SMALL),
     "library": (features.library, ALL),
     "command-line": (features.command_line, [*SMALL, "32M"]),
+    "first-release": (features.first_release, SMALL),
     "shapes": (features.shapes, []),
     "browser": (in_browser.clicks, SMALL),
     "load": (in_browser.load, []),

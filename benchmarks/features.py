@@ -16,6 +16,7 @@ from benchmarks.measuring import isolated, once, peak_gb, print_columns, print_t
 from cf_core.models.warm_up import warm_up
 from pages._analysis.map import layout
 
+FIRST_RELEASE = "06eea13"
 MOST_FOR_ALL_LISTS = 2_000_000  # Past this, every user's list is timed without predicted ratings.
 
 
@@ -59,11 +60,13 @@ def library(sets: list[str]) -> None:
     print_columns("The library, in seconds (default method)", columns)
 
 
-def _run(*arguments: object, **environment: str) -> str:
+def _run(*arguments: object, folder: str | None = None, **environment: str) -> str:
+    """`folder` holds another release to run."""
+
     def job() -> float:
         command = [sys.executable, "-m", "cf_core", *map(str, arguments)]
         quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        process = subprocess.Popen(command, env=os.environ | environment, **quiet)
+        process = subprocess.Popen(command, cwd=folder, env=os.environ | environment, **quiet)
         _, status, usage = os.wait4(process.pid, 0)
         if status:
             raise RuntimeError(f"{command} failed.")
@@ -87,6 +90,10 @@ def command_line(sets: list[str]) -> None:
                 "recommend --user": ["recommend", path, "--user", user],
                 "explain": ["explain", path, "--user", user, "--item", item],
             }
+            commands["predict --range, combined"] = [
+                *commands["predict, 100 pairs"],
+                *("--range", "--model", "combined"),
+            ]
             if data not in ("10M", "32M"):
                 commands |= {
                     "compare --tune": ["compare", path, "--tune"],
@@ -94,6 +101,27 @@ def command_line(sets: list[str]) -> None:
                 }
             columns[data] = {f"`{name}`": _run(*words) for name, words in commands.items()}
     print_columns("The command line, from start to exit", columns)
+
+
+def first_release(sets: list[str]) -> None:
+    commands = [
+        "compare --json",
+        "compare --json --folds 5",
+        "compare --json --tune",
+        "recommend",
+    ]
+    with TemporaryDirectory() as folder:
+        archive = subprocess.check_output(["git", "archive", FIRST_RELEASE, "cf_core"])
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        for place in (folder, None):  # Compiles the kernels.
+            _run("compare", "lectures", folder=place)
+        rows = (
+            [data, f"`{command}`"]
+            + [_run(*command.split(), csv_path(data).resolve(), folder=f) for f in (folder, None)]
+            for data in sets
+            for command in commands
+        )
+        print_table("Beside the first release", ["data", "command", "0.1.0", "now"], rows)
 
 
 def compiling(_: list[str]) -> None:

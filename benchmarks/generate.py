@@ -18,18 +18,18 @@ SIZES = {
     "10M": (10_000_000, 70_000, 10_700),
     "32M": (32_000_000, 200_000, 85_000),
 }
-SHAPES = ("one-item-for-all", "one-user-rated-all", "two-ratings-each", "same-five-items")
+SHAPES = ("one-item-for-all", "one-user-rated-all", "two-ratings-each", "same-five-items", "dense")
 TASTES = 8
 
 
 def csv_path(name: str) -> Path:
-    """A path as it is; `movies`, `lectures`, or one of `SIZES` or `SHAPES` as a file."""
+    """A path as it is; a built-in set, or one of `SIZES` or `SHAPES` as a file."""
     if Path(name).exists():
         return Path(name)
     path = Path(gettempdir()) / "cf-lab-bench" / f"{name}.csv"
     if not path.exists():
         path.parent.mkdir(exist_ok=True)
-        frame = load(name).to_frame() if name in ("movies", "lectures") else generate(name)
+        frame = load(name).to_frame() if name in DATA_SETS else generate(name)
         csv.write_csv(
             pa.Table.from_pandas(frame),
             path.with_suffix(".part"),
@@ -56,6 +56,8 @@ def generate(name: str, seed: int = 0) -> pd.DataFrame:
         users, items = np.arange(1_000_000) // 2, random.zipf(1.2, 1_000_000) % 20_000
     elif name == "same-five-items":
         users, items = np.divmod(np.arange(350_000), 5)
+    elif name == "dense":
+        users, items = np.divmod(np.arange(9_000_000), 3000)
     else:
         users, items = _long_tailed(1_000_000, 50_000, 50_000, random)
         every, one = np.arange(50_000), np.full(50_000, 50_000)

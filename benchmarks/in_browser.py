@@ -41,10 +41,10 @@ def clicks(sets: list[str]) -> None:
 def _tour(you: Visitor) -> dict[str, float]:
     def verdict() -> None:
         you.page.goto(you.url)
-        you.page.get_by_test_id("stMetricValue").first.wait_for()
+        you.main.locator("h1").wait_for()
 
     times = {"first verdict": once(verdict)[0]}
-    times["the whole first screen"] = times["first verdict"] + once(you.settle)[0]
+    times["the whole page"] = times["first verdict"] + once(you.settle)[0]
     steps: dict[str, Callable[[], object]] = {
         "switch the side": lambda: you.side("user"),
         "switch it back": lambda: you.side("item"),

@@ -24,8 +24,9 @@ from cf_core.parallel import THREADS
 
 Job = Callable[[], Any]
 K = 40
-# The best of 11 settings (20 to 100 epochs) on a validation tenth of the training part of `movies`.
-TUNED_SVD = {"n_factors": 150, "n_epochs": 100, "lr_all": 0.005, "reg_all": 0.1, "random_state": 0}
+# On a validation tenth of the training part of `movies`, the best of 11 settings had 100 epochs.
+# This one is 0.002 behind it in half the time, so it is the harder one to outrun.
+TUNED_SVD = {"n_factors": 150, "n_epochs": 50, "lr_all": 0.005, "reg_all": 0.1, "random_state": 0}
 
 
 def ours(method: str, train: cf.Ratings, test: pd.DataFrame, side: str) -> Job:
