@@ -17,7 +17,7 @@ from benchmarks.generate import csv_path
 from benchmarks.measuring import once, print_columns, print_table
 
 VISITORS = 8
-MINUTES = 5
+MINUTES = 8
 METHODS = {
     "learned": "Learned weights",
     "knn": "Nearest neighbors",

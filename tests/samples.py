@@ -9,12 +9,13 @@ from click.testing import CliRunner
 
 import cf_core as cf
 from cf_core.cli.commands import main
-from cf_core.models.methods import SIDED_METHODS as METHODS
+from cf_core.models.methods import METHODS
 
 ROOT = Path(__file__).parent.parent
 INPUTS = ROOT / "tests" / "inputs"
 EXPECTED = json.loads((INPUTS / "expected.json").read_text(encoding="utf-8"))
-EVERY_MODEL = [f"{side}:{method}" for method in METHODS for side in ("item", "user")]
+SIDED_METHODS = {name: method for name, method in METHODS.items() if method.template.side}
+EVERY_MODEL = [f"{side}:{method}" for method in SIDED_METHODS for side in ("item", "user")]
 
 
 def typed(text):

@@ -56,4 +56,3 @@ METHODS = {
     )
 }
 DEFAULT_METHOD = METHODS["learned"]
-SIDED_METHODS = {name: method for name, method in METHODS.items() if method.template.side}

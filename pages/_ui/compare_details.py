@@ -45,8 +45,11 @@ MOST_FOR_PREDICTED_LISTS = 300_000
 
 
 def lists_are_quick(lab: Lab, specs: Iterable[Spec]) -> bool:
-    slow = any(spec.method.role in ("classic", "published") for spec in specs)
-    return not slow or len(lab.ratings) <= MOST_FOR_PREDICTED_LISTS
+    return not _list_by_prediction(specs) or len(lab.ratings) <= MOST_FOR_PREDICTED_LISTS
+
+
+def _list_by_prediction(specs: Iterable[Spec]) -> bool:
+    return any(spec.method.role in ("classic", "published") for spec in specs)
 
 
 def draw(lab: Lab, trial: Trial, comparison: Comparison) -> None:
@@ -83,7 +86,7 @@ def _evidence(lab: Lab, comparison: Comparison) -> None:
     if when_asked(
         lab,
         "Test against matrix factorization, and on the latest",
-        bool(affordable_questions(lab.ratings, asked)),
+        bool(affordable_questions(lab.ratings, asked)) and not _list_by_prediction(lab.pair),
     ):
         with busy("Testing further"):
             found = dict(comparison.follow_ups(asked))
