@@ -25,7 +25,7 @@ from cf_core.parallel import THREADS
 Job = Callable[[], Any]
 K = 40
 # On a validation tenth of the training part of `movies`, the best of 11 settings had 100 epochs.
-# This one is 0.002 behind it in half the time, so it is the harder one to outrun.
+# This one is a little worse in half the time, so it is the harder one to outrun.
 TUNED_SVD = {"n_factors": 150, "n_epochs": 50, "lr_all": 0.005, "reg_all": 0.1, "random_state": 0}
 
 
@@ -190,7 +190,7 @@ def learned(sets: list[str]) -> None:
                 result = isolated(_rate, partial(ours, "learned"), data, side)
                 yield [data, side, _cell(*result), _cell(*svd), f"{svd[0] / result[0]:.1f}×"]
 
-    headings = ["data", "side", "CF Lab", "Surprise's tuned SVD", "lead"]
+    headings = ["data", "side", "CF Lab", "Surprise's SVD", "lead"]
     print_table("`learned`, fit and predict: time, RMSE, peak memory", headings, rows())
 
 

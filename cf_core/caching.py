@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import wraps
+from inspect import unwrap
 from threading import Condition, Lock
 from time import perf_counter
 from typing import Any, TypeVar, cast
@@ -44,10 +45,13 @@ def stopwatch() -> Iterator[Stopwatch]:
         watch.own += perf_counter()
 
 
-def forget(owner: object) -> None:
-    """Drops every result that is kept for `owner`."""
+def forget(owner: object, function: Callable[..., Any] | None = None) -> None:
+    """Drops the results that are kept for `owner`: those of one cached `function`, or all."""
     with _lock:
-        _caches.pop(owner, None)
+        if function:
+            _caches.get(owner, {}).pop(unwrap(function), None)
+        else:
+            _caches.pop(owner, None)
 
 
 def cached(size: int = 1) -> Callable[[F], F]:

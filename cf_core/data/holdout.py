@@ -1,9 +1,12 @@
 """Held-out ratings, coded as their training ratings are, and how well lists find them."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from cf_core.caching import cached
+from cf_core.caching import cached, forget
 from cf_core.data.arrays import Floats, Ints, Mask
 from cf_core.data.ratings import Ratings, Side
 from cf_core.data.splitting import SEED, Fold, split
@@ -13,6 +16,7 @@ FEWEST_SAMPLED = 500
 VALIDATION_SHARE = 0.1
 FEWEST_TO_VALIDATE = 300
 VALIDATION_WORK = 1.5e8
+MOST_KEPT = 450_000  # Ratings
 
 
 class Holdout:
@@ -71,6 +75,11 @@ class Holdout:
         if not train.implicit:
             figures["duds"] = share(among(self.placed(-np.inf, DISLIKED)))
         return figures
+
+    def release(self, function: Callable[..., Any] | None = None) -> None:
+        """On large data, frees what was built on the training part: by `function`, or all."""
+        if len(self.train) > MOST_KEPT:
+            forget(self.train, function)
 
     def thinned(self, most: int, seed: int = SEED) -> "Holdout":
         """With about `most` test ratings, by whole items, as user-based work grows with those."""

@@ -21,6 +21,7 @@ from cf_core.models.queries import Queries
 from cf_core.models.settings import SETTINGS, as_list_settings, candidates, is_list_setting
 from cf_core.models.similarity import MEASURES
 from cf_core.models.spec import ModelLike, Spec
+from cf_core.models.view import transformed
 from cf_core.parallel import report
 
 ENOUGH_RATINGS = 20_000
@@ -202,6 +203,7 @@ class Tuner:
     ) -> dict[tuple[Any, ...], float]:
         model, holdout = self._fit(spec), self.holdout
         assert model.predictor_ is not None
+        holdout.release(transformed)  # Those of the settings before are as large as the ratings.
         swept = model.predictor_.sweep(Queries.of(holdout), dict(grid))
         return {
             tuple(settings.values()): scoring.errors(model.clipped(estimates), holdout).overall

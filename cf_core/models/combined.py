@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cf_core.caching import cached, forget
+from cf_core.caching import cached
 from cf_core.data.arrays import Floats
 from cf_core.data.content import has_content
 from cf_core.data.holdout import FEWEST_TO_VALIDATE, validation
@@ -29,7 +29,6 @@ from cf_core.models.similarity import Similarity
 RIDGE_STEPS = 1.6 ** np.arange(-1, 5)  # Times the usual ridge of `learned`
 USUAL_STEP = 1.6
 VALIDATION_TOLERANCE = 1e-2
-MOST_KEPT = 500_000  # With more ratings, what validation has built is freed at once.
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,8 +161,7 @@ def _chosen(train: Ratings, content: bool, timed: bool) -> Recipe:
     _, lines, weights = best_pair(both, [distances] * 2, residuals)
     parts = np.vstack([own, both[0][lines[0]], both[1][lines[1]]])
     blend = Blend.fitted(np.r_[1, 1, weights], parts, _facts(held.train, queries), excess)
-    if len(train) > MOST_KEPT:
-        forget(held.train)
+    held.release()
     ridges = {
         side: usual[side] * RIDGE_STEPS[line] for side, line in zip(SIDES, lines, strict=True)
     }

@@ -8,7 +8,6 @@ from sklearn.linear_model import GammaRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from cf_core.caching import forget
 from cf_core.data.arrays import Floats
 from cf_core.data.holdout import Holdout, validation
 from cf_core.data.ratings import Ratings
@@ -24,7 +23,6 @@ MOST_ERRORS = 40_000
 ERRORS_IN_A_BAND, MOST_BANDS = 1000, 8
 SHORT_HISTORIES = (0, 1, 3, 6, 12)
 STAND_INS = 150
-MOST_KEPT = 500_000
 
 
 class Rehearsal(Protocol):
@@ -110,8 +108,7 @@ def _errors(train: Ratings, rehearse: Rehearsal) -> Errors:
         found.append(Errors(_facts(held.train, Queries.of(held), known), known, held.actual))
         if new is not None:
             found.append(Errors(_facts(held.train, newcomers, new), new, actual))
-        if len(train) > MOST_KEPT:
-            forget(held.train)
+        held.release()
     return Errors(
         facts=np.vstack([e.facts for e in found]),
         predictions=np.concatenate([e.predictions for e in found]),
