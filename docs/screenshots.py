@@ -8,7 +8,7 @@ from benchmarks.browsing import Visitor, chromium, dashboard
 from pages._ui.shell import PAGES
 
 IMAGES = Path(__file__).parent / "images"
-FOR_THE_DOCS = {"compare": 720, "similarity": 940, "predictions": 1500}
+FOR_THE_DOCS = {"compare": 750, "similarity": 900, "predictions": 900}
 WIDTHS = {"laptop": 1366, "phone": 390}
 
 
@@ -29,7 +29,9 @@ def main(folder: Path | None) -> None:
                 capture(Visitor(browser, server.url, 1366, height), page, IMAGES / f"{page}.png")
             return
         for page, size, theme in product(PAGES, WIDTHS, ("light", "dark")):
-            you = Visitor(browser, server.url, WIDTHS[size], 2400, dark=theme == "dark")
+            you = Visitor(
+                browser, server.url, WIDTHS[size], 2400, dark=theme == "dark", touch=size == "phone"
+            )
             capture(you, page, folder / f"{page}-{size}-{theme}.png")
 
 
