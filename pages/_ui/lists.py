@@ -144,7 +144,7 @@ class Lists:
             return "Choose a title to see why it is here."
         if not instead:
             return f"{SIDE_LABELS[spec.side]} lists the same titles."
-        titles = some(shortened([self.lab.label("item", item) for item in instead], 30), 3)
+        titles = some(shortened([self.lab.label("item", item) for item in instead], 70), 2)
         agreed = max(length - len(instead), 0)
         return for_markdown(
             f"{SIDE_LABELS[spec.side]} agrees on {agreed}, and has instead: {titles}"
