@@ -74,7 +74,7 @@ with st.container(horizontal=True):
     st.metric("Filled", f"{ratings.density * 100:.3g}%", border=True, help=meaning)
 if ratings.implicit and ratings.scale[0] < ratings.scale[1]:
     st.caption(
-        "Counts matter in lists, but gently: 1,000 plays weigh about 1.8 times as much as one."
+        "Counts matter in lists, but gently: a count of 1,000 weighs about 1.8 times a count of 1."
     )
 
 if account and not account.built_in and not you.draft:

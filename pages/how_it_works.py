@@ -1,6 +1,5 @@
 """What is the arithmetic?"""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,18 +7,16 @@ import streamlit as st
 
 from pages._analysis import lesson, receipts
 from pages._analysis.formulas import formula_in_words
-from pages._ui import shell
+from pages._ui import list_lesson, shell
 from pages._ui.markdown import for_markdown
 from pages._ui.tables import bars, table
-from pages._ui.widgets import controlled, heading, menu
+from pages._ui.widgets import cell_to_follow, heading
 
 lab = shell.enter()
 state, private, spec = st.session_state, lab.private, lab.specs[0]
 is_own = lesson.fits_by_hand(lab.ratings)
 original = lesson.as_matrix(lab.ratings) if is_own else lesson.example()
 scale = lab.ratings.scale if is_own else (1.0, 5.0)
-if lab.ratings.implicit:  # The example has ratings, which a list's settings do not suit.
-    spec = replace(spec, settings=())
 
 
 def start_again() -> None:
@@ -27,6 +24,9 @@ def start_again() -> None:
 
 
 st.title("How does it work?", anchor=False)
+if lab.ratings.implicit:
+    list_lesson.draw(lab)
+    st.stop()
 source = (
     "Your ratings."
     if is_own
@@ -55,17 +55,7 @@ if not matrix.equals(original):
     left.button("Start again", on_click=start_again, icon=":material/undo:", type="tertiary")
 
 with right:
-    cells = lesson.cells(matrix)
-    cell = tuple(lab.choices.cell) if tuple(lab.choices.cell) in cells else cells[0]
-    labels = {each: " × ".join(each) for each in cells}
-    controlled(
-        st.selectbox,
-        "Cell to predict",
-        "cell",
-        cell,
-        lambda new: setattr(lab.choices, "cell", list(new)),
-        **menu(labels),
-    )
+    cell = cell_to_follow(lab, lesson.cells(matrix))
     worked = lesson.Lesson(matrix, scale, spec, *cell)
     st.metric(
         heading(spec),
@@ -79,7 +69,7 @@ with right:
                 *scale, *worked.ratings.scale
             )
         )
-    if worked.average() is None and not lab.ratings.implicit:
+    if worked.average() is None:
         use_classic = partial(setattr, lab.choices, "method", "classic")
         st.button(
             "Show the formulas that courses teach", on_click=use_classic, icon=":material/school:"

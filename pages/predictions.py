@@ -62,8 +62,8 @@ name, tab = open_tab(
     lab,
     {
         "history": f"What they {verb}",
-        "hidden": "Hidden for the test",
-        "export": "Novelty, downloads and code",
+        "hidden": "Hidden ones",
+        "export": "Novelty and files",
     },
 )
 given = "Count" if ratings.implicit else "Their rating"

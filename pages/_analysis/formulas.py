@@ -64,6 +64,12 @@ LEARNED = (
 def formula_in_words(model: Model) -> tuple[str, str]:
     """How it compares two rows, and how it gets from their similarities to a prediction."""
     settings = model.settings_
+    if model.side is None:
+        return (
+            f"{LEARNED[0]} The combined method compares the users in the same way; Learned "
+            "weights, user-based, shows that table.",
+            f"{LEARNED[1]} It does so on both sides, and adds up the two.",
+        )
     if "similarity" not in settings:
         return LEARNED
     comparing = COMPARING[settings["similarity"]]

@@ -30,6 +30,18 @@ def example() -> pd.DataFrame:
     return pd.DataFrame(ratings, users, ["Alien", "Heat", "Jaws", "Amélie", "Up", "Babe"])
 
 
+def example_choices() -> pd.DataFrame:
+    """The example as implicit data: True for a 3 or more."""
+    return example() >= 3
+
+
+def as_choices(matrix: pd.DataFrame) -> Ratings:
+    users, items = np.nonzero(matrix.to_numpy())
+    return Ratings.from_columns(
+        matrix.index[users], matrix.columns[items], np.ones(len(users)), kind="implicit"
+    )
+
+
 def fits_by_hand(ratings: Ratings) -> bool:
     return not ratings.implicit and max(ratings.n_users, ratings.n_items) <= MOST_BY_HAND
 

@@ -44,8 +44,7 @@ def layout(model: Model, rows: int = MAP_ROWS) -> pd.DataFrame:
     )
     with threadpool_limits(1):  # On a busy machine its threads take several times the work.
         points = _points(model, codes, projection.fit_transform(distances))
-    count = int(np.clip(len(codes) // 15, 1, len(GROUP_COLORS)))
-    groups = fcluster(linkage(points[["x", "y"]], "ward"), count, "maxclust")
+    groups = _groups(points[["x", "y"]].to_numpy())
     names = {group: _group_name(model, codes[groups == group]) for group in np.unique(groups)}
     return points.assign(group=[names[group] for group in groups])
 
@@ -64,6 +63,18 @@ def place_on_map(model: Model, points: pd.DataFrame, name: Any) -> pd.DataFrame:
     nearest, nudge = points.iloc[similarity.argmax()], 0.006 * np.ptp(points["x"])
     added = _points(model, code, np.array([[nearest["x"] + nudge, nearest["y"] + nudge]]))
     return pd.concat([points, added.assign(group=nearest["group"])], ignore_index=True)
+
+
+def _groups(places: Floats) -> Ints:
+    """About one for each 15 points, or more where that many lie clearly apart."""
+    from sklearn.metrics import silhouette_score
+
+    tree, most = linkage(places, "ward"), min(len(GROUP_COLORS), len(places) // 3)
+    fewest = int(np.clip(len(places) // 15, 2, len(GROUP_COLORS)))
+    cuts = [fcluster(tree, count, "maxclust") for count in range(fewest, most + 1)]
+    cuts = [cut for cut in cuts if cut.max() > 1]
+    one_group = np.ones(len(places), dtype=int)
+    return max(cuts, key=lambda cut: silhouette_score(places, cut), default=one_group)
 
 
 def _group_name(model: Model, codes: Ints) -> str:

@@ -115,7 +115,7 @@ def _breakdowns(comparison: Comparison) -> None:
         with column:
             _finding(found[name], name)
     if "users" in found:
-        st.markdown(for_markdown(f"{found['users'].sentence} The report has more breakdowns."))
+        st.markdown(for_markdown(found["users"].sentence))
 
 
 def _finding(finding: Finding, name: str) -> None:

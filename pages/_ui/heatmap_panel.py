@@ -141,7 +141,7 @@ def _evidence(lab: Lab, pair: tuple[str, str]) -> None:
             "This pair under every measure",
             {"": ".3f"},
         )
-        st.caption("Before any shrinkage.")
+        st.caption("These are the plain measures, without the method's own weighting or shrinkage.")
     with st.expander("Another pair"):
         picker(
             lab,

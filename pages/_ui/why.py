@@ -129,9 +129,15 @@ def _arithmetic(lab: Lab, spec: Spec, receipt: Explanation) -> None:
                 receipt.score_terms, "List score", 3, not lab.ratings.implicit
             )
             bars(steps, "The steps to the list score")
-        times = "" if lab.ratings.implicit else " times how far its rating was from the usual"
-        st.markdown(f"**Every term.** A neighbor adds its weight{times}.")
+        times = "how far its rating was from the usual"
+        if lab.ratings.implicit:
+            times = "how much that choice counts, which is about 1"
+        st.markdown(f"**Every term.** A neighbor adds its weight times {times}.")
         terms = receipt.terms if len(receipt.terms) else receipt.score_terms.drop(columns="rating")
         shown = terms.filter(list(TERMS)).dropna(axis="columns", how="all").rename(columns=TERMS)
-        table(shown, "Every term", {"Rating": "g", "": ".3f"}, height=320)
-        download_csv("Download the terms", receipt.table(), "terms.csv")
+        digits = 3 if len(receipt.terms) else 5  # A list score's terms are many and small.
+        table(shown, "Every term", {"Rating": "g", "": f".{digits}f"}, height=320)
+        everything = receipt.table()
+        if lab.ratings.implicit:
+            everything = everything.rename(columns={"rating": "count"})
+        download_csv("Download the terms", everything, "terms.csv")

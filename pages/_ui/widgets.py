@@ -98,6 +98,18 @@ def picker(lab: Lab, label: str, side: Side, keep: Callable[[str], object], **op
                 entry(title, f"{label} {name}", partial(pick, name))
 
 
+def cell_to_follow(lab: Lab, cells: list[tuple[str, str]]) -> tuple[str, str]:
+    """On How it works: a user and an item."""
+    cell = next((each for each in cells if list(each) == lab.choices.cell), cells[0])
+    labels = {each: " × ".join(each) for each in cells}
+
+    def keep(new: tuple[str, str]) -> None:
+        lab.choices.cell = list(new)
+
+    controlled(st.selectbox, "Cell to predict", "cell", cell, keep, **menu(labels))
+    return cell
+
+
 def entry(text: str, key: str, choose: Callable[[], None], chosen: bool = False) -> None:
     """A row that wraps and can be chosen, inside a container whose key starts with "entries"."""
     kind: Any = "secondary" if chosen else "tertiary"

@@ -79,7 +79,7 @@ def test_each_entry_opens_its_own_explanation(visit, movies):
             explanation(you).locator("h3").inner_text().replace("\u2060", "")
             == titles(you, number)[0]
         )
-    you.tab("Novelty, downloads and code")
+    you.tab("Novelty and files")
     everyone = pd.read_csv(io.BytesIO(you.download("Every user's list")))
     assert list(everyone.query("user == 15")["title"]) == titles(you)
     you.go("Try it")
@@ -106,6 +106,6 @@ def test_a_swipe_over_a_chart_scrolls_the_page(visit):
     you.page.wait_for_timeout(1000)  # A tap would only stop the page from gliding on.
     you.go("Predictions")
     expect(you.page.get_by_test_id("stSidebarNav")).not_to_be_in_viewport()
-    you.tab("Hidden for the test")
+    you.tab("Hidden ones")
     heading = you.main.get_by_role("columnheader", name="User-based").bounding_box()
     assert heading["x"] + heading["width"] <= 390

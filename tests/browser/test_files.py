@@ -108,7 +108,7 @@ def test_titles_that_look_like_markup_show_as_typed(visit, tmp_path):
         == 0
     )
     you.go("Predictions")
-    you.tab("Novelty, downloads and code")
+    you.tab("Novelty and files")
     lists = you.download("Every user's list").decode("utf-8-sig")
     assert ",'=1+1," in lists and ",=" not in lists and ",-273," in lists
     assert not [url for url in you.requests if "x.png" in url]

@@ -21,7 +21,7 @@ def test_a_link_shows_a_colleague_the_same_screen(visit):
     you.choose("Method", "Learned weights")
     you.go("Predictions")
     you.find("Another user", "77")
-    you.tab("Hidden for the test")
+    you.tab("Hidden ones")
     colleague = visit(you.page.url.removeprefix(you.url + "/"))
     assert colleague.text == you.text
     colleague.choose("Method", "Nearest neighbors")

@@ -9,7 +9,7 @@ from pages._analysis.lesson import Lesson, example
 from pages._analysis.map import layout, place_on_map
 from pages._analysis.receipts import waterfall
 from pages._analysis.search import search
-from tests.samples import from_matrix, typed
+from tests.samples import from_matrix, random_matrix, typed
 
 
 def test_the_heatmap_puts_clusters_together():
@@ -110,3 +110,12 @@ def test_the_lesson_keeps_what_was_typed_and_says_who_is_left_out():
         "Left out: did not rate Jaws",
         "Left out: the similarity is not above 0",
     ]
+
+
+def test_each_separate_taste_has_its_own_color_on_the_map():
+    tastes = np.arange(60) // 12
+    chosen = (np.arange(200)[:, None] % 5 == tastes) & (random_matrix(0, 200, 60, 0.6) > 0)
+    ratings = from_matrix(np.where(chosen, 1, np.nan), "implicit")
+    points = layout(cf.model("item:learned").fit(ratings))
+    pairs = set(zip(tastes[points["id"].astype(int)], points["group"], strict=True))
+    assert len(pairs) == points["group"].nunique() == 5

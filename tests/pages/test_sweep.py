@@ -55,10 +55,7 @@ def visit_everything(upload=None, methods=(), **link):
             assert is_true_of(data, plain(note.value)), (note.value, screen)
         assert choices(app).method == screen[0]
         assert "nan" not in words(app).split(), screen
-        if data.implicit and page not in (
-            "how_it_works",
-            "data",
-        ):  # Those quote an example or a file.
+        if data.implicit and page != "data":  # That page quotes the file.
             assert re.findall(r".*\b(?:[Rr]atings?|[Rr]ated?)\b.*", words(app)) == [], screen
 
 
