@@ -1,7 +1,7 @@
 """Cases small enough to check by hand, from faults that people have met in other libraries."""
 
-import gc
 import pickle
+import sys
 import tracemalloc
 
 import numpy as np
@@ -215,8 +215,9 @@ def test_a_generous_user_s_list_is_not_in_id_order():
 
 def test_the_warm_up_leaves_nothing_to_compile():
     def compiled():
-        kernels = [item for item in gc.get_objects() if isinstance(item, Dispatcher)]
-        return sum(len(k.signatures) for k in kernels if k.__module__.startswith("cf_core"))
+        modules = [module for name, module in sys.modules.items() if name.startswith("cf_core")]
+        kernels = {k for m in modules for k in vars(m).values() if isinstance(k, Dispatcher)}
+        return sum(len(kernel.signatures) for kernel in kernels)
 
     warm_up()
     before = compiled()
