@@ -151,7 +151,8 @@ def reading(sets: list[str]) -> None:
 
 def _curve(data: str) -> tuple[float, float]:
     warm_up()
-    ratings, models = cf.read_ratings(csv_path(data)), ["item:knn", "user:knn"]
+    ratings = cf.read_ratings(csv_path(data))
+    models = ["item:knn", "user:knn"]
 
     def curves() -> object:
         tuner = cf.Experiment(ratings).tuner()

@@ -53,7 +53,8 @@ def generate(name: str, seed: int = 0) -> pd.DataFrame:
     if name in SIZES:
         users, items = _long_tailed(*SIZES[name], random)
     elif name == "two-ratings-each":
-        users, items = np.arange(1_000_000) // 2, random.zipf(1.2, 1_000_000) % 20_000
+        users = np.arange(1_000_000) // 2
+        items = random.zipf(1.2, 1_000_000) % 20_000
     elif name == "same-five-items":
         users, items = np.divmod(np.arange(350_000), 5)
     elif name == "dense":

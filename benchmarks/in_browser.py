@@ -107,7 +107,9 @@ def _visit(url: str, number: int, folder: str, end: float) -> tuple[int, int]:
             you.upload(path)
         you.go("Compare")
         you.press(you.page.get_by_text("Settings", exact=True))
-        experiment, method, regs = cf.Experiment(ratings), "learned", dict.fromkeys(METHODS, 5)
+        experiment = cf.Experiment(ratings)
+        method = "learned"
+        regs = dict.fromkeys(METHODS, 5)
         while time.time() < end:
             method = choose([name for name in METHODS if name != method])
             you.choose("Method", METHODS[method])

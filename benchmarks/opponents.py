@@ -52,7 +52,8 @@ def als_quality(experiment: cf.Experiment, settings: dict[str, Any]) -> float:
 
     train = experiment.folds[0].train
     rated, liked = csr_matrix(train.matrix), csr_matrix(train.matrix)
-    rated.data[:], liked.data = 1, weights(train).of(train.values).clip(min=0)
+    rated.data[:] = 1
+    liked.data = weights(train).of(train.values).clip(min=0)
     liked.eliminate_zeros()
     with threadpool_limits(1, "blas"):
         model = AlternatingLeastSquares(**settings)
@@ -73,7 +74,8 @@ def _figures(data: str) -> list[object]:
     warnings.simplefilter("ignore")
     train, test = cf.split(open_set(data))
     inner, checked = cf.split(train, 0.1)
-    trial, final = cf.Experiment(inner, checked), cf.Experiment(train, test)
+    trial = cf.Experiment(inner, checked)
+    final = cf.Experiment(train, test)
     ours = final.result("mf")
     als = als_quality(final, max(ALS_SETTINGS, key=lambda each: als_quality(trial, each)))
     errors = ["", ""]
@@ -94,7 +96,8 @@ def _myfm(data: str) -> tuple[float, float]:
     from myfm import MyFMRegressor, RelationBlock
 
     train, test = cf.split(open_set(data))
-    started, held = perf_counter(), Holdout(Fold(train, test), test.user_ids)
+    started = perf_counter()
+    held = Holdout(Fold(train, test), test.user_ids)
     blocks = {side: _block(train, side) for side in SIDES}
     codes = [
         {"user": train.users, "item": train.items},
@@ -107,7 +110,8 @@ def _myfm(data: str) -> tuple[float, float]:
         [RelationBlock(part[s].tolist(), csr_matrix(hstack(blocks[s]))) for s in SIDES]
         for part in codes
     ]
-    groups, days = [piece.shape[1] for side in SIDES for piece in blocks[side]], [None, None]
+    groups = [piece.shape[1] for side in SIDES for piece in blocks[side]]
+    days = [None, None]
     if train.times is not None and test.times is not None:
         encoder = OneHotEncoder(handle_unknown="ignore").fit(train.times[:, None] // DAY)
         days = [encoder.transform(times[:, None] // DAY) for times in (train.times, test.times)]

@@ -89,7 +89,8 @@ def lenskit(train: cf.Ratings, test: pd.DataFrame, side: str) -> Job:
     def numbered(frame: pd.DataFrame) -> pd.DataFrame:
         return frame.iloc[:, :3].astype(dict.fromkeys(ids, int)).rename(columns=ids)
 
-    data, pairs = from_interactions_df(numbered(train.to_frame())), numbered(test).iloc[:, :2]
+    data = from_interactions_df(numbered(train.to_frame()))
+    pairs = numbered(test).iloc[:, :2]
 
     def job() -> Any:
         pipeline = predict_pipeline(

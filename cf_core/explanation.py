@@ -178,7 +178,8 @@ def _table(train: Ratings, terms: Terms, total: float) -> pd.DataFrame:
         }
         parts.append(pd.DataFrame(columns))
     table = pd.concat(parts, ignore_index=True).reindex(columns=COLUMNS)
-    kinds, sizes = table["kind"].to_numpy(), np.abs(table["value"].to_numpy())
+    kinds = table["kind"].to_numpy()
+    sizes = np.abs(table["value"].to_numpy())
     places = np.select([kinds == "start", kinds == "clip"], [-np.inf, np.inf], -sizes)
     return table.iloc[np.argsort(places, kind="stable")].reset_index(drop=True)
 
@@ -219,7 +220,8 @@ def _rating_sentence(
 def _score_sentence(terms: pd.DataFrame, they: str, implicit: bool) -> str:
     near = terms[terms["kind"] == "neighbor"]
     liked = near["deviation"] > 0
-    backers, against = near[liked & (near["value"] > 0)], near[near["value"] < 0]
+    backers = near[liked & (near["value"] > 0)]
+    against = near[near["value"] < 0]
     if near["value"].sum() > 0 and len(backers):
         side = backers["side"].iloc[0]
         named = " and ".join(backers.loc[backers["side"] == side, "label"].head(2))

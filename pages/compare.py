@@ -15,12 +15,15 @@ MOST_FOR_RIVALS = 500_000
 lab = shell.enter()
 upload.read_draft(lab.visit)
 trial = split_controls.trial_or_stop(lab)
-experiment, with_lists = trial.experiment, compare_details.lists_are_quick(lab, lab.pair)
+experiment = trial.experiment
+with_lists = compare_details.lists_are_quick(lab, lab.pair)
 
 headline, advice = st.empty(), st.container(key="advice").empty()
 compare_top.data_warnings(lab)
 left, right = st.columns(2, gap="large")
-worth, picture, waiting = right.empty(), right.empty(), right.container()
+worth = right.empty()
+picture = right.empty()
+waiting = right.container()
 with left, busy("Testing both sides"):
     comparison = trial.compare(lab.pair, lists=False)
 with left:

@@ -20,7 +20,8 @@ scale = lab.ratings.scale if is_own else (1.0, 5.0)
 
 
 def start_again() -> None:
-    private.sheets, state["matrix resets"] = {}, state.get("matrix resets", 0) + 1
+    private.sheets = {}
+    state["matrix resets"] = state.get("matrix resets", 0) + 1
 
 
 st.title("How does it work?", anchor=False)
@@ -38,7 +39,8 @@ st.markdown(
 )
 
 # The editor forgets its edits when the page is left, so it starts again from the last matrix.
-editor, edited = f"matrix {lab.workspace.key} {state.get('matrix resets', 0)}", lab.workspace.key
+editor = f"matrix {lab.workspace.key} {state.get('matrix resets', 0)}"
+edited = lab.workspace.key
 if editor not in state or editor not in private.sheets:
     private.sheets = {editor: private.sheets.get(edited, original)}
 left, right = st.columns([3, 2], gap="medium")

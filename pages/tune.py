@@ -14,7 +14,8 @@ from pages._ui.markdown import for_markdown
 from pages._ui.widgets import busy, chart, download_csv, heading, open_tab, show_code, stages
 
 lab = shell.enter()
-noun, in_use = lab.ratings.noun, dict(zip(lab.sides, lab.pair, strict=True))
+noun = lab.ratings.noun
+in_use = dict(zip(lab.sides, lab.pair, strict=True))
 st.title("Which settings are best?", anchor=False)
 trial = split_controls.trial_or_stop(lab)
 with busy("Setting some aside for validation"):
@@ -91,7 +92,8 @@ with tab:
             "is better."
         )
     else:
-        proposals, columns = st.container(), st.columns(len(shown), border=True)
+        proposals = st.container()
+        columns = st.columns(len(shown), border=True)
         slots = {setting: column.empty() for setting, column in zip(shown, columns, strict=True)}
         # The first curve comes at once. After the search, all pass through the proposed settings.
         for stage in stages(trial, (name, lab.pair), 2):

@@ -38,8 +38,6 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 tune_option = click.option(
     "--tune", is_flag=True, help="Pick settings on a part of the training ratings."
 )
-
-
 spreadsheet_option = click.option(
     "--spreadsheet",
     is_flag=True,

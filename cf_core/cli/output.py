@@ -19,7 +19,8 @@ ID_COLUMNS = ("user", "item", "neighbor")
 
 def print_text(text: str) -> None:
     """As UTF-8, whatever the console's own encoding, and all of it or an error."""
-    stream, rest = sys.stdout.buffer, memoryview((text.removesuffix("\n") + "\n").encode())
+    stream = sys.stdout.buffer
+    rest = memoryview((text.removesuffix("\n") + "\n").encode())
     try:
         while rest:  # An unbuffered stream may take only a part.
             rest = rest[stream.write(rest) or 0 :]

@@ -102,7 +102,9 @@ class Account:
 
     def without_folders(self) -> "Account":
         """For showing to others, who need not know where the files lie."""
-        name, options, decisions = Path(self.name).resolve().name, self.options, self.plan.decisions
+        name = Path(self.name).resolve().name
+        options = self.options
+        decisions = self.plan.decisions
         if path := options.get("items"):
             options = options | {"items": Path(path).name}
             decisions = tuple(

@@ -30,7 +30,8 @@ def genre_shares(ratings: Ratings) -> pd.DataFrame:
 
     The columns are the commonest genres that at least two items share.
     """
-    found, height = split_genres(_column(ratings, "genres")), len(all_items(ratings)) + 1
+    found = split_genres(_column(ratings, "genres"))
+    height = len(all_items(ratings)) + 1
     counts = found.value_counts().sort_index().sort_values(ascending=False, kind="stable")
     names = counts.index[counts > 1][: min(MOST_GENRES, MOST_CELLS // height)]
     found = found[found.isin(names)]

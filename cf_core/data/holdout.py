@@ -119,7 +119,8 @@ def list_metrics(hits: Mask, relevant: Ints) -> pd.DataFrame:
     """Precision, recall and nDCG (binary gains) for each line of hits, best rank first."""
     top = hits.shape[1]
     discounts = 1 / np.log2(np.arange(top) + 2)
-    ideal, found = np.cumsum(discounts)[np.minimum(relevant, top) - 1], hits.sum(axis=1)
+    ideal = np.cumsum(discounts)[np.minimum(relevant, top) - 1]
+    found = hits.sum(axis=1)
     columns = {
         "precision": found / top,
         "recall": found / relevant,

@@ -280,7 +280,8 @@ def assemble(
         pairs += item_codes
         order, last = _pair_order(pairs, times)
         del pairs
-        winners, replaced = order if last.all() else order[last], np.sort(order[~last])
+        winners = order if last.all() else order[last]
+        replaced = np.sort(order[~last])
         columns = list(each(lambda column: column.take(winners), columns))
         if kind == "implicit":
             columns[2] = np.add.reduceat(values[order], np.flatnonzero(np.r_[True, last[:-1]]))

@@ -57,5 +57,6 @@ def in_seconds(numbers: Floats) -> Floats:
     if lowest >= 20_000 and highest < 60_000:
         return (numbers - SERIAL_OF_1970) * DAY
     while highest > 1e11:  # Milliseconds, or finer; a merged file may have several units.
-        numbers, highest = np.where(numbers > 1e11, numbers / 1000, numbers), highest / 1000
+        numbers = np.where(numbers > 1e11, numbers / 1000, numbers)
+        highest = highest / 1000
     return numbers

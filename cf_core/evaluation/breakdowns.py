@@ -93,7 +93,8 @@ def _count_groups(counts: Ints) -> pd.Categorical:
     """Round ranges; each holds at least a tenth of the counts (0 stands alone)."""
     edges = [0, 1]
     for edge in COUNT_EDGES:
-        inside, beyond = (counts >= edges[-1]) & (counts < edge), counts >= edge
+        inside = (counts >= edges[-1]) & (counts < edge)
+        beyond = counts >= edge
         if min(inside.sum(), beyond.sum()) >= max(len(counts) / 10, 1):
             edges.append(int(edge))
     labels = [f"{a:,}" if b - a == 1 else f"{a:,}–{b - 1:,}" for a, b in pairwise(edges)]

@@ -43,7 +43,8 @@ def newcomers(experiment: Evaluator, specs: list[Spec]) -> Iterator[Point]:
     The same people and the same test ratings serve at every step. Which ratings come first is
     random, or by time under a split by time.
     """
-    ratings, random = experiment.ratings, np.random.default_rng(experiment.seed)
+    ratings = experiment.ratings
+    random = np.random.default_rng(experiment.seed)
     counts = ratings.by_user.counts
     enough = max(FEWEST_USERS, min(ratings.n_users // 20, 100))
     longest = max((n for n in HISTORIES if np.sum(counts >= n + 3) >= enough), default=0)
@@ -86,7 +87,8 @@ def more_data(experiment: Evaluator, specs: list[Spec]) -> Iterator[Point]:
         report("Training on less", done / len(SHARES))
         part = train if share == 1 else train.subset(places < share)
         fewer = Holdout(Fold(part, holdout.test), holdout.scored)
-        codes, rated = part.item_ids.get_indexer(train.item_ids), train.by_user.take(users)
+        codes = part.item_ids.get_indexer(train.item_ids)
+        rated = train.by_user.take(users)
         seen = rated._replace(indices=codes[rated.indices].astype(np.uint32)).where(
             codes[rated.indices] >= 0
         )

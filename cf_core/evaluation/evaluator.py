@@ -68,7 +68,8 @@ class Evaluator:
     @cached()
     def widened(self) -> Self:
         """The same split with all its users or, on very large data, four times as many."""
-        wider, affordable = copy(self), len(self.folds[0].train) <= MOST_FOR_ALL_USERS
+        wider = copy(self)
+        affordable = len(self.folds[0].train) <= MOST_FOR_ALL_USERS
         wider._sample(len(self.test_users) if affordable else 4 * len(self.scored))
         return wider
 
@@ -91,7 +92,8 @@ class Evaluator:
         spec, folds = Spec.of(model), range(len(self.folds))
         specs = tuple(self._tuned(spec, fold, lists) if tune else spec for fold in folds)
         fitted = [self.fitted(spec, fold) for fold, spec in enumerate(specs)]
-        rates, ranks = scoring.predicts_ratings(fitted[0]), scoring.makes_lists(fitted[0])
+        rates = scoring.predicts_ratings(fitted[0])
+        ranks = scoring.makes_lists(fitted[0])
         if not (rates or ranks):
             raise InputError(f"{spec} neither predicts ratings nor makes lists.")
         figures = self._error_figures(specs) if rates else {}

@@ -45,14 +45,16 @@ class Gap:
     @property
     def settled_early(self) -> bool:
         """Whether more users could hardly change the outcome."""
-        size, reach = abs(self.difference), EARLY_STRETCH * (self.high - self.low) / 2
+        size = abs(self.difference)
+        reach = EARLY_STRETCH * (self.high - self.low) / 2
         return size + reach < self.matters or (size > reach and size > self.matters)
 
 
 def paired_gap(first: Scores, second: Scores) -> Gap:
     """Users are what is resampled, since one user's errors are not independent."""
     metric, difference = first.metric, first.overall - second.overall
-    (totals_first, counts), (totals_second, _) = first.by_user(), second.by_user()
+    totals_first, counts = first.by_user()
+    totals_second, _ = second.by_user()
     low = high = np.nan
     if len(counts) > MOST_RESAMPLED:
         reach = 1.96 * standard_error(first, second)

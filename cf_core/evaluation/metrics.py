@@ -56,10 +56,8 @@ class Scores:
 
     @staticmethod
     def joined(folds: "list[Scores]") -> "Scores":
-        values, users = (
-            np.concatenate([f.values for f in folds]),
-            np.concatenate([f.users for f in folds]),
-        )
+        values = np.concatenate([f.values for f in folds])
+        users = np.concatenate([f.users for f in folds])
         return Scores(
             folds[0].metric, values, users, tuple(accumulate(len(f.values) for f in folds))
         )

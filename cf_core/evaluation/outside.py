@@ -67,10 +67,12 @@ class Outside(Model):
         wanted = train.user_ids[users]
         lacking = wanted[~wanted.isin(table["user"])]
         _refuse(self.lists, lacking, "lacks", "list", "Make one for every user in the test file.")
-        lines, items = wanted.get_indexer(table["user"]), train.item_ids.get_indexer(table["item"])
+        lines = wanted.get_indexer(table["user"])
+        items = train.item_ids.get_indexer(table["item"])
         if (items < 0).all():
             raise InputError(f"No item in {name_of(self.lists)} is in the training data.")
-        lists, kept = np.full((len(users), top), -1), (lines >= 0) & (places < top).to_numpy()
+        lists = np.full((len(users), top), -1)
+        kept = (lines >= 0) & (places < top).to_numpy()
         lists[lines[kept], places.to_numpy(dtype=int)[kept]] = items[kept]
         return lists
 

@@ -136,7 +136,8 @@ class Scoreboard:
             raise InputError(
                 "One of the two predicts no ratings and the other has no lists to judge."
             )
-        self.duel, self.list_duel = next(iter(duels.values())), duels.get(experiment.list_metric)
+        self.duel = next(iter(duels.values()))
+        self.list_duel = duels.get(experiment.list_metric)
 
     def _finalists(self, metric: Metric, chosen: Pair | None) -> Pair | None:
         """The two best, in the order asked; yardsticks only to fill up.

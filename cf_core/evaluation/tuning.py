@@ -38,7 +38,8 @@ class Tuner:
                 f"training part, and there are {len(train)}."
             )
         self._for_lists = validation(train, seed)
-        self.holdout, self.implicit = self._for_lists.thinned(ENOUGH_RATINGS, seed), train.implicit
+        self.holdout = self._for_lists.thinned(ENOUGH_RATINGS, seed)
+        self.implicit = train.implicit
         self.top, self.metric = top, ndcg(top) if train.implicit else RMSE
 
     def metric_of(self, setting: str) -> Metric:
@@ -73,7 +74,8 @@ class Tuner:
 
     def grid(self, model: ModelLike) -> pd.DataFrame:
         """The score of each similarity (rows) with each center, at its best k and damping."""
-        spec, scores = self._spec(model), pd.DataFrame(np.nan, list(MEASURES), list(CENTERS))
+        spec = self._spec(model)
+        scores = pd.DataFrame(np.nan, list(MEASURES), list(CENTERS))
         for done, similarity in enumerate(MEASURES):
             report("Trying each similarity", done / len(MEASURES))
             for center in CENTERS:
@@ -99,10 +101,8 @@ class Tuner:
             return {name: searched[name] for name in judged if name not in fixed}
 
         free = [name for name in space() if name in self._swept_values(spec)]
-        spec, done = (
-            self._if_better(self._with_best_swept(spec, free), spec, self.metric),
-            list(free),
-        )
+        spec = self._if_better(self._with_best_swept(spec, free), spec, self.metric)
+        done = list(free)
         while pending := [name for name in space() if name not in done]:
             report(f"Tuning {start}", len(done) / (len(done) + len(pending)))
             name, metric = pending[0], self.metric_of(pending[0])
@@ -143,7 +143,8 @@ class Tuner:
         if not isinstance(present, int | float):
             return min([spec, *map(tried, values)], key=loss)
         values = sorted({present, *values}, key=lambda value: np.inf if value == "all" else value)
-        above, below = values[values.index(present) + 1 :], values[: values.index(present)][::-1]
+        above = values[values.index(present) + 1 :]
+        below = values[: values.index(present)][::-1]
 
         def downhill(direction: list[Any]) -> Spec:
             best = spec

@@ -111,10 +111,8 @@ def dot_plot(comparison: Scoreboard) -> go.Figure:
                 "hovertemplate": f"{for_plotly(result.label)}<extra></extra>",
             }
         )
-    title, better = (
-        score_title(comparison, metric),
-        "higher" if metric.higher_is_better else "lower",
-    )
+    title = score_title(comparison, metric)
+    better = "higher" if metric.higher_is_better else "lower"
     ticks = [
         "<br>".join(map(for_plotly, wrap(name, 16, break_long_words=False))) for name in methods
     ]
@@ -129,7 +127,8 @@ def dot_plot(comparison: Scoreboard) -> go.Figure:
         showlegend=True,
     )
     for result in lines:
-        x, anchor = values[result], "left" if result.model == "mean" else "right"
+        x = values[result]
+        anchor = "left" if result.model == "mean" else "right"
         chart.add_vline(x, line={"color": GRAY, "width": 1.5, "dash": "dot"})
         label: dict[str, Any] = {
             "text": f"{result.label}<br>{x:.3f}",

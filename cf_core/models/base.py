@@ -125,10 +125,8 @@ class Model(BaseEstimator):
         self, n: int = 10, predictions: bool = True, among: Iterable[Any] | None = None
     ) -> Iterator[pd.DataFrame]:
         """`recommend_all` for some users at a time: the first come soon, and memory is bounded."""
-        everyone, among = (
-            Users(np.arange(self._train.n_users)),
-            None if among is None else list(among),
-        )
+        everyone = Users(np.arange(self._train.n_users))
+        among = None if among is None else list(among)
         start, rows = 0, FIRST_PART
         while start < len(everyone):
             size = max(rows // at_least_one(n), 1)
@@ -228,7 +226,8 @@ class Model(BaseEstimator):
                 raise InputError("`among` takes item ids, and none of these is a known one.")
         top = top_items(train, self._list_maker, users, at_least_one(n), allowed)
         lines, ranks = np.nonzero(top.items >= 0)
-        listed, scores = Queries(users[lines], top.items[lines, ranks]), top.scores[lines, ranks]
+        listed = Queries(users[lines], top.items[lines, ranks])
+        scores = top.scores[lines, ranks]
         predicted = np.full(len(listed), np.nan)
         if predictions and self.predictor_:
             predicted = self.clipped(self.predictor_.predict(listed)).ratings

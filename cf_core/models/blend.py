@@ -60,7 +60,9 @@ def best_pair(
     A side has a line for each ridge, whose log lies at a distance from the usual one's.
     """
     lines, usual = np.vstack(offsets), USUAL_WEIGHTS[2 : 2 + len(offsets)]
-    gram, sums, noise = lines @ lines.T, lines @ residuals, float(residuals.var()) or 1.0
+    gram = lines @ lines.T
+    sums = lines @ residuals
+    noise = float(residuals.var()) or 1.0
     starts = np.cumsum([0, *map(len, offsets)])[:-1]
     penalty, options = noise / WEIGHT_SPREAD**2, []
     for chosen in product(*(range(len(side)) for side in offsets)):

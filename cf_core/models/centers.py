@@ -93,7 +93,8 @@ def biases(train: Ratings, reg_user: float, reg_item: float) -> Center:
     raters = rated.T
     user_excess = (users.means() - train.mean) * users.counts
     item_excess = (items.means() - train.mean) * items.counts
-    user_support, item_support = users.counts + reg_user, items.counts + reg_item
+    user_support = users.counts + reg_user
+    item_support = items.counts + reg_item
     user = np.zeros(train.n_users)
     for _ in range(SWEEPS):
         item = (item_excess - raters @ user) / item_support

@@ -49,7 +49,9 @@ class Loss(NamedTuple):
         rank = own.shape[1]
         if self.all_pairs:  # In the basis of its eigenvectors, YᵀY is a diagonal.
             spread, basis = np.linalg.eigh(others.T @ others)
-            own, others, weights = own @ basis, others @ basis, lines.data - np.sign(lines.data)
+            own = own @ basis
+            others = others @ basis
+            weights = lines.data - np.sign(lines.data)
         else:
             weights = np.ones(len(lines.data))
 
@@ -94,14 +96,20 @@ class FactorRatings(Predictor):
     penalty: float | None
 
     def predict(self, queries: Queries) -> Estimates:
-        train, known, newcomers = self.train, queries.known, queries.users.newcomers
-        center, penalty = biases(train, 5.0, 5.0), self.penalty or _best_penalty(train)
-        sigma, factors = np.sqrt(residual_variance(train, center)), _rating_factors(train, penalty)
+        train = self.train
+        known = queries.known
+        newcomers = queries.users.newcomers
+        center = biases(train, 5.0, 5.0)
+        penalty = self.penalty or _best_penalty(train)
+        sigma = np.sqrt(residual_variance(train, center))
+        factors = _rating_factors(train, penalty)
         if newcomers:
             residuals = center.for_newcomers(newcomers).apply(newcomers, "user")
             newcomers = residuals.with_data(residuals.data / (sigma or 1))
         users = _rating_loss(train, penalty).of_users(factors, newcomers)
-        ratings, lines, items = center.at(queries), queries.users.lines[known], queries.items[known]
+        ratings = center.at(queries)
+        lines = queries.users.lines[known]
+        items = queries.items[known]
 
         def work(part: slice) -> Floats:
             return np.asarray(np.einsum("qf,qf->q", users[lines[part]], factors.items[items[part]]))
@@ -159,7 +167,8 @@ class MatrixFactorization(Model):
 def _rating_loss(train: Ratings, penalty: float) -> Loss:
     center = biases(train, 5.0, 5.0)
     sigma = np.sqrt(residual_variance(train, center)) or 1.0
-    by_user, by_item = transformed(train, "user", center), transformed(train, "item", center)
+    by_user = transformed(train, "user", center)
+    by_item = transformed(train, "item", center)
     return Loss(
         by_user.with_data(by_user.data / sigma),
         by_item.with_data(by_item.data / sigma),

@@ -60,13 +60,13 @@ class Features:
     ) -> None:
         train, side, rows = view.train, view.side, view.rows(new_rows)
         squares = rows.totals(rows.data**2) if new_rows else squared_norms(train, side, center)
-        height, own = rows.height if new_rows else height, center.for_newcomers(new_rows)
+        height = rows.height if new_rows else height
+        own = center.for_newcomers(new_rows)
         self.reg, self.caution, self.traits, self.context = reg, caution, traits, context
-        self.residuals, self.squares = (
-            rows.padded(height),
-            np.pad(squares, (0, height - rows.height)),
-        )
-        self.counts, self.expected = self.residuals.counts, own.expected(side, height)
+        self.residuals = rows.padded(height)
+        self.squares = np.pad(squares, (0, height - rows.height))
+        self.counts = self.residuals.counts
+        self.expected = own.expected(side, height)
         self.bias = np.r_[own.of(side), self.expected[rows.height :]]
         self.variance = residual_variance(train, center)
         self.fewest, self.typical, self.spread = _log_count_moments(train, side)
@@ -79,7 +79,8 @@ class Features:
         """
         rows, context = members.indices.astype(np.intp), self.context
         rated = ~np.isnan(members.data) & np.repeat(left_out >= 0, members.counts)
-        own, counts = np.where(rated, members.data, 0.0), self.counts[rows] - rated
+        own = np.where(rated, members.data, 0.0)
+        counts = self.counts[rows] - rated
         squares = (self.squares[rows] - own**2).clip(min=0) * (counts > 0)
         bias = self.bias[rows] - own / np.maximum(counts + self.reg, 1)
         quality = np.where(counts > 0, bias, self.expected[rows]) / np.sqrt(self.variance or np.inf)
@@ -90,10 +91,8 @@ class Features:
         places, loads = np.empty((2, len(decays), len(rows)))
         for line, (decay, values) in enumerate(decays):
             known = np.isfinite(values)
-            places[line], loads[line] = (
-                np.where(known, values, 0) / decay.reach,
-                known * decay.weight**0.5,
-            )
+            places[line] = np.where(known, values, 0) / decay.reach
+            loads[line] = known * decay.weight**0.5
         return FeatureRows(
             residuals=self.residuals,
             members=members,

@@ -85,7 +85,8 @@ def heatmap(model: Model, rows: int | Iterable[Any] = 30, cluster: bool = True) 
         order = leaves_list(tree)
         blocks = _blocks(tree, order, distances)
     block, codes = np.ix_(order, order), codes[order]
-    ids, labels = list(train.ids(side)[codes]), list(train.labels(side)[codes])
+    ids = list(train.ids(side)[codes])
+    labels = list(train.labels(side)[codes])
     return Heatmap(
         side, ids, labels, similarity[block], overlap[block], train.by(side).counts[codes], blocks
     )
@@ -105,7 +106,8 @@ def _blocks(tree: Floats, order: Ints, distances: Floats) -> list[range]:
 def evidence(model: Model, first: Any, second: Any) -> Evidence:
     side, train = model.similarities().side, model.train_
     a, b = train.code(side, first), train.code(side, second)
-    (of_a, ratings_a), (of_b, ratings_b) = train.by(side).line(a), train.by(side).line(b)
+    of_a, ratings_a = train.by(side).line(a)
+    of_b, ratings_b = train.by(side).line(b)
     common, in_a, in_b = np.intersect1d(of_a, of_b, return_indices=True)
     shared = {
         "label": train.labels(other_side(side))[common],

@@ -88,11 +88,9 @@ def leans(train: Ratings, content: bool) -> Leans:
     of_items = _Shrinker(item_facts, item_counts)
     excess = users.with_data(users.data - train.mean).to_scipy()
     marks = users.with_data(np.ones(len(train))).to_scipy()
-    weights, noise, user_excess = (
-        np.ones(train.n_users),
-        0.7 * excess.data.var(),
-        excess.sum(axis=1),
-    )
+    weights = np.ones(train.n_users)
+    noise = 0.7 * excess.data.var()
+    user_excess = excess.sum(axis=1)
     for sweep in range(SWEEPS):
         if sweep % 3 == 0:
             if sweep:

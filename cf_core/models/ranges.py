@@ -81,7 +81,8 @@ def fit_ranges(train: Ratings, rehearse: Rehearsal) -> Ranges:
     quantiles = np.quantile(misses / sigmas, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2])
     quantiles = quantiles.clip([-np.inf, 0.05], [-0.05, np.inf])  # A range holds its prediction.
     reaches = np.outer(quantiles, sigmas)
-    widths, needed = _widths(train, predictions, reaches), (misses / reaches).max(axis=0)
+    widths = _widths(train, predictions, reaches)
+    needed = (misses / reaches).max(axis=0)
     bands = np.array_split(
         np.argsort(widths), np.clip(len(misses) // ERRORS_IN_A_BAND, 1, MOST_BANDS)
     )
@@ -118,7 +119,8 @@ def _errors(train: Ratings, rehearse: Rehearsal) -> Errors:
 
 def _as_newcomers(held: Holdout, seed: int) -> tuple[Queries, Floats]:
     """Some held-out pairs again, with their users cut down to short histories."""
-    random, known = np.random.default_rng(seed), (held.users >= 0) & (held.items >= 0)
+    random = np.random.default_rng(seed)
+    known = (held.users >= 0) & (held.items >= 0)
     users = random.permutation(np.unique(held.users[known]))[:STAND_INS]
     asked = random.permutation(np.flatnonzero(known & np.isin(held.users, users)))
     asked = asked[: len(held.actual) // 10]

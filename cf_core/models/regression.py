@@ -76,7 +76,8 @@ class KernelRegression(Predictor):
         asked = queries.with_unrated(self.side, self.height) if self.k == "all" else queries
         problem = _Problem(self, asked.seen_from(self.side))
         places = np.flatnonzero(asked.known)
-        offsets, neighbors = np.zeros((len(ridges), len(queries))), np.zeros(len(queries), int)
+        offsets = np.zeros((len(ridges), len(queries)))
+        neighbors = np.zeros(len(queries), int)
 
         def work(part: slice) -> None:
             batch, f_neighbors, f_targets = problem.part(part)
@@ -155,7 +156,8 @@ class _Problem:
     def __init__(self, model: KernelRegression, cells: Cells) -> None:
         train, side, view = model.train, model.side, model.residuals
         rows, columns = unsigned(cells.rows), unsigned(cells.columns)
-        pools, self.ranking = view.columns(cells.new_columns), ranking(train, side)
+        pools = view.columns(cells.new_columns)
+        self.ranking = ranking(train, side)
         if cells.new_rows:
             own = look_up(view.rows(cells.new_rows), rows, columns)
         else:

@@ -78,7 +78,9 @@ class Similarity:
     ) -> None:
         self.prior = prior
         self.side, self.size = view.side, len(view.train.ids(view.side))
-        self._rows, targets, columns = view.rows(), view.rows(new_rows), view.columns()
+        self._rows = view.rows()
+        targets = view.rows(new_rows)
+        columns = view.columns()
         squares = squared_norms(view.train, view.side, view.transform)
         norms = target_norms = _norms(formula, squares + prior, self._rows.counts)
         if new_rows:
@@ -127,7 +129,8 @@ class Similarity:
         k, among = min(k, self.size), pools or self.space.columns
 
         def work(part: slice) -> Sparse:
-            chosen, lines = unsigned(targets[part]), unsigned([] if asked is None else asked[part])
+            chosen = unsigned(targets[part])
+            lines = unsigned([] if asked is None else asked[part])
             found = kernels.nearest(self.space, chosen, among, lines, k, opposites, self.scratch())
             return Sparse.from_counts(*found, self.size)
 
@@ -141,7 +144,8 @@ class Similarity:
     def sum_neighbors(self, cells: Cells, pools: Sparse, ks: list[int]) -> list[Sums]:
         """The sums over the k most similar rows in each cell's pool, for each of falling `ks`."""
         order = np.argsort(cells.rows, kind="stable")
-        rows, columns = unsigned(cells.rows[order]), unsigned(cells.columns[order])
+        rows = unsigned(cells.rows[order])
+        columns = unsigned(cells.columns[order])
 
         def work(part: slice) -> Floats:
             return kernels.sum_neighbors(
@@ -182,7 +186,9 @@ class Similarity:
 def neighbor_table(train: Ratings, similarity: Similarity, targets: Ints, n: int) -> pd.DataFrame:
     """Each target's `n` nearest, best first. Ties go to the larger overlap, then the smaller id."""
     nearest = similarity.nearest(targets, n)
-    overlaps, lines, rows = similarity.overlaps(targets, nearest), nearest.owners(), nearest.indices
+    overlaps = similarity.overlaps(targets, nearest)
+    lines = nearest.owners()
+    rows = nearest.indices
     order = np.lexsort((rows, -overlaps, -nearest.data.round(11), lines))
     columns = {
         "target": targets[lines],
@@ -204,7 +210,8 @@ def squared_norms(train: Ratings, side: Side, transform: Transform) -> Floats:
 @cached(2)
 def walks(train: Ratings, side: Side) -> Floats:
     """For each row, the steps that it takes to compare it with all the others."""
-    rows, columns = train.by(side), train.by_user if side == "item" else train.by_item
+    rows = train.by(side)
+    columns = train.by_user if side == "item" else train.by_item
     return rows.totals(columns.counts.astype(np.int32)[rows.indices])
 
 

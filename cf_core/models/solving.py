@@ -46,7 +46,8 @@ def solver_for(
     train, across = view.train, other_side(view.side)
     rows, others = train.by(view.side).counts, train.by(across).counts
     reach = rows @ rows / len(train) if are_new else walks(train, across)[columns] / others[columns]
-    sparse, build = float(PASSES) * sizes * reach + 2000, others @ others / 2 + len(rows) ** 2
+    sparse = float(PASSES) * sizes * reach + 2000
+    build = others @ others / 2 + len(rows) ** 2
     pays = PASSES * (rows @ rows) > max(6 * build, LEAST_FOR_TABLE)
     if len(rows) > TABLE_LIMIT or not pays or build > max(QUICK_TABLE, 2 * sparse.sum()):
         return Solver(len(others)), sparse
@@ -65,7 +66,8 @@ def ranking(train: Ratings, side: Side) -> tuple[Ints, Ints]:
 def _pairs(train: Ratings, side: Side, transform: Transform) -> Floats:
     """With a last line of zeros, for the rows that have no rating."""
     rows: Sparse = View(train, side, transform).rows().take(train.most_rated(side))
-    columns, pairs = rows.transposed(), np.zeros((rows.height + 1) * (rows.height + 2), np.float32)
+    columns = rows.transposed()
+    pairs = np.zeros((rows.height + 1) * (rows.height + 2), np.float32)
 
     def work(part: slice) -> None:
         fill_table(rows, columns, part.start, part.stop, pairs)

@@ -28,6 +28,7 @@ from cf_core.reading.matrix import from_lists, from_matrix
 from cf_core.reading.options import Options
 from cf_core.reading.sampling import sample
 from cf_core.reading.sources import held, name_of, require_within_limits
+from cf_core.text import counted
 
 READERS = {"long": from_long, "matrix": from_matrix, "lists": from_lists}
 
@@ -58,8 +59,10 @@ def filtered(ratings: Ratings, options: Options) -> Ratings:
     least = options.min_per_user or 1, options.min_per_item or 1
     if max(least) <= 1:
         return ratings
-    kept, account = ratings.at_least(*least), ratings.account or Account("ratings")
-    note = f"Left out {len(ratings) - len(kept):,} ratings of users and items that have too few."
+    kept = ratings.at_least(*least)
+    account = ratings.account or Account("ratings")
+    dropped = counted(len(ratings) - len(kept), ratings.noun)
+    note = f"Left out {dropped} of users and items that have too few."
     plan = Plan((*account.plan.decisions, Decision("minimums", least, "stated", note)))
     return replace(
         kept, account=replace(account, options=account.options | options.given(), plan=plan)
@@ -112,7 +115,8 @@ def _read(source: Any, items: Any, like: Ratings | None, stated: Options) -> Rat
     report("Reading", 0.0)
     if like is None:
         found, titles = open_table(source, options)
-        table, first_rows = find_header(found, options, name), found.first_rows()
+        table = find_header(found, options, name)
+        first_rows = found.first_rows()
         del found
     else:
         table, first_rows = open_like(source, options, like), pd.DataFrame()
@@ -143,9 +147,8 @@ def _read(source: Any, items: Any, like: Ratings | None, stated: Options) -> Rat
         except InputError as error:
             if items is not None or isinstance(error, AmbiguousInputError):
                 raise
-            decision = Decision(
-                "titles", {}, "assumed", f"No titles: {error}"
-            )  # Nobody asked for them.
+            # Nobody asked for these titles, so they must not stop the reading.
+            decision = Decision("titles", {}, "assumed", f"No titles: {error}")
         decisions.append(decision)
     account = Account(
         name=name,

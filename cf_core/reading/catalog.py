@@ -30,7 +30,8 @@ def read_catalog(
     """Facts by item id, from the column of ids that matches the most `items`."""
     name, plain = name_of(source), Options(encoding=options.encoding)
     table = find_header(open_table(source, plain)[0], plain, name)
-    signs, samples = [read_name(label) for label in table.names or []], sample(table)
+    signs = [read_name(label) for label in table.names or []]
+    samples = sample(table)
 
     def named(*roles: str) -> list[int]:
         return [c for c, sign in enumerate(signs) if sign.role in roles]
@@ -41,7 +42,8 @@ def read_catalog(
 
     first = next(c for c, cells in enumerate(samples) if cells.filled or c == table.width - 1)
     key = max([*named("item"), *named("id"), first], key=lambda c: items.isin(texts(c)).sum())
-    ids, worded = texts(key), [c for c, cells in enumerate(samples) if c != key and cells.wordy]
+    ids = texts(key)
+    worded = [c for c, cells in enumerate(samples) if c != key and cells.wordy]
     genres = worded[1:] if not table.names and len(worded) == 2 else named("genres")
     titles = sorted(
         set(named("title", "name", "item")) & set(worded), key=lambda c: signs[c].title_rank

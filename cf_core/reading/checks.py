@@ -23,7 +23,8 @@ def check(ratings: Ratings, account: Account) -> None:
     if evidence == {"stated"}:
         return
     as_read = {option: str(plan[option].value) for option in deciding}
-    users, items = some(ratings.examples("user")), some(ratings.examples("item"))
+    users = some(ratings.examples("user"))
+    items = some(ratings.examples("item"))
     judged = len(ratings) >= FEWEST_TO_JUDGE
     if "assumed" in evidence and ratings.n_users == len(ratings) and (judged or ratings.implicit):
         raise InputError(

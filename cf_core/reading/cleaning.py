@@ -26,10 +26,8 @@ def clean(
     entries: Entries, table: Table, options: Options, name: str
 ) -> tuple[Ratings, list[Decision], Listing, Listing]:
     """The ratings, what was decided about them, and the rows that were skipped and repeated."""
-    (users, user_ids), (items, item_ids) = (
-        _one_spelling(entries.users),
-        _one_spelling(entries.items),
-    )
+    users, user_ids = _one_spelling(entries.users)
+    items, item_ids = _one_spelling(entries.items)
     values = np.ones(len(users)) if entries.values is None else entries.values
     no_user, no_item = (user_ids == "")[users], (item_ids == "")[items]
     empty = no_user & no_item & (np.isnan(values) | (entries.values is None))
@@ -118,13 +116,12 @@ def _time_problem(readings: list[Ratings]) -> str:
 
 def _listing(which: Ints, reasons: object, entries: Entries, table: Table) -> pd.DataFrame:
     if entries.rows is None:
-        rows, texts = which, [" | ".join(row)[:200] for row in table.cells(which, 12)]
+        rows = which
+        texts = [" | ".join(row)[:200] for row in table.cells(which, 12)]
     else:
         (users, user_ids), (items, item_ids) = entries.users, entries.items
-        rows, texts = (
-            entries.rows[which],
-            list(user_ids[users[which]] + " | " + item_ids[items[which]]),
-        )
+        rows = entries.rows[which]
+        texts = list(user_ids[users[which]] + " | " + item_ids[items[which]])
     return pd.DataFrame({"line": table.lines(rows), "reason": reasons, "row": texts})
 
 

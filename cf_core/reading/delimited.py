@@ -36,7 +36,8 @@ def read_delimited(
     decisions = encoding, Decision("separator", word, "stated" if stated else "assumed", note)
     quoted = quotes and separator != "::" and b'"' in data
     if separator == "::":  # MovieLens's own form, in which quotes are plain text.
-        data, separator = data.replace(b"::", UNIT_SEPARATOR.encode()), UNIT_SEPARATOR
+        data = data.replace(b"::", UNIT_SEPARATOR.encode())
+        separator = UNIT_SEPARATOR
         lines = [line.replace("::", separator) for line in lines]
     elif len(separator.encode()) != 1 or separator in '"\r\n':
         raise InputError(f"The separator must be one character or one of: {', '.join(SEPARATORS)}.")

@@ -22,6 +22,7 @@ SCRIPTS = {
     "gb18030": "Chinese",
 }
 SURE = 0.05  # chardet is seldom surer than this of a file that is mostly digits.
+CELL_PAST_ASCII = re.compile(rb'(?<![^,;\t\n\r"|:])[^,;\t\n\r"|:]*?[\x80-\xff][^,;\t\n\r"|:]*')
 # A sign inside a word, a capital after a small letter, or accents alone.
 GARBLED = re.compile(r"[A-Za-z][^\x00-\x7fß-ÿœšž’–—…´\xa0][a-z]|[^\x00-\x7f]{4}|\b[£¥¦¨¯][a-z]")
 
@@ -53,13 +54,7 @@ def _guess(file: File) -> str:
     best = next(iter(sureness))
     if best.startswith(("utf", "ascii")):
         return best
-    cells = [
-        m[0]
-        for m in islice(
-            re.finditer(rb'(?<![^,;\t\n\r"|:])[^,;\t\n\r"|:]*?[\x80-\xff][^,;\t\n\r"|:]*', data),
-            200,
-        )
-    ]
+    cells = [match[0] for match in islice(CELL_PAST_ASCII.finditer(data), 200)]
     shown = {name: b"\n".join(cells).decode(name, "replace") for name in [*sureness, "mac_roman"]}
     rivals = [sure for name, sure in sureness.items() if shown[name] != shown[best]]
     if sureness[best] >= max(SURE, 1.5 * max(rivals, default=0)):

@@ -76,7 +76,8 @@ def _from_frame(frame: pd.DataFrame) -> Table:
         frame = frame.rename_axis(other_side(across))
     if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
         names = [name or "" for name in frame.index.names]
-        frame, numbered = frame.reset_index(names=names, allow_duplicates=True), False
+        frame = frame.reset_index(names=names, allow_duplicates=True)
+        numbered = False
     columns = [_arrow(column) for _, column in frame.items()]
     return Table(columns, None if numbered else [cell_text(name) for name in frame.columns])
 

@@ -106,7 +106,8 @@ def _is_header(row: list[str], below: list[Sample]) -> bool:
     ]
     if not pairs:
         return False
-    row, below = [cell for cell, _ in pairs], [column for _, column in pairs]
+    row = [cell for cell, _ in pairs]
+    below = [column for _, column in pairs]
     values = np.array([np.nan if role_of(cell) else opinion(cell) for cell in row])
     words = [c for c, v in zip(row, values, strict=True) if np.isnan(v) and not looks_like_date(c)]
     fresh = [cell not in column.cells for cell, column in pairs]

@@ -28,7 +28,8 @@ def _working(cells: pd.DataFrame, axis: str, across: str, by_scale: bool) -> lis
     lines = cells.groupby(axis)["value"].agg(["min", "max"])
     if len(lines) < 3:
         return []
-    lowest, highest = lines["min"].quantile(0.25), lines["max"].quantile(0.75)
+    lowest = lines["min"].quantile(0.25)
+    highest = lines["max"].quantile(0.75)
     slack, found = (highest - lowest) / 4, []
     in_steps = np.mean(cells["value"] % 0.5 == 0) > 0.7
     calm = cells["value"][cells[axis].isin(lines["max"].sort_values().index[:-2])]
@@ -65,6 +66,5 @@ def told_apart(
                 names[line] = f"{label} ({number})"
                 changed.append(names[line])
     note = f"A name stood twice with different ratings, so it was numbered: {some(changed)}."
-    return pd.Index(names, object), [
-        Decision("oddity", changed, "assumed", note)
-    ] if changed else []
+    decisions = [Decision("oddity", changed, "assumed", note)] if changed else []
+    return pd.Index(names, object), decisions

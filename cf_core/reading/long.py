@@ -121,7 +121,8 @@ def _facts(roles: Roles, entries: Entries, options: Options) -> dict[str, pd.Ser
     for fact, ((owners, ids), columns) in wanted.items():
         for column in (c for c in columns if c not in roles.at.values()):
             codes, texts = as_texts(roles.table.column(column))
-            chosen, filled = np.full(len(ids), len(texts) - 1), (texts != "")[codes]
+            chosen = np.full(len(ids), len(texts) - 1)
+            filled = (texts != "")[codes]
             chosen[owners[filled]] = codes[filled]
             # What differs from row to row of one item is a review's headline, not the item's title.
             if np.count_nonzero(chosen[owners] == codes) >= 0.8 * np.count_nonzero(filled):

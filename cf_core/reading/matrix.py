@@ -47,9 +47,8 @@ def from_matrix(table: Table, samples: list[Sample], options: Options, name: str
     if left_out := left_out + down[working_rows].tolist():
         note = f"Not ratings, so left out: {some(left_out, 12)}."
         decisions.append(Decision("oddity", left_out, "assumed", note))
-    unused = down[
-        np.bincount(np.r_[rows, working_rows].astype(int), minlength=len(down)) == 0
-    ].tolist()
+    cells_in_rows = np.bincount(np.r_[rows, working_rows].astype(int), minlength=len(down))
+    unused = down[cells_in_rows == 0].tolist()
     filled = {columns[place] for place in np.flatnonzero(np.bincount(places))}
     unused += [
         name
@@ -145,9 +144,8 @@ def _filled_cells(
     rows, codes, total = [], [], 0
     for column in columns:
         cells, texts = as_texts(table.column(column))
-        numbered = np.array([-1 if is_empty(text) else known[text] for text in texts], np.int32)[
-            cells
-        ]
+        of_texts = np.array([-1 if is_empty(text) else known[text] for text in texts], np.int32)
+        numbered = of_texts[cells]
         rows.append(np.flatnonzero(numbered >= 0).astype(np.int32))
         codes.append(numbered[rows[-1]])
         require_within_limits(name, rows=(total := total + len(rows[-1])))

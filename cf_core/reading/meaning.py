@@ -150,7 +150,8 @@ def _zeros_question(seen: pd.Series) -> AmbiguousInputError:
 
 def _check_the_scale(seen: pd.Series, options: Options, plan: Plan) -> None:
     """One slip would stretch the scale, and with it what counts as a good rating."""
-    usual, whole = _without_strays(seen), (float(seen.index[0]), float(seen.index[-1]))
+    usual = _without_strays(seen)
+    whole = (float(seen.index[0]), float(seen.index[-1]))
     if len(usual) < len(seen) and usual.index[-1] <= PERCENT:
         scale = float(usual.index[0]), float(usual.index[-1])
         raise AmbiguousInputError(
@@ -169,7 +170,8 @@ def _check_the_scale(seen: pd.Series, options: Options, plan: Plan) -> None:
 
 def _without_strays(seen: pd.Series) -> pd.Series:
     """Less the few values beyond a gap that is wide beside the others' whole range."""
-    values, below = seen.index.to_numpy(dtype=float), seen.cumsum().to_numpy()
+    values = seen.index.to_numpy(dtype=float)
+    below = seen.cumsum().to_numpy()
     gaps, total = np.diff(values), seen.sum()
     few = max(0.02 * total, min(3, total / 4))
 

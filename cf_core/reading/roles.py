@@ -64,7 +64,8 @@ class Roles:
         self._assign("time", ([c for c in times if samples[c].timelike] or times)[:1], "named")
 
     def _assume_sides(self) -> None:
-        missing, samples = [role for role in SIDES if role not in self.at], self.samples
+        missing = [role for role in SIDES if role not in self.at]
+        samples = self.samples
         if missing == ["user"] and self.free("title", "genres") and "rating" not in self.at:
             raise not_ratings(self.name, self.table)
         free = [c for c in self.free(None, "id", "name", "genres") if not samples[c].dated]
@@ -160,7 +161,8 @@ class Roles:
 
 
 def find_column(table: Table, wanted: str | int, role: str) -> int:
-    labels, text = [table.label(column) for column in range(table.width)], str(wanted).strip()
+    labels = [table.label(column) for column in range(table.width)]
+    text = str(wanted).strip()
     if not text.isdecimal():
         for candidates, name in ((labels, text), ([s.lower() for s in labels], text.lower())):
             if name in candidates:

@@ -57,9 +57,7 @@ def _orders(texts: pd.Series) -> list[bool]:
 def _written_dates(texts: pd.Series, day_first: bool) -> Floats:
     options: dict[str, Any] = {"dayfirst": day_first, "errors": "coerce", "utc": True}
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        times = since_1970(
-            pd.to_datetime(texts, **options)
-        )  # Quick: all in the first one's format.
+        times = since_1970(pd.to_datetime(texts, **options))  # Quick: in the first one's format.
         odd = np.isnan(times)
         times[odd] = since_1970(pd.to_datetime(texts[odd], format="mixed", **options))
     return times

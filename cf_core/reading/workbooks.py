@@ -95,12 +95,16 @@ def _ods(content: IO[bytes]) -> tuple[int, int]:
     largest, rows, height, width = (0, 0), 0, 0, 0
     for _, element in iterparse(content):
         if element.tag == f"{ODS}table-row":
-            rows, column = rows + int(element.get(f"{ODS}number-rows-repeated", 1)), 0
+            rows = rows + int(element.get(f"{ODS}number-rows-repeated", 1))
+            column = 0
             for cell in element:
                 column += int(cell.get(f"{ODS}number-columns-repeated", 1))
                 if len(cell) or any(name.endswith("value-type") for name in cell.attrib):
                     height, width = rows, max(width, column)
             element.clear()
         elif element.tag == f"{ODS}table":
-            largest, rows, height, width = max(largest, (height, width), key=prod), 0, 0, 0
+            largest = max(largest, (height, width), key=prod)
+            rows = 0
+            height = 0
+            width = 0
     return largest

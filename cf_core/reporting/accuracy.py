@@ -47,10 +47,8 @@ def ingredients(board: Scoreboard) -> Finding:
     if timed:
         models[TIMES] = "combined"
     steps = {name: experiment.result(model, lists=False) for name, model in models.items()}
-    mf, better = (
-        experiment.result("mf", lists=False),
-        min(list(steps.values())[2:4], key=lambda r: r.rmse or 0),
-    )
+    mf = experiment.result("mf", lists=False)
+    better = min(list(steps.values())[2:4], key=lambda r: r.rmse or 0)
     if experiment.gap(better.on(RMSE), mf.on(RMSE)).outcome == "too few":
         raise InputError("There is too little data to tell what each ingredient is worth.")
     names = {
@@ -71,7 +69,8 @@ def ingredients(board: Scoreboard) -> Finding:
         if name == TIMES and gap.leader == 0 and flatters_times(experiment):
             claims.append(SAME_SITTING)
     rows = [(name, result.model, result.rmse) for name, result in (steps | {mf.label: mf}).items()]
-    sentence, apart = " ".join(claims), TIMES if flatters_times(experiment) else None
+    sentence = " ".join(claims)
+    apart = TIMES if flatters_times(experiment) else None
     table = pd.DataFrame(rows, columns=["step", "model", "rmse"])
     return Finding("Why not both?", table, sentence, partial(ladder, steps, mf, apart, sentence))
 
@@ -83,7 +82,8 @@ def range_check(board: Scoreboard) -> Finding:
     result = next((r for r in ranked if not isinstance(r.spec.method.template, Outside)), None)
     if result is None or result.estimates is None:
         raise InputError("Ranges take a model that predicts ratings, and can be trained again.")
-    ranges, predictions = experiment.fitted(result.ran[0], 0).ranges(), result.estimates.ratings
+    ranges = experiment.fitted(result.ran[0], 0).ranges()
+    predictions = result.estimates.ratings
     low, high = ranges.around(held.train, Queries.of(held), predictions[: len(held.actual)])
     pairs = pd.DataFrame(
         {"width": high - low, "inside": (low <= held.actual) & (held.actual <= high)}

@@ -110,7 +110,8 @@ def gain_of_both(board: Scoreboard, combined: Result | None) -> str:
     """Said only where combining the sides clearly beats the better one."""
     if combined is None or not combined.has(board.metric):
         return ""
-    ours, theirs = combined.on(board.metric), board.duel.best.on(board.metric)
+    ours = combined.on(board.metric)
+    theirs = board.duel.best.on(board.metric)
     gap = board.experiment.gap(ours, theirs)
     if gap.leader != 0 or board.duel.futile:
         return ""

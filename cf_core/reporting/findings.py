@@ -42,7 +42,8 @@ def findings(comparison: Scoreboard) -> dict[str, Finding]:
 
 def breakdown(comparison: Scoreboard, by: str) -> Finding:
     """Each model's RMSE (nDCG for implicit data) by group: `group`, `model`, `score`, `n`."""
-    found, names = breakdowns.by_group(comparison, by), comparison.duel.names
+    found = breakdowns.by_group(comparison, by)
+    names = comparison.duel.names
     sentence = _leaders(found.leaders, names, by)
     draw = partial(figures.by_group, comparison, found, sentence)
     return Finding(breakdowns.GROUPINGS[by], found.table, sentence, draw)
@@ -63,7 +64,8 @@ def _calibration(comparison: Scoreboard) -> Finding | None:
 
 
 def _users_served(comparison: Scoreboard) -> Finding | None:
-    counts, (first, second) = breakdowns.users_served(comparison), comparison.duel.names
+    counts = breakdowns.users_served(comparison)
+    first, second = comparison.duel.names
     if counts.sum() < breakdowns.SMALLEST_GROUP:
         return None
     shares = counts / counts.sum()

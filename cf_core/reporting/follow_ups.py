@@ -28,7 +28,8 @@ def against_mf(board: Scoreboard) -> Finding:
     mf = board.experiment.result("mf", lists=board.list_duel is not None)
     claims, rows = [], []
     for duel in duels(board):
-        what, name = "ratings" if duel.metric is RMSE else "lists", duel.names[duel.gap.ahead]
+        what = "ratings" if duel.metric is RMSE else "lists"
+        name = duel.names[duel.gap.ahead]
         ours, theirs = duel.best.on(duel.metric), mf.on(duel.metric)
         gap = board.experiment.gap(ours, theirs)
         if gap.outcome == "too few":
@@ -85,14 +86,16 @@ def on_latest(board: Scoreboard) -> Finding:
 
 
 def newcomers(board: Scoreboard) -> Finding:
-    points, claims = list(curves.newcomers(board.experiment, _with_yardsticks(board))), []
+    points = list(curves.newcomers(board.experiment, _with_yardsticks(board)))
+    claims = []
     for duel, spec, simple in _best_and_yardstick(board):
         own, theirs = (curves.on_metric(points, duel.metric, each) for each in (spec, simple))
         wins = {n: paired_gap(own[n], theirs[n]).leader == 0 for n in own}
         first = min(
             (n for n in wins if all(won for m, won in wins.items() if m >= n)), default=None
         )
-        name, noun = mid_sentence(duel.names[duel.gap.ahead]), board.experiment.ratings.noun
+        name = mid_sentence(duel.names[duel.gap.ahead])
+        noun = board.experiment.ratings.noun
         rival = "a simple guess" if duel.metric is RMSE else "bestsellers"
         if wins and first is None:
             claims.append(
@@ -101,21 +104,18 @@ def newcomers(board: Scoreboard) -> Finding:
         elif wins:
             start = f"From {counted(int(first), noun)} on" if first else "From the start"
             claims.append(f"{start}, {name} beats {rival}.")
-    title, across = (
-        "What about new customers?",
-        f"{board.experiment.ratings.noun.capitalize()}s so far",
-    )
+    title = "What about new customers?"
+    across = f"{board.experiment.ratings.noun.capitalize()}s so far"
     return _curve(title, points, " ".join(reversed(claims)), across, "d")
 
 
 def more_data(board: Scoreboard) -> Finding:
-    points, claims = list(curves.more_data(board.experiment, _with_yardsticks(board))), []
+    points = list(curves.more_data(board.experiment, _with_yardsticks(board)))
+    claims = []
     for duel, spec, _ in _best_and_yardstick(board):
         if own := curves.on_metric(points, duel.metric, spec):
-            gap, what = (
-                paired_gap(own[1.0], own[0.75]),
-                "predictions" if duel.metric is RMSE else "lists",
-            )
+            gap = paired_gap(own[1.0], own[0.75])
+            what = "predictions" if duel.metric is RMSE else "lists"
             if gap.leader == 0:
                 gain = relation(gap, own[1.0].overall, own[0.75].overall)
                 claims.append(

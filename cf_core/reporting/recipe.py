@@ -64,7 +64,8 @@ def comparison_code(comparison: Comparison) -> str:
     models = [repr(name) for name in _names(comparison)]
     for name, files in _brought(comparison).items():
         models.append(call("cf.outside", repr(name), **{k: name_of(f) for k, f in files.items()}))
-    lines, arguments = test_lines(experiment), [f"[{', '.join(models)}]", "ratings"]
+    lines = test_lines(experiment)
+    arguments = [f"[{', '.join(models)}]", "ratings"]
     if experiment.test:
         arguments.append("test")
     asked = {"tune": comparison.tune, "between": comparison.between}

@@ -81,7 +81,8 @@ def _alike(comparison: Comparison) -> list[tuple[str, str]]:
     model, shown = Learned("item").fit(train), set[str]()
     rows: list[tuple[str, str]] = []
     for code in train.most_rated("item")[:20]:
-        title, near = train.titles[code], list(model.neighbors(train.item_ids[code], 3)["title"])
+        title = train.titles[code]
+        near = list(model.neighbors(train.item_ids[code], 3)["title"])
         if near and not title.isdecimal() and shown.isdisjoint([title, *near]) and len(rows) < 3:
             rows.append((title, " · ".join(near)))
             shown |= {title, *near}

@@ -45,7 +45,6 @@ def guessed_roles(ratings: Ratings) -> str:
 
 def examples(ratings: Ratings, mask_users: bool = False) -> str:
     """A few of each, by which a person can tell at a glance whether the file was read right."""
-
     users = ratings.examples("user")
     if mask_users:
         users = [re.sub(r"\w", "•", name) for name in users]

@@ -48,13 +48,16 @@ def judge(duel: Duel, ratings: Ratings) -> Verdict:
     gap, names, on_ratings = duel.gap, duel.names, duel.metric is RMSE
     ahead, behind = names[gap.ahead], mid_sentence(names[1 - gap.ahead])
     best, rest = (duel.pair[place].on(duel.metric) for place in (gap.ahead, 1 - gap.ahead))
-    size, both = fine(abs(gap.difference)), f"{names[0]} or {mid_sentence(names[1])}"
+    size = fine(abs(gap.difference))
+    both = f"{names[0]} or {mid_sentence(names[1])}"
     if on_ratings:
         figures = f"is typically off by {best.overall:.3f} {ratings.unit}"
-        margin, counted = f"its predictions are about {size} {ratings.unit} closer", "test ratings"
+        margin = f"its predictions are about {size} {ratings.unit} closer"
+        counted = "test ratings"
     else:
         figures = f"scores {best.overall:.3f} for its lists"
-        margin, counted = f"its lists score about {size} higher", "lists to check"
+        margin = f"its lists score about {size} higher"
+        counted = "lists to check"
     figures = f"{ahead} {figures}, against {rest.overall:.3f} for {behind}."
     if gap.outcome == "too few":
         headline = f"Too few {ratings.noun}s to name a winner."
@@ -135,7 +138,8 @@ def _verdict(pair: tuple[Result, Result], winner: Result | None, gap: Gap, *word
 
 def _why_futile(duel: Duel, ratings: Ratings) -> str:
     best, noun = duel.best, ratings.noun
-    per_user, per_item = len(ratings) / ratings.n_users, len(ratings) / ratings.n_items
+    per_user = len(ratings) / ratings.n_users
+    per_item = len(ratings) / ratings.n_items
     if duel.metric is RMSE and 2 * (best.fallbacks or 0) > best.n:
         reason = f"{best.fallbacks:,} of {best.n:,} predictions had no neighbor to go by."
     elif best.spec.method.role != "main":

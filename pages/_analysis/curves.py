@@ -37,10 +37,12 @@ def curves(by_side: dict[Side, Curve], metric: Metric, proposed: bool) -> go.Fig
         dict.fromkeys(value for curve in by_side.values() for value in curve.scores.index)
     )
     values.sort(key=lambda value: np.inf if isinstance(value, str) else value)
-    traces, claims = [], [f"A star marks the {'proposed value' if proposed else 'value in use'}."]
+    traces = []
+    claims = [f"A star marks the {'proposed value' if proposed else 'value in use'}."]
     for side, (scores, marked) in by_side.items():
         scores = scores.reindex(pd.Index(values, dtype=object)).dropna()
-        is_marked, best = scores.index == marked, scores.map(metric.loss).idxmin()
+        is_marked = scores.index == marked
+        best = scores.map(metric.loss).idxmin()
         traces.append(
             {
                 "type": "scatter",
@@ -78,10 +80,8 @@ def grid(scores: pd.DataFrame, side: str) -> go.Figure:
     """Validation RMSE of each similarity with each center; the stronger the color, the better."""
     values = scores.to_numpy()
     row, column = np.unravel_index(values.argmin(), values.shape)
-    measures, centers = (
-        [MEASURES[n].label for n in scores.index],
-        [CENTERS[n] for n in scores.columns],
-    )
+    measures = [MEASURES[n].label for n in scores.index]
+    centers = [CENTERS[n] for n in scores.columns]
     cells = {
         "type": "heatmap",
         "z": values,

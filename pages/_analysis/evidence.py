@@ -12,7 +12,8 @@ from pages._analysis.receipts import Step
 
 
 def overlap_sentence(pair: Evidence, implicit: bool) -> str:
-    verb, count = "chose" if implicit else "rated", counted(len(pair.shared), other_side(pair.side))
+    verb = "chose" if implicit else "rated"
+    count = counted(len(pair.shared), other_side(pair.side))
     shared = f"{count} {verb} both" if pair.side == "item" else f"Both {verb} the same {count}"
     return f"{shared}. In all, the first has {pair.counts[0]:,} and the second {pair.counts[1]:,}."
 

@@ -78,12 +78,14 @@ class Lesson:
         self.ratings = replace(
             ratings, scale=(min(scale[0], ratings.scale[0]), max(scale[1], ratings.scale[1]))
         )
-        self.model, self.side = spec.build().fit(self.ratings), spec.side or "item"
+        self.model = spec.build().fit(self.ratings)
+        self.side = spec.side or "item"
         self.receipt = self.model.explain(matrix.index.get_loc(user), matrix.columns.get_loc(item))
 
     def whole_matrix(self) -> tuple[pd.DataFrame, Mask]:
         """With a prediction in each empty cell, and which those are."""
-        values, empty = self.matrix.to_numpy(dtype=float, copy=True), self.matrix.isna().to_numpy()
+        values = self.matrix.to_numpy(dtype=float, copy=True)
+        empty = self.matrix.isna().to_numpy()
         values[empty] = self.model.predict(*np.nonzero(empty))
         return pd.DataFrame(values, *self.matrix.axes), empty
 
@@ -94,7 +96,8 @@ class Lesson:
             if self.side == "user"
             else (self.matrix.T, self.item, self.user)
         )
-        similarity, ids = self.model.similarities(), self.ratings.ids(self.side)
+        similarity = self.model.similarities()
+        ids = self.ratings.ids(self.side)
         own = ids.get_loc(str(rows.index.get_loc(target)))
         found, overlaps = (
             part[0] for part in similarity.between(np.array([own]), np.arange(len(ids)))
@@ -121,10 +124,8 @@ class Lesson:
         predictor, terms = self.model.predictor_, self.receipt.terms
         if not isinstance(predictor, WeightedAverage):
             return None
-        near, start = (
-            terms[terms["kind"] == "neighbor"],
-            terms.loc[terms["kind"] == "start", "value"].sum(),
-        )
+        near = terms[terms["kind"] == "neighbor"]
+        start = terms.loc[terms["kind"] == "start", "value"].sum()
         if near.empty:
             return f"No neighbor can be used, which leaves {_n(start)}"
         parts = [
@@ -156,7 +157,8 @@ class Lesson:
         """From the numbers that the model compares, which may be ratings less a center."""
         similarity = self.model.similarities()
         space = similarity.space
-        (of_a, whole_x), (of_b, whole_y) = space.targets.line(a), space.targets.line(b)
+        of_a, whole_x = space.targets.line(a)
+        of_b, whole_y = space.targets.line(b)
         _, in_a, in_b = np.intersect1d(of_a, of_b, return_indices=True)
         x, y, shared = whole_x[in_a], whole_y[in_b], len(in_a)
         if shared < space.min_overlap:

@@ -60,7 +60,8 @@ def place_on_map(model: Model, points: pd.DataFrame, name: Any) -> pd.DataFrame:
     if similarity.max() <= 0:
         return points
     # Between several it could land among strangers, as those may lie far apart.
-    nearest, nudge = points.iloc[similarity.argmax()], 0.006 * np.ptp(points["x"])
+    nearest = points.iloc[similarity.argmax()]
+    nudge = 0.006 * np.ptp(points["x"])
     added = _points(model, code, np.array([[nearest["x"] + nudge, nearest["y"] + nudge]]))
     return pd.concat([points, added.assign(group=nearest["group"])], ignore_index=True)
 
@@ -69,7 +70,8 @@ def _groups(places: Floats) -> Ints:
     """About one for each 15 points, or more where that many lie clearly apart."""
     from sklearn.metrics import silhouette_score
 
-    tree, most = linkage(places, "ward"), min(len(GROUP_COLORS), len(places) // 3)
+    tree = linkage(places, "ward")
+    most = min(len(GROUP_COLORS), len(places) // 3)
     fewest = int(np.clip(len(places) // 15, 2, len(GROUP_COLORS)))
     cuts = [fcluster(tree, count, "maxclust") for count in range(fewest, most + 1)]
     cuts = [cut for cut in cuts if cut.max() > 1]
@@ -85,10 +87,8 @@ def _group_name(model: Model, codes: Ints) -> str:
     if side == "user":
         return name
     marks, traits = genre_shares(train) > 0, []
-    inside, overall = (
-        marks.iloc[codes].mean(),
-        marks.iloc[train.most_rated("item")[:MAP_ROWS]].mean(),
-    )
+    inside = marks.iloc[codes].mean()
+    overall = marks.iloc[train.most_rated("item")[:MAP_ROWS]].mean()
     if len(inside) and (inside - overall).max() > 0.15:
         traits.append(str((inside - overall).idxmax()))
     if np.isfinite(dated := years(train)[codes]).any():

@@ -74,7 +74,8 @@ def long_tail(ratings: Ratings, side: Side) -> go.Figure:
 
 def sparse_matrix(ratings: Ratings) -> go.Figure:
     shares = filled_cells(ratings).astype(np.float32)
-    users, items = ratings.n_users / shares.shape[0], ratings.n_items / shares.shape[1]
+    users = ratings.n_users / shares.shape[0]
+    items = ratings.n_items / shares.shape[1]
     blocks = {
         "type": "heatmap",
         "z": shares,

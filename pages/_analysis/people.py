@@ -57,7 +57,8 @@ def example(comparison: Comparison) -> tuple[str, pd.DataFrame] | None:
 
     The titles are well known, and the user is served about as well as the average one.
     """
-    experiment, specs = comparison.experiment, [result.spec for result in comparison.pair]
+    experiment = comparison.experiment
+    specs = [result.spec for result in comparison.pair]
     held, train = experiment.holdouts[0], experiment.folds[0].train
     frame = pd.DataFrame(
         {

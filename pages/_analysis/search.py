@@ -20,7 +20,8 @@ def search(ratings: Ratings, side: Side, text: str, limit: int = 8) -> Ints:
     """Codes, best first: an exact id, the whole title, whole words, then any part. Ties go to the
     most rated.
     """
-    order, (names, titles, joined) = ratings.most_rated(side), _index(ratings, side)
+    order = ratings.most_rated(side)
+    names, titles, joined = _index(ratings, side)
     words = _folded(pa.array([text]))[0].as_py().split()[:MOST_WORDS]
     words = [word for word in words if word not in FILLERS] or words
     exact = ratings.ids(side).get_indexer([text.strip()])
@@ -48,7 +49,8 @@ def search(ratings: Ratings, side: Side, text: str, limit: int = 8) -> Ints:
 def _index(ratings: Ratings, side: Side) -> tuple[pa.Array, pa.Array, pa.Array]:
     """Each label as spaced words, as a bare title, and run together; the most rated first."""
     labels = pa.array(ratings.labels(side)[ratings.most_rated(side)], pa.string())
-    names, bare = _folded(labels), _folded(pc.replace_substring_regex(labels, r" \(.*", ""))
+    names = _folded(labels)
+    bare = _folded(pc.replace_substring_regex(labels, r" \(.*", ""))
     titles = pc.replace_substring_regex(bare, rf" (({'|'.join(FILLERS)}) )*", "")
     return names, titles, pc.replace_substring(names, " ", "")
 

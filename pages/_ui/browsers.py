@@ -94,7 +94,8 @@ def _tidy(server: runtime.Runtime, name: str) -> bool:
     for session in filter(server.is_active_session, browser.sessions):
         browser.seen = browser.sessions[session] = now
     gone = now - browser.seen > 60 * IDLE_MINUTES
-    dropped, browser.visit.has_dropped = gone or browser.visit.has_dropped, False
+    dropped = gone or browser.visit.has_dropped
+    browser.visit.has_dropped = False
     patience = 0 if dropped else RECONNECT_SECONDS
     left = [session for session, seen in browser.sessions.items() if now - seen > patience]
     for session in left:

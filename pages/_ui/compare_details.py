@@ -224,7 +224,8 @@ def _setup(lab: Lab, trial: Trial) -> None:
         "gives the same numbers after it. It opens offline, prints well, and names no user."
     )
     specs = _lineup(lab, trial)
-    lists, between = lists_are_quick(lab, specs), None if lab.private.models else lab.pair
+    lists = lists_are_quick(lab, specs)
+    between = None if lab.private.models else lab.pair
 
     def report() -> str:
         return html_report(trial.compare(specs, lists, between))

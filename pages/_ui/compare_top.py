@@ -44,10 +44,8 @@ def data_warnings(lab: Lab) -> None:
 
 def scores(lab: Lab, comparison: Comparison) -> None:
     metric, experiment = comparison.metric, comparison.experiment
-    term, meaning = (
-        f"list quality ({metric.term})",
-        "From 0 to 1: how high a list puts what the user went on to choose.",
-    )
+    term = f"list quality ({metric.term})"
+    meaning = "From 0 to 1: how high a list puts what the user went on to choose."
     if metric is RMSE:
         term = f"{lab.ratings.unit} off (RMSE)"
         meaning = (

@@ -104,7 +104,8 @@ def adopt_model(lab: Lab) -> None:
         return str(lab.ratings.ids(side)[lab.ratings.code(side, text)])
 
     for spec in _read("model", model):
-        lab.choices.side, lab.choices.method = spec.side or lab.side, spec.method.name
+        lab.choices.side = spec.side or lab.side
+        lab.choices.method = spec.method.name
         lab.keep(*(replace(spec, side=spec.side and side) for side in SIDES))
     lab.keep(*_read("other", model), *_read("also", model))
     for side in SIDES:

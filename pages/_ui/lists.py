@@ -124,10 +124,8 @@ class Lists:
                         f" :{'blue' if spec.side == 'item' else 'orange'}-badge[only "
                         f"{spec.side}-based]"
                     )
-                title, below = (
-                    self.lab.label("item", row.item),
-                    " · ".join(filter(None, [rating, reason])),
-                )
+                title = self.lab.label("item", row.item)
+                below = " · ".join(filter(None, [rating, reason]))
                 rows[spec][row.item] = (
                     f"**{row.rank}\\. {for_markdown(title)}**{badges}  \n{for_markdown(below)}"
                 )
@@ -153,7 +151,8 @@ class Lists:
     def _moves(self, spec: Spec, listed: pd.DataFrame) -> dict[str, str]:
         if self.before is None:
             return {}
-        earlier, moves = self.of(spec, self.before).set_index("item")["rank"], {}
+        earlier = self.of(spec, self.before).set_index("item")["rank"]
+        moves = {}
         for item, rank in zip(listed["item"], listed["rank"], strict=True):
             if item not in earlier:
                 moves[item] = " :green-badge[new]"

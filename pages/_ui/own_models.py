@@ -59,10 +59,8 @@ def _zipped(folds: list[Fold]) -> bytes:
 
 
 def _take(lab: Lab, kind: str, file: File) -> None:
-    name, models = (
-        st.session_state["own name"].strip() or PurePath(file.name).stem,
-        lab.private.models,
-    )
+    name = st.session_state["own name"].strip() or PurePath(file.name).stem
+    models = lab.private.models
     earlier = models.get(name)
     try:
         files = earlier.method.template.get_params(deep=False) if earlier else {}

@@ -53,14 +53,10 @@ def draw(
 
 
 def _why_listed(lab: Lab, who: Who, spec: Spec, receipt: Explanation, ranks: list[int]) -> None:
-    name, they = (
-        f"{spec.side}-based" if spec.side else "combined",
-        "you" if isinstance(who, tuple) else "they",
-    )
-    lifting, verb = (
-        receipts.backers(receipt, lab.ratings.implicit),
-        "chose" if lab.ratings.implicit else "liked",
-    )
+    name = f"{spec.side}-based" if spec.side else "combined"
+    they = "you" if isinstance(who, tuple) else "they"
+    lifting = receipts.backers(receipt, lab.ratings.implicit)
+    verb = "chose" if lab.ratings.implicit else "liked"
     user = entries.user_of(who)
     taken = (
         user
@@ -104,10 +100,8 @@ def _likely(lab: Lab, who: Who, item: str, specs: list[Spec], ranged: bool) -> N
 
 def _arithmetic(lab: Lab, spec: Spec, receipt: Explanation) -> None:
     state = st.session_state
-    is_open, keep = (
-        state.get("arithmetic open", False),
-        partial(state.__setitem__, "arithmetic open"),
-    )
+    is_open = state.get("arithmetic open", False)
+    keep = partial(state.__setitem__, "arithmetic open")
     folded = controlled(
         st.expander, "The arithmetic", "arithmetic", is_open, keep, icon=":material/calculate:"
     )

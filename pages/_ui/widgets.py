@@ -94,7 +94,8 @@ def picker(lab: Lab, label: str, side: Side, keep: Callable[[str], object], **op
             st.caption(f"No {side} matches that.")
         with st.container(gap=None, key=f"entries found {label}"):
             for code in codes:
-                title, name = for_markdown(ratings.labels(side)[code]), ratings.ids(side)[code]
+                title = for_markdown(ratings.labels(side)[code])
+                name = ratings.ids(side)[code]
                 entry(title, f"{label} {name}", partial(pick, name))
 
 

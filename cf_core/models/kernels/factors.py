@@ -50,11 +50,9 @@ def improve(
     conjugate gradients from where it stands.
     """
     rank = own.shape[1]
-    rest, direction, image = (
-        np.empty(rank, np.float32),
-        np.empty(rank, np.float32),
-        np.empty(rank, np.float32),
-    )
+    rest = np.empty(rank, np.float32)
+    direction = np.empty(rank, np.float32)
+    image = np.empty(rank, np.float32)
     for line in range(len(own)):
         x, diagonal = own[line], diagonals[min(line, len(diagonals) - 1)]
         for f in range(rank):

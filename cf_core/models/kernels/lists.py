@@ -90,9 +90,14 @@ def top_items(
     size, lines = len(allowed), len(weights)
     items, listed = np.full((lines, n), -1), np.full((lines, n), -np.inf)
     backed = np.zeros((lines, n), np.bool_)
-    sums, marks, open_ = np.zeros(size), np.full(size, -1, np.int32), allowed.copy()
-    reached, kept = np.empty(size + 1, np.uint32), np.empty(size + 1, np.uint32)
-    scores, ties, work = np.empty(size), np.empty(size), np.empty(2 * size + 2)
+    sums = np.zeros(size)
+    marks = np.full(size, -1, np.int32)
+    open_ = allowed.copy()
+    reached = np.empty(size + 1, np.uint32)
+    kept = np.empty(size + 1, np.uint32)
+    scores = np.empty(size)
+    ties = np.empty(size)
+    work = np.empty(2 * size + 2)
     for line in range(lines):
         rated = seen.indices[seen.indptr[line] : seen.indptr[line + 1]]
         for item in rated:
@@ -126,7 +131,8 @@ def top_items(
 def evidence_for(evidence: Evidence, asked: Sparse) -> Floats:
     """The evidence for each entry of `asked`, or 0."""
     found, sums = np.empty(len(asked.indices)), np.zeros(asked.width)
-    marks, reached = np.full(asked.width, -1, np.int32), np.empty(asked.width + 1, np.uint32)
+    marks = np.full(asked.width, -1, np.int32)
+    reached = np.empty(asked.width + 1, np.uint32)
     for line in range(len(asked.indptr) - 1):
         count = _add_up(evidence, line, sums, marks, reached)
         for entry in range(asked.indptr[line], asked.indptr[line + 1]):
@@ -158,15 +164,16 @@ def times_table(lines: Sparse, table: Floats) -> Floats:
     out = np.zeros((len(starts) - 1, table.shape[1]))
     for first in range(0, table.shape[1], STRIP):
         for line in range(len(out)):
-            sums, entry, end = (
-                out[line, first : first + STRIP],
-                signed(starts[line]),
-                starts[line + 1],
-            )
+            sums = out[line, first : first + STRIP]
+            entry = signed(starts[line])
+            end = starts[line + 1]
             while entry + 4 <= end:  # Four at once, which spares three passes over the sums.
                 a, b = table[rows[entry], first:], table[rows[entry + 1], first:]
                 c, d = table[rows[entry + 2], first:], table[rows[entry + 3], first:]
-                p, q, r, s = values[entry], values[entry + 1], values[entry + 2], values[entry + 3]
+                p = values[entry]
+                q = values[entry + 1]
+                r = values[entry + 2]
+                s = values[entry + 3]
                 for j in range(len(sums)):
                     sums[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j]
                 entry += 4

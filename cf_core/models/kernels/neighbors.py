@@ -118,7 +118,8 @@ def _score(space: Space, target: int, rows: Ints, own: int, scratch: Scratch) ->
     """Turns the sums into the similarity and tie-breaker of each of `rows`; `own` gets 0."""
     sums, shared, scores, ties = scratch.sums, scratch.shared, scratch.scores, scratch.ties
     formula, shrinkage, norms = space.formula, space.shrinkage, space.row_norms
-    own_norm, own_count = space.target_norms.values[target], space.target_norms.counts[target]
+    own_norm = space.target_norms.values[target]
+    own_count = space.target_norms.counts[target]
     for p in range(len(rows)):
         row = rows[p]
         xy, n = sums[2 * row], sums[2 * row + 1]
@@ -165,7 +166,9 @@ def sum_neighbors(
             weighted = total = 0.0
             for p in range(count):
                 place = kept[p]
-                scores[p], ties[p], values[p] = scores[place], ties[place], source[place]
+                scores[p] = scores[place]
+                ties[p] = ties[place]
+                values[p] = source[place]
                 weighted += scores[p] * values[p]
                 total += scores[p]
             source = values
@@ -208,7 +211,8 @@ def nearest(
     negative similarity is as near as a positive one.
     """
     counts = np.zeros(len(targets), dtype=np.int64)
-    found, similarities = np.empty(len(targets) * k, np.uint32), np.empty(len(targets) * k)
+    found = np.empty(len(targets) * k, np.uint32)
+    similarities = np.empty(len(targets) * k)
     every_row = np.empty(len(scratch.scores), np.uint32)
     for row in range(len(every_row)):
         every_row[row] = row
@@ -230,7 +234,8 @@ def nearest(
             sizes = np.abs(scratch.scores[: len(rows)])
         counts[q] = best(sizes, scratch.ties, scratch.kept, scratch.work, len(rows), k, SMALLEST)
         for place in scratch.kept[: counts[q]]:
-            found[filled], similarities[filled] = rows[place], scratch.scores[place]
+            found[filled] = rows[place]
+            similarities[filled] = scratch.scores[place]
             filled += 1
         if q + 1 == len(targets) or target != targets[q + 1]:
             _reset(space, target, steps, scratch)
@@ -246,7 +251,8 @@ def compare_rows(space: Space, targets: Ints, rows: Ints, scratch: Scratch) -> F
         steps = _add_up(space, target, scratch)
         _score(space, target, rows, signed(-1), scratch)
         for p in range(len(rows)):
-            out[0, q, p], out[1, q, p] = scratch.scores[p], scratch.sums[2 * rows[p] + 1]
+            out[0, q, p] = scratch.scores[p]
+            out[1, q, p] = scratch.sums[2 * rows[p] + 1]
         _reset(space, target, steps, scratch)
     return out
 
@@ -254,7 +260,8 @@ def compare_rows(space: Space, targets: Ints, rows: Ints, scratch: Scratch) -> F
 @kernel
 def count_shared(lines: Sparse, targets: Ints, rows: Sparse, others: Sparse) -> Ints:
     """For each entry of `others`: the columns that its row shares with its target's line."""
-    counts, marks = np.zeros(len(others.indices), np.int64), np.full(rows.width, -1)
+    counts = np.zeros(len(others.indices), np.int64)
+    marks = np.full(rows.width, -1)
     for q, target in enumerate(targets):
         for column in lines.indices[lines.indptr[target] : lines.indptr[target + 1]]:
             marks[column] = q

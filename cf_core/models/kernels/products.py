@@ -92,11 +92,13 @@ def sparse_times(
 ) -> None:
     """out = F·Fᵀ·v. `z` is zero before and after."""
     starts, columns, values, _ = sources.residuals
-    first, last = sources.members.indptr[system], sources.members.indptr[system + 1]
+    first = sources.members.indptr[system]
+    last = sources.members.indptr[system + 1]
     steps = 0
     for m in range(first, last):
         row, weight = sources.members.indices[m], v[m - first]
-        by_residual, by_presence = weight * sources.by_residual[m], weight * sources.by_presence[m]
+        by_residual = weight * sources.by_residual[m]
+        by_presence = weight * sources.by_presence[m]
         for p in range(starts[row], starts[row + 1]):
             add_pair(z, columns[p], by_residual * values[p], by_presence)
         steps += starts[row + 1] - starts[row]
@@ -129,14 +131,16 @@ def _collect(f: FeatureRows, system: int, z: Floats, out: Floats) -> None:
 @kernel
 def _compact(f: FeatureRows, system: int, table: Table) -> tuple[Ints, Floats]:
     """The members' ranks, and four lines: both factors, and both left-out features."""
-    first, n = f.members.indptr[system], f.members.indptr[system + 1] - f.members.indptr[system]
+    first = f.members.indptr[system]
+    n = f.members.indptr[system + 1] - f.members.indptr[system]
     ranks, factors = np.empty(n, np.uint32), np.empty((4, n), np.float32)
     for i in range(n):
         m = first + i
         rated = f.left_out[system] >= 0 and not np.isnan(f.members.data[m])
         ranks[i] = table.ranks[f.members.indices[m]]
         factors[0, i], factors[1, i] = f.by_residual[m], f.by_presence[m]
-        factors[2, i], factors[3, i] = f.members.data[m] if rated else 0.0, rated
+        factors[2, i] = f.members.data[m] if rated else 0.0
+        factors[3, i] = rated
     return ranks, factors
 
 
@@ -145,7 +149,8 @@ def _line(
     pairs: Floats, rank: int, own: Floats, ranks: Ints, factors: Floats, out: Floats, held: Ints
 ) -> None:
     """One row's similarities to the first `len(out)` others, which rank no later than it."""
-    line, found = pairs.view(np.uint64)[rank * (rank + 1) // 2 :], held.view(np.float32)
+    line = pairs.view(np.uint64)[rank * (rank + 1) // 2 :]
+    found = held.view(np.float32)
     for j in range(len(out)):  # A pair in one load, so that the sums below can use vectors.
         held[j] = line[ranks[j]]
     a, b, x, rated = own[0], own[1], own[2], own[3]
@@ -187,13 +192,13 @@ def table_times(
     sinks: FeatureRows, sources: FeatureRows, system: int, table: Table, vs: Floats, out: Floats
 ) -> None:
     """Adds F·Fᵀ·v for each v. Every pair is looked up in the line of the one that ranks later."""
-    (near, near_factors), (far, far_factors) = (
-        _compact(sinks, system, table),
-        _compact(sources, system, table),
-    )
-    here, there = sinks.members.indptr[system], sources.members.indptr[system]
+    near, near_factors = _compact(sinks, system, table)
+    far, far_factors = _compact(sources, system, table)
+    here = sinks.members.indptr[system]
+    there = sources.members.indptr[system]
     longest = max(len(near), len(far))
-    line, held = np.empty(longest, np.float32), np.empty(longest, np.uint64)
+    line = np.empty(longest, np.float32)
+    held = np.empty(longest, np.uint64)
     i = j = 0
     while i < len(near) or j < len(far):
         if j == len(far) or (i < len(near) and near[i] < far[j]):
@@ -216,11 +221,13 @@ def table_times(
 
 @kernel
 def chain(sinks: FeatureRows, sources: FeatureRows, system: int, same: bool) -> Chain:
-    here, there = signed(sinks.members.indptr[system]), signed(sources.members.indptr[system])
+    here = signed(sinks.members.indptr[system])
+    there = signed(sources.members.indptr[system])
     count = signed(sources.members.indptr[system + 1]) - there
     size = count if same else count + signed(sinks.members.indptr[system + 1]) - here
     terms = len(sources.places)
-    order, numbers = np.empty((terms, size), np.int64), np.empty((3, terms, size))
+    order = np.empty((terms, size), np.int64)
+    numbers = np.empty((3, terms, size))
     for d in range(terms):
         places, loads = numbers[0, d], np.empty(size)
         for i in range(size):
@@ -238,17 +245,20 @@ def add_side_terms(
     sinks: FeatureRows, sources: FeatureRows, system: int, links: Chain, v: Floats, out: Floats
 ) -> None:
     """Adds the traits', the profiles' and the exponential terms' share of A·v."""
-    here, there = signed(sinks.members.indptr[system]), signed(sources.members.indptr[system])
+    here = signed(sinks.members.indptr[system])
+    there = signed(sources.members.indptr[system])
     receivers = signed(sinks.members.indptr[system + 1]) - here
     givers = signed(sources.members.indptr[system + 1]) - there
     for trait in range(len(sources.traits)):
-        of_sinks, total = sinks.traits[trait, here:], dot(v[:givers], sources.traits[trait, there:])
+        of_sinks = sinks.traits[trait, here:]
+        total = dot(v[:givers], sources.traits[trait, there:])
         for i in range(receivers):
             out[i] += of_sinks[i] * total
     if sources.profiles.shape[1]:
         totals = np.zeros(sources.profiles.shape[1])
         for i in range(givers):
-            profile, weight = sources.profiles[sources.members.indices[there + i]], v[i]
+            profile = sources.profiles[sources.members.indices[there + i]]
+            weight = v[i]
             for p in range(len(totals)):
                 totals[p] += profile[p] * weight
         for i in range(receivers):

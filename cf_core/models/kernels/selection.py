@@ -79,7 +79,8 @@ def look_up(lines: Sparse, owners: Ints, others: Ints) -> Floats:
     """The entry of sorted `lines` at each (owner, other), or NaN."""
     entries = np.empty(len(owners))
     for q in range(len(owners)):
-        low, end = signed(lines.indptr[owners[q]]), signed(lines.indptr[owners[q] + 1])
+        low = signed(lines.indptr[owners[q]])
+        end = signed(lines.indptr[owners[q] + 1])
         high = end
         while low < high:
             middle = (low + high) // 2

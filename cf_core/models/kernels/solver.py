@@ -41,11 +41,15 @@ def solve(f: FeatureRows, x: Floats, ridges: Floats, tolerance: float, space: Wo
         largest = max(largest, signed(starts[system + 1] - starts[system]))
     dense = len(space.table.ranks) > 0
     block = np.empty(largest * (largest + 5) // 2 if dense else 0, np.float32)
-    vectors, directions = np.empty((2, largest)), np.empty((len(ridges), largest))
+    vectors = np.empty((2, largest))
+    directions = np.empty((len(ridges), largest))
     ratios, earlier_ratios = np.empty(len(ridges)), np.empty(len(ridges))
     for system in range(len(f.left_out)):
-        first, n = signed(starts[system]), signed(starts[system + 1] - starts[system])
-        rest, image, leading = vectors[0, :n], vectors[1, :n], directions[0, :n]
+        first = signed(starts[system])
+        n = signed(starts[system + 1] - starts[system])
+        rest = vectors[0, :n]
+        image = vectors[1, :n]
+        leading = directions[0, :n]
         links = chain(f, f, system, True)
         if dense:
             gather_block(f, system, space.table, block)
@@ -92,7 +96,8 @@ def multiply(sinks: FeatureRows, sources: FeatureRows, vs: Floats, space: Worksp
     """A[sinks, sources]·v for every system, and for each line v of `vs`."""
     out = np.zeros((len(vs), len(sinks.members.indices)))
     for system in range(len(sources.left_out)):
-        here, there = sinks.members.indptr[system], sources.members.indptr[system]
+        here = sinks.members.indptr[system]
+        there = sources.members.indptr[system]
         links = chain(sinks, sources, system, False)
         if len(space.table.ranks):
             table_times(sinks, sources, system, space.table, vs, out)

@@ -41,7 +41,9 @@ class Precision:
     """
 
     def __init__(self, train: Ratings, ridge: float) -> None:
-        self.ridge, self.items, self.places = ridge, head_items(train), _places(train)
+        self.ridge = ridge
+        self.items = head_items(train)
+        self.places = _places(train)
         self.by_item = None
         if train.n_users < len(self.items):
             self.by_item = balanced(train).apply(train.by_item, "item")
@@ -88,7 +90,9 @@ def _invert(matrix: Floats) -> None:
         _mirrored(matrix)
         return
     half = len(matrix) // 2
-    first, across, last = matrix[:half, :half], matrix[half:, :half], matrix[half:, half:]
+    first = matrix[:half, :half]
+    across = matrix[half:, :half]
+    last = matrix[half:, half:]
     _invert(first)
     solved = across @ first
     last -= solved @ across.T
@@ -110,7 +114,8 @@ def _mirrored(matrix: Floats) -> Floats:
 
 def _places(train: Ratings) -> Ints:
     """Each item's position among the head, or -1."""
-    items, places = head_items(train), np.full(train.n_items, -1, dtype=np.int32)
+    items = head_items(train)
+    places = np.full(train.n_items, -1, dtype=np.int32)
     places[items] = np.arange(len(items))
     return places
 
@@ -126,7 +131,8 @@ def narrow(lines: Sparse, places: Ints) -> Sparse:
 @cached()
 def _gram(train: Ratings) -> Floats:
     """The lower triangle of ZᵀZ (or ZZᵀ), over the smaller axis."""
-    size, places = min(train.n_users, len(head_items(train))), _places(train)
+    size = min(train.n_users, len(head_items(train)))
+    places = _places(train)
     larger: Side = "user" if size == len(head_items(train)) else "item"
     gram, height = np.zeros((size, size)), train.by(larger).height
     z = balanced(train)

@@ -57,10 +57,14 @@ class ByRegression(Linear):
         return evidence._replace(table=table, columns=unsigned(head))
 
     def links(self, query: Queries) -> tuple[Ints, Floats]:
-        train, cell, item = self.train, query.seen_from(self.side), query.items[0]
+        train = self.train
+        cell = query.seen_from(self.side)
+        item = query.items[0]
         if self._tail and item not in head_items(train):
             return in_pool(self._tail.links(train, cell.rows, cell.new_rows), cell, train)
-        inverse, z, rows = self._precision, balanced(train), cell.pool(train).indices
+        inverse = self._precision
+        z = balanced(train)
+        rows = cell.pool(train).indices
         if cell.new_rows is None:
             rows = rows[rows != cell.rows[0]]
         if self.side == "item":
@@ -127,22 +131,19 @@ class LocalRegression(Linker):
         z = balanced(train, self.skip)
         view = View(train, self.side, z)
         rows, own = view.rows(), view.rows(new_rows).take(targets)
-        similarity, squares = (
-            Similarity(view, COSINE, new_rows, prior=CAUTION),
-            squared_norms(train, self.side, z),
-        )
+        similarity = Similarity(view, COSINE, new_rows, prior=CAUTION)
+        squares = squared_norms(train, self.side, z)
         factors = z.item_factors if self.side == "item" else z.user_factors
         own_factors = z.user_factor(new_rows.counts) if new_rows else factors
-        own_norms, lengths = np.sqrt(own.totals(own.data**2) + CAUTION), rows.counts
+        own_norms = np.sqrt(own.totals(own.data**2) + CAUTION)
+        lengths = rows.counts
 
         def work(part: slice) -> Sparse:
             near = similarity.nearest(targets[part], self.k, opposites=self.side == "user")
             neighbors, lines = near.indices, near.owners()
             products = near.data * np.sqrt(squares[neighbors] + CAUTION) * own_norms[part][lines]
-            links, short = (
-                products / (squares[neighbors] + self.ridge),
-                lengths[neighbors] <= LONGEST_ROW,
-            )
+            links = products / (squares[neighbors] + self.ridge)
+            short = lengths[neighbors] <= LONGEST_ROW
             features = plain_features(rows, near.where(short))
             links[short] = Solver(rows.width).solve(
                 features, products[short], [self.ridge], TOLERANCE
@@ -155,7 +156,8 @@ class LocalRegression(Linker):
 
 def usual_list_ridge(train: Ratings, side: Side) -> float:
     """Short histories need more; so do much-rated items user-based, and rare ones item-based."""
-    per_user, per_item = typical_count(train, "user") / 100, typical_count(train, "item") / 100
+    per_user = typical_count(train, "user") / 100
+    per_item = typical_count(train, "item") / 100
     if not len(head_items(train)):
         ridge = max(10 / per_user, 10)
     elif side == "item":

@@ -41,12 +41,14 @@ def top_items(
     filler_rank = train.n_items + np.argsort(prior.order)
 
     def work(part: slice) -> Top:
-        evidence, rated = _evidence(maker, users[part]), users[part].ratings(train)
+        evidence = _evidence(maker, users[part])
+        rated = users[part].ratings(train)
         passed = seen.take(np.arange(part.start, part.stop)) if seen else rated
         weights = maker.prior_weights(rated)
         top = Top(*kernels.top_items(evidence, prior, weights, passed, open_to_all, n))
         ties = np.where(top.backed, top.items, filler_rank[top.items])
-        lines, order = np.arange(len(ties))[:, None], np.lexsort((ties, -top.scores.round(11)))
+        lines = np.arange(len(ties))[:, None]
+        order = np.lexsort((ties, -top.scores.round(11)))
         return Top(top.items[lines, order], top.scores[lines, order], top.backed[lines, order])
 
     tops = in_chunks("Making lists", work, _costs(train, maker, users))
@@ -64,7 +66,8 @@ def score_pairs(train: Ratings, maker: ListMaker, queries: Queries) -> Estimates
     _, firsts, counts = np.unique(queries.users.lines[known], return_index=True, return_counts=True)
     users = queries.users[known[firsts]]
     asked = Sparse.from_counts(counts, queries.items[known], known, train.n_items)
-    scores, backed = np.zeros(len(queries)), np.zeros(len(queries), dtype=bool)
+    scores = np.zeros(len(queries))
+    backed = np.zeros(len(queries), dtype=bool)
 
     def work(part: slice) -> None:
         pairs = asked.take(np.arange(part.start, part.stop))
