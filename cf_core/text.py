@@ -17,7 +17,8 @@ NEEDS_QUOTES = re.compile(r'[",\r\n]')
 
 
 def mid_sentence(text: str) -> str:
-    return text[0].lower() + text[1:]
+    """Names such as SVD keep their capitals."""
+    return text if re.match(r"\w+?[A-Z\d]|Surprise", text) else text[0].lower() + text[1:]
 
 
 def for_plotly(text: str, longest: int = 80) -> str:

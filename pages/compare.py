@@ -51,7 +51,8 @@ for stage in stages(trial, lab.pair, 4 if with_rivals else 2):
             )
     headline.title(answers.summary(comparison), anchor=False)
     if stage or not with_lists or lab.ratings.implicit:
-        further = answers.gain_of_both(comparison, rivals.get("Both sides combined"))
+        beaten = answers.lead_of_mf(comparison, rivals.get("Matrix factorization"))
+        further = beaten or answers.gain_of_both(comparison, rivals.get("Both sides combined"))
         advice.markdown(f"**{answers.advice(comparison)}** {answers.stakes(comparison)} {further}")
     gains = answers.worth(comparison, rivals.get("Matrix factorization"))
     worth.markdown(

@@ -21,8 +21,8 @@ from cf_core.cli.options import (
 )
 from cf_core.cli.output import note, print_csv, print_text, progress_bar, write_file
 from cf_core.data.ratings import SIDES, Ratings
-from cf_core.reading import read_pairs
 from cf_core.reading.datasets import open_data
+from cf_core.reading.pairs import read_pairs
 from cf_core.reporting.summary import reading_notes, shape, summary
 from cf_core.text import to_csv
 

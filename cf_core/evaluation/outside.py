@@ -11,7 +11,7 @@ from cf_core.errors import InputError
 from cf_core.models.base import Model
 from cf_core.models.methods import METHODS, Method
 from cf_core.models.spec import Spec
-from cf_core.reading import read_pairs
+from cf_core.reading.pairs import read_pairs
 from cf_core.reading.sources import held, name_of
 from cf_core.text import counted
 
@@ -44,13 +44,21 @@ class Outside(Model):
             return
         if ratings.implicit:
             raise InputError("Implicit data has nothing to predict. Bring lists instead.")
-        given = self._predicted(ratings).index
+        predicted = self._predicted(ratings)
+        given = predicted.index
         tested = pd.MultiIndex.from_frame(pd.concat([test.to_frame()[PAIR] for test in tests]))
         advice = (
             "Make the split with the same data and options, and predict each of its test pairs."
         )
         _refuse(self.predictions, tested[~tested.isin(given)], "lacks", "test pair", advice)
         _refuse(self.predictions, given[~given.isin(tested)], "has", "extra pair", advice)
+        actual = np.concatenate([test.values for test in tests])
+        named = predicted.attrs["name"].lower() == "prediction"
+        if not named and np.array_equal(predicted.reindex(tested), actual):
+            raise InputError(
+                f"The predictions in {name_of(self.predictions)} are the test ratings themselves. "
+                "Put your model's in a column called “prediction”."
+            )
 
     def predict(self, users: Any, items: Any, times: Any = None) -> Floats:
         asked = pd.MultiIndex.from_arrays([users, items])

@@ -7,23 +7,24 @@ ratings (`cleaning`) -> `checks`. Each step returns its decisions, which make up
 from dataclasses import fields, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
-from cf_core.data.account import NO_COLUMN, Account, Decision, Plan
+from cf_core.data.account import Account, Decision, Plan
 from cf_core.data.ratings import Ratings
 from cf_core.errors import AmbiguousInputError, InputError, require_choice
 from cf_core.parallel import report
+from cf_core.reading.baskets import with_baskets_split
 from cf_core.reading.catalog import read_catalog
 from cf_core.reading.checks import check
 from cf_core.reading.cleaning import clean
 from cf_core.reading.following import inherited, open_like, spelled_like, with_earlier_answers
 from cf_core.reading.formats import in_memory, open_table
 from cf_core.reading.header import find_header
-from cf_core.reading.layout import find_layout
+from cf_core.reading.layout import find_layout, is_said_to_be_long
 from cf_core.reading.long import from_long
+from cf_core.reading.marks import ticks
 from cf_core.reading.matrix import from_lists, from_matrix
 from cf_core.reading.options import Options
 from cf_core.reading.sampling import sample
@@ -69,47 +70,6 @@ def filtered(ratings: Ratings, options: Options) -> Ratings:
     )
 
 
-def read_pairs(source: Any, like: Ratings, values: str | None = None) -> pd.DataFrame:
-    """The `user`, the `item` and any `time` of every row, in the file's order.
-
-    With `values`, also a column of that name, or else the third. Without names, the user comes
-    first, unless `like` had no names either and the item first.
-    """
-    source, name, earlier = held(source), name_of(source), like.account or Account("")
-
-    def read(options: Options) -> pd.DataFrame:
-        table = open_like(source, options, like)
-        same = {
-            n: v
-            for n, v in inherited(like, table).items()
-            if n in ("user_column", "item_column", "dates")
-        }
-        roles = earlier.plan.roles
-        if not table.names and roles and not any(earlier.columns) and roles["item"] < roles["user"]:
-            same = {"user_column": 2, "item_column": 1} | same
-        labels = [label.lower() for label in table.names or []]
-        column = NO_COLUMN if values is None else values if values in labels else 3
-        entries = from_long(
-            table, sample(table), replace(options, rating_column=column, **same), name
-        )
-        pairs = pd.DataFrame(
-            {
-                "user": spelled_like(entries.users[1], like.user_ids)[entries.users[0]],
-                "item": spelled_like(entries.items[1], like.item_ids)[entries.items[0]],
-            }
-        )
-        blank = (pairs == "").to_numpy()
-        if (halves := np.flatnonzero(blank.sum(axis=1) == 1)).size:
-            raise InputError(f"Line {table.lines(halves)[0]} of {name} lacks a user or an item.")
-        if values:
-            pairs[values] = entries.values
-        if len(entries.times) == 1:
-            pairs["time"] = entries.times[0]
-        return pairs[~blank.all(axis=1)].reset_index(drop=True)
-
-    return with_earlier_answers(read, Options(), like)
-
-
 def _read(source: Any, items: Any, like: Ratings | None, stated: Options) -> Ratings:
     name, options, titles = name_of(source), stated, None
     report("Reading", 0.0)
@@ -123,11 +83,14 @@ def _read(source: Any, items: Any, like: Ratings | None, stated: Options) -> Rat
         options = Options(**inherited(like, table) | stated.given())
     require_within_limits(name, rows=len(table))
     samples = sample(table)
+    if not is_said_to_be_long(table, samples, options) and (ones := ticks(table, samples, name)):
+        table, samples = ones, sample(ones)
     for_rows = replace(options, title_column=None) if items is not None or titles else options
     if sparse.issparse(source):  # It has been turned the right way, and listed entry by entry.
         for_rows = replace(for_rows, layout="long")
     report("Reading", 0.4)
     entries = READERS[find_layout(table, samples, for_rows)](table, samples, for_rows, name)
+    entries = with_baskets_split(entries)
     if like is not None:
         users, things = entries.users, entries.items
         entries = replace(

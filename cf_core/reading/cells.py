@@ -20,6 +20,8 @@ NOT_RATED |= {"not seen", "not rated", "unrated", "haven't seen", "haven't seen 
 YES_OR_NO = dict.fromkeys(("true", "yes", "like", "liked"), 1.0)
 YES_OR_NO |= dict.fromkeys(("false", "no", "dislike", "disliked"), 0.0)
 OUT_OF = re.compile(r"(?<=\d)(?: ?(?:/|out of) ?(5|10|20|100))?(?: ?stars?)?$", re.IGNORECASE)
+LABELED = re.compile(r"(-?\d{1,2}) ?[-–=:(] ?[^\W\d][^\d]*")  # As in "5 - Excellent"
+FRACTIONS = {"½": 0.5, "¼": 0.25, "¾": 0.75, " 1/2": 0.5}
 CLOCK = re.compile(r"\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[AP]M)?", re.IGNORECASE)
 DATE = re.compile(
     r"\d{1,4}([./-])\d{1,2}\1\d{1,4}(?!\d)"
@@ -68,9 +70,16 @@ def number(text: str) -> float:
 
 
 def opinion(text: str) -> float:
-    """As `number`, but also 4/5, "4 stars", ★★★★, and yes or no as 1 or 0."""
+    """As `number`, but also 4/5, "4 stars", "4 - Good", 3½, ★★★½, and yes or no as 1 or 0."""
+    if text.isdecimal():
+        return number(text)
     if text.lower() in YES_OR_NO:
         return YES_OR_NO[text.lower()]
+    if labeled := LABELED.fullmatch(text):
+        return float(labeled[1])
+    for mark, fraction in FRACTIONS.items():
+        if mark in text:
+            return opinion(text.replace(mark, "").strip() or "0") + fraction
     if set(text) <= set("★☆⭐\ufe0f") and text:
         return text.count("★") + text.count("⭐")
     return number(OUT_OF.sub("", text))

@@ -31,7 +31,7 @@ def check(ratings: Ratings, account: Account) -> None:
             f"{name} does not look like ratings by many people: none of the users ({users}) has "
             "two. The ratings of one person are not enough to compare, and a list of titles is "
             "added as the items file (--items). Otherwise, name the columns (--user-column and "
-            "--item-column)."
+            "--item-column), or say that each row is a list (--layout lists)."
         )
     if ratings.n_items == 1 and judged and not plan.roles:
         raise InputError(

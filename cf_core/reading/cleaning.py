@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from cf_core.data.account import Decision, Listing
+from cf_core.data.account import Decision, Listing, Plan
 from cf_core.data.arrays import Floats, Ints, Mask
 from cf_core.data.ratings import Ratings, assemble
 from cf_core.errors import AmbiguousInputError, InputError
 from cf_core.reading.cells import Coded
-from cf_core.reading.entries import Entries
+from cf_core.reading.entries import CROWD, Entries
 from cf_core.reading.meaning import interpret
 from cf_core.reading.options import Options
 from cf_core.reading.table import Table
@@ -37,8 +37,13 @@ def clean(
         "blank or unreadable rating": ~((values < LARGEST_RATING) & (values > -LARGEST_RATING)),
     }
     faulty = np.logical_or.reduce(list(faults.values()))
-    if 2 * np.count_nonzero(faulty & ~empty) > np.count_nonzero(~empty) or faulty.all():
-        raise _mostly_unusable(faults, ~empty, entries, table, name)
+    judged = ~empty
+    if Plan(entries.decisions)["user_column"].evidence != "assumed" and not faulty.all():
+        judged &= ~(
+            no_user | faults.get(CROWD, False)
+        )  # Most of a shop's sales may be to walk-ins.
+    if 2 * np.count_nonzero(faulty & judged) > np.count_nonzero(judged) or faulty.all():
+        raise _mostly_unusable(faults, judged, entries, table, name)
     seen = pd.Series(values[~faulty] if faulty.any() else values).value_counts().sort_index()
     meaning = interpret(seen, entries, options)
     kind, decisions = meaning.kind, meaning.decisions
@@ -47,9 +52,8 @@ def clean(
         empty = np.logical_or.reduce([empty, *unrated.values()])
     faults |= unrated
     if options.scale and kind == "explicit":
-        faults["a rating outside the scale"] = (values < options.scale[0]) | (
-            values > options.scale[1]
-        )
+        lowest, highest = options.scale
+        faults["a rating outside the scale"] = (values < lowest) | (values > highest)
     keep = ~np.logical_or.reduce(list(faults.values()))
     skipped = _skipped(faults, ~keep & ~empty, entries, table)
     if not keep.any():
@@ -133,7 +137,7 @@ def _skipped(faults: dict[str, Mask], skipped: Mask, entries: Entries, table: Ta
     rows = _listing(which, reasons, entries, table)
     causes = "; ".join(
         f"{np.count_nonzero(faults[reason] & skipped):,} for {reason} (line {some(list(lines))})"
-        for reason, lines in rows.groupby("reason", sort=False)["line"]
+        for reason, lines in rows.groupby("reason", sort=False)["line"].unique().items()
     )
     return Listing(count, rows, f"Skipped {counted(count, 'row')}: {causes}.")
 
@@ -143,7 +147,8 @@ def _repeated(which: Ints, kind: str, entries: Entries, table: Table) -> Listing
         return Listing()
     outcome = "added to the same pair" if kind == "implicit" else "replaced by a later rating"
     rows = _listing(which[:MOST_LISTED], outcome, entries, table)
-    note = f"{counted(len(which), 'repeated row')} {outcome} (line {some(list(rows['line']))})."
+    lines = some(list(rows["line"].unique()))
+    note = f"{counted(len(which), 'repeated row')} {outcome} (line {lines})."
     return Listing(len(which), rows, note)
 
 
@@ -157,5 +162,6 @@ def _mostly_unusable(
     line, _, row = _listing(which, reason, entries, table).iloc[0]
     return InputError(
         f"Most rows of {name} hold no ratings ({reason}), for example line {line}: {row}. "
-        "Ratings must be numbers. Check the separator and the columns (--rating-column)."
+        "Each needs a user and an item, and any ratings must be numbers on one scale. Check the "
+        "separator and the columns (--rating-column)."
     )

@@ -8,6 +8,8 @@ from cf_core.data.account import Decision
 from cf_core.data.arrays import Floats, Ints, Mask
 from cf_core.reading.cells import Coded
 
+CROWD = "many people under one name, such as Guest"
+
 
 @dataclass(frozen=True, eq=False)
 class Entries:

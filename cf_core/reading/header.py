@@ -53,6 +53,11 @@ def _from_row(table: Table, top: list[list[str]], start: int, options: Options) 
         and not any(top[skip][1:])
     ):
         names, skip = [top[skip][0], *names[1:]], skip + 1
+    while names and skip < len(top) - 1 and _is_subheader(top[skip], below):
+        names = _merged(names, top[skip]) if skip == start + 1 else names
+        skip += 1
+    if any(_names_counts(row[0]) for row in top[: start + is_header]):
+        table = table.decided(Decision("values", "count", "named"))
     note = (
         f"Passed over {counted(start, 'row')} above the table."
         if any(map(any, top[:start]))
@@ -122,7 +127,9 @@ def _is_header(row: list[str], below: list[Sample]) -> bool:
         return len(row) > MOST_LONG_COLUMNS and 2 * sum(map(bool, words)) > len(row)
     # What is left are headers with numbers in them: the ids along the top of a matrix.
     if 2 * sum(word.lower() not in NOT_RATED for word in words) > len(row) + 1:
-        return all(column.within(np.inf) for column in below[1:])
+        under_words = [column for cell, column in pairs[1:] if cell in words]
+        over_numbers = all(5 * len(column.numbers) >= len(column.filled) for column in under_words)
+        return over_numbers or bool(first_axis(row[0]) and fresh[0])
     if (not row[0] or first_axis(row[0])) and fresh[0] and below[0].unique:
         return True
     if np.array_equal(values, np.arange(len(row))) and (fresh[0] or len(row) > 3):
@@ -130,6 +137,26 @@ def _is_header(row: list[str], below: list[Sample]) -> bool:
     cells = np.concatenate([column.numbers for column in below[1:]])
     off_scale = ~(values[1:] <= cells.max(initial=0))
     return bool(off_scale.mean() > 0.5 and all(column.within(PERCENT) for column in below[1:]))
+
+
+def _is_subheader(row: list[str], below: list[Sample]) -> bool:
+    """Survey tools write the question in one row, and what it was asked about in the next."""
+    cells = [cell for cell, column in zip(row, below, strict=True) if column.on_a_scale]
+    words = Sample(cells).words
+    return len(words) > max(3, 0.8 * len(cells))
+
+
+def _merged(upper: list[str], lower: list[str]) -> list[str]:
+    """The lower row names the columns, if the upper only has gaps or codes such as Q1_2."""
+    merged = [second or first for first, second in zip(upper, lower, strict=True)]
+    stems = {name if name.isdecimal() else re.sub(r"\d+", "", name) for name in upper}
+    return merged if len(stems) <= 0.8 * len(upper) < len(set(merged)) else upper
+
+
+def _names_counts(corner: str) -> bool:
+    """As the corner of a spreadsheet's pivot table does."""
+    how, _, what = corner.lower().partition(" of ")
+    return bool(what) and (how == "count" or (how == "sum" and role_of(what) == "count"))
 
 
 def _aligned(names: list[str], below: list[Sample]) -> list[str]:

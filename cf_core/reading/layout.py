@@ -13,15 +13,20 @@ SURELY_WIDE = 7  # This many columns on one scale are not one rating with a few 
 
 def find_layout(table: Table, samples: list[Sample], options: Options) -> str:
     """`long`, `lists` or `matrix`. Options come first, then names, and only then the shape."""
+    if is_said_to_be_long(table, samples, options):
+        return "long"
     if options.layout:
-        return options.layout if options.layout in ("long", "lists") else "matrix"
-    if options.user_column or options.item_column or options.rating_column:
-        return "long"
-    if _named_as_long(table, samples):
-        return "long"
+        return "lists" if options.layout == "lists" else "matrix"
     if _looks_like_lists(table, samples):
         return "lists"
     return "matrix" if _looks_like_a_matrix(table, samples) else "long"
+
+
+def is_said_to_be_long(table: Table, samples: list[Sample], options: Options) -> bool:
+    if options.layout:
+        return options.layout == "long"
+    has_columns = options.user_column or options.item_column or options.rating_column
+    return bool(has_columns) or _named_as_long(table, samples)
 
 
 def _named_as_long(table: Table, samples: list[Sample]) -> bool:

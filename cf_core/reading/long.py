@@ -12,7 +12,9 @@ from cf_core.data.account import Decision
 from cf_core.data.arrays import Mask
 from cf_core.parallel import each
 from cf_core.reading.cells import NOT_RATED, Coded, as_numbers, as_texts, joined
-from cf_core.reading.entries import Entries
+from cf_core.reading.entries import CROWD, Entries
+from cf_core.reading.marks import unreadable
+from cf_core.reading.names import is_summary
 from cf_core.reading.options import Options
 from cf_core.reading.roles import SIDES, Roles, find_column
 from cf_core.reading.sampling import Sample
@@ -20,6 +22,7 @@ from cf_core.reading.table import Table
 from cf_core.reading.times import as_times, seconds_of_day
 from cf_core.text import some
 
+MOST_TYPED = 2000  # A file with more ids than this comes from a program, and has no subtotals.
 NAMELESS = ("guest", "anonymous", "unknown", "0", "-1", *sorted(NOT_RATED - {""}))
 
 
@@ -46,6 +49,8 @@ def from_long(table: Table, samples: list[Sample], options: Options, name: str) 
             read[side] = filled
             note = f"A blank {side} was taken to be the one above it, as in merged cells."
             decisions.append(Decision("oddity", side, "assumed", note))
+    if "rating" in at:
+        decisions += unreadable(samples[at["rating"]])
     sign = roles.signs[at["rating"]].role if "rating" in at else None
     entries = Entries(
         users=read["user"],
@@ -96,11 +101,25 @@ def _faults(
         rows = np.bincount(users, minlength=len(user_ids))
         busiest = rows[~nameless & (user_ids != "")].max(initial=1)
         crowds = nameless & (rows > max(5 * busiest, 50))
-        faults["many people under one name, such as Guest"] = crowds[users]
+        faults[CROWD] = crowds[users]
+    totals = _summaries(entries.users, entries.items) | _summaries(entries.items, entries.users)
+    if totals.any():
+        faults["a total or an average"] = totals
     if table.names and table.names[at["user"]] in user_ids:
         again = (user_ids == table.names[at["user"]])[users]
         faults["the header again"] = again & (item_ids == table.names[at["item"]])[items]
     return faults
+
+
+def _summaries(ids: Coded, others: Coded) -> Mask:
+    """The rows of an id such as Subtotal, if there is one for nearly all of the others."""
+    codes, texts = ids
+    found = np.zeros(len(codes), dtype=bool)
+    for code in np.flatnonzero(texts.map(is_summary)) if len(texts) <= MOST_TYPED else ():
+        rows = codes == code
+        if len(set(others[0][rows])) >= max(0.8 * len(set(others[0])), 3):
+            found |= rows
+    return found
 
 
 def _facts(roles: Roles, entries: Entries, options: Options) -> dict[str, pd.Series]:

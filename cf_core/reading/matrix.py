@@ -9,12 +9,14 @@ from itertools import count, takewhile
 import numpy as np
 import pandas as pd
 
-from cf_core.data.account import Decision
-from cf_core.data.arrays import Ints
+from cf_core.data.account import Decision, Plan
+from cf_core.data.arrays import Floats, Ints
 from cf_core.data.ratings import other_side
+from cf_core.errors import InputError
 from cf_core.reading.cells import NOT_RATED, Coded, as_texts, joined, number, numbers
 from cf_core.reading.entries import Entries
 from cf_core.reading.lines import told_apart, working_lines
+from cf_core.reading.marks import unreadable
 from cf_core.reading.meaning import filler
 from cf_core.reading.names import common_axis, first_axis, is_summary, role_of
 from cf_core.reading.options import Options
@@ -30,14 +32,14 @@ def from_matrix(table: Table, samples: list[Sample], options: Options, name: str
     columns = rating_columns(table, samples, label)
     if not columns:
         raise not_ratings(name, table)
-    unrated, decisions = filler(
-        Sample([cell for c in columns for cell in samples[c].cells]), options
-    )
+    cells = Sample([cell for c in columns for cell in samples[c].cells])
+    unrated, decisions = filler(cells, options)
     rows, places, (codes, texts) = _filled_cells(table, columns, unrated, name)
     values = numbers(texts.tolist())[codes]
+    _require_one_table(table, label, rows, values, name)
     down = _row_labels(table, label, rows)
-    summaries = np.array([is_summary(text) for text in down])
-    working_rows, working_columns = working_lines(rows, places, values, summaries, options)
+    labels = {"row": down, "column": pd.Index([table.label(c) for c in columns])}
+    working_rows, working_columns = working_lines(rows, places, values, labels, options)
     keep = ~np.isin(rows, working_rows) & ~np.isin(places, working_columns)
     rows, places, values = rows[keep], places[keep], values[keep]
     kept = np.delete(columns, working_columns)
@@ -66,7 +68,13 @@ def from_matrix(table: Table, samples: list[Sample], options: Options, name: str
     users, items = (by_row, by_column) if layout.value == "users-in-rows" else (by_column, by_row)
     facts = {"title": _without_the_question(items[1])}
     return Entries(
-        users, items, values, rows, facts=facts, decisions=(layout, *decisions, *told, *also_told)
+        users=users,
+        items=items,
+        values=values,
+        rows=rows,
+        values_named=Plan(table.decisions)["values"].value,
+        facts=facts,
+        decisions=(layout, *decisions, *unreadable(cells), *told, *also_told),
     )
 
 
@@ -87,6 +95,8 @@ def label_column(table: Table, samples: list[Sample]) -> int | None:
     names = table.names or [""] * len(samples)
     start = next((c for c, s in enumerate(samples) if s.filled and not s.dated), 0)
     apart = [c for c, s in enumerate(samples) if s.distinct > 0.6 * len(s.cells) and not s.dated]
+    if first_axis(names[start]) and samples[start].wordy and len(samples) > 3:
+        apart = sorted({start, *apart})  # Whoever stands there twice is told apart later.
     for c in apart:
         if first_axis(names[c]) and (c == start or not samples[c].within(STARS)):
             return c
@@ -151,6 +161,27 @@ def _filled_cells(
         require_within_limits(name, rows=(total := total + len(rows[-1])))
     places = np.repeat(np.arange(len(columns), dtype=np.int32), list(map(len, rows)))
     return np.concatenate(rows), places, (np.concatenate(codes), pd.Index(known, dtype=object))
+
+
+def _require_one_table(
+    table: Table, label: int | None, rows: Ints, values: Floats, name: str
+) -> None:
+    """Under other headings, the same columns would mean other things."""
+    if not table.names or not np.isnan(values).any():
+        return
+    words = np.bincount(rows, np.isnan(values))
+    last_rated = rows[~np.isnan(values)].max(initial=0)
+    worded = np.flatnonzero((words > 1) & (words > 0.7 * np.bincount(rows)))
+    worded = worded[worded < last_rated][:100]
+    for row, cells in zip(worded, table.cells(worded), strict=True):
+        same_corner = label is not None and cells[label] == table.names[label]
+        known = len(set(filter(None, cells)) & set(table.names))
+        if cells != table.names and (same_corner or known > 2):
+            raise InputError(
+                f"Line {table.lines(np.array([row]))[0]} of {name} starts a second table, with "
+                f"other headings ({some(list(filter(None, cells)))}). Put all the ratings under "
+                "one row of headings."
+            )
 
 
 def _row_labels(table: Table, label: int | None, rows: Ints) -> pd.Index:

@@ -36,7 +36,7 @@ def interpret(seen: pd.Series, entries: Entries, options: Options) -> Meaning:
         return Meaning(
             "implicit", [*unrated, 0.0] if len(seen) > 1 else unrated, [*decisions, kind]
         )
-    if options.zeros is None and len(seen) > 2 and 2 * seen.get(0.0, 0) > seen.sum():
+    if options.zeros is None and len(seen) > 2 and _zeros_stand_out(seen):
         raise _zeros_question(seen)
     if not options.scale and options.missing is None and len(seen) > 3:
         _check_the_scale(seen, options, Plan(entries.decisions))
@@ -105,7 +105,7 @@ def _kind(seen: pd.Series, entries: Entries, options: Options) -> Decision:
     if options.scale or seen.empty:
         return Decision("kind", "explicit", "stated")
     if entries.values_named == "count":
-        return implicit("named", ", as the column's name says that it holds counts")
+        return implicit("named", ", as the file's names say that it holds counts")
     if len(seen) == 1:
         return implicit("assumed", ", as every value is the same")
     if _has_a_long_tail(seen):
@@ -138,6 +138,13 @@ def _may_be_counts(seen: pd.Series, entries: Entries) -> bool:
         return entries.rows is None and bool(seen.sum() >= 0.95 * pairs)
     most = 0.75 if entries.values_named else 0.5
     return len(seen) > 2 and seen.index[0] == 1 and bool(seen.iloc[0] > most * seen.sum())
+
+
+def _zeros_stand_out(seen: pd.Series) -> bool:
+    """As most values, or as a heap at the bottom of the scale, far above the next rating."""
+    zeros = seen.get(0.0, 0)
+    heaped = seen.index[0] == 0 and len(seen) > 3 and zeros > 2 * seen.iloc[1] + 5
+    return bool(zeros > (0.05 if heaped else 0.5) * seen.sum())
 
 
 def _zeros_question(seen: pd.Series) -> AmbiguousInputError:

@@ -60,35 +60,26 @@ _WORDS = {
 _ROLES = {
     word: (role, rank) for role, words in _WORDS.items() for rank, word in enumerate(words.split())
 }
+
+
+def _words(text: str) -> set[str]:
+    return set(text.split())
+
+
 _ID_WORDS = ("id", "ids", "no", "nr", "num", "number", "code", "key", "idx")
-_VAGUE_WORDS = {
-    "vote",
-    "value",
-    "review",
-    "note",
-    "feedback",
-    "points",
-    "recommend",
-    "recommended",
-    "like",
-    "liked",
-}
-_SUMMED_WORDS = {"grand", "rating", "score", "user", "item", "movie", "row", "column", "per"}
-_SUMMARY_WORDS = {
-    "average",
-    "avg",
-    "mean",
-    "total",
-    "sum",
-    "median",
-    "count",
-    "stdev",
-    "std",
-    "predicted",
-    "prediction",
-}
-
-
+_VAGUE_WORDS = _words("vote value review note feedback points recommend recommended like liked")
+_SUMMARY_WORDS = _words("""
+    average averages avg mean total totals subtotal sum median count stdev stddev std variance
+    predicted prediction maximum minimum highest lowest possible
+""")
+_FACT_WORDS = _words("""
+    price cost rank ranking position year age players pages length runtime minutes duration votes
+    voters raters status score scores rating ratings points
+""")
+# These only go with the words above: Max is someone's name.
+_QUALIFIERS = _words("""
+    grand user item movie row column per max min no number of group club class final overall
+""")
 _NAME_PARTS = dict.fromkeys(
     ("firstname", "givenname", "forename", "vorname", "prenom"), "first name"
 )
@@ -181,6 +172,15 @@ def common_axis(labels: list[str]) -> Side | None:
 
 
 def is_summary(label: str) -> bool:
-    """Whether a row or column of a matrix holds averages or totals of the others."""
+    """Whether a row or column holds averages or totals of the others."""
+    return _is_made_of(label, _SUMMARY_WORDS)
+
+
+def may_be_a_fact(label: str) -> bool:
+    """Such as "Price" or "Max players", which a person or a film could be called too."""
+    return _is_made_of(label, _FACT_WORDS)
+
+
+def _is_made_of(label: str, telling: set[str]) -> bool:
     words = set(re.findall(r"\w+", label.casefold()))
-    return bool(words & _SUMMARY_WORDS) and words <= _SUMMARY_WORDS | _SUMMED_WORDS
+    return bool(words & telling) and words <= _SUMMARY_WORDS | _FACT_WORDS | _QUALIFIERS

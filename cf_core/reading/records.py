@@ -4,13 +4,14 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
 import pyarrow as pa
 
 from cf_core.errors import InputError
-from cf_core.reading.names import role_of
+from cf_core.reading.names import first_axis, role_of
 from cf_core.reading.sources import CHUNK, require_few_cells
 from cf_core.reading.table import Table, texts_of
 
@@ -19,6 +20,7 @@ JSON_START = re.compile(rf'{REMARKS}(\{{\s*["}}]|\[\s*[\[{{\]])'.encode())
 BETWEEN = re.compile(rf"{REMARKS}[,\]]?{REMARKS}")
 LARGEST_DOCUMENT = 100 * CHUNK
 BATCH = 20_000
+KEYS = ["outer key", "inner key"]  # Nothing says which of the two is the user.
 
 
 def read_json(name: str, data: bytes) -> Table:
@@ -74,19 +76,22 @@ def _from_document(content: dict[str, Any]) -> Table:
         columns = (c.values() if isinstance(c, dict) else c for c in content.values())
         return Table.from_rows([list(content), *zip(*columns, strict=True)])
     if lists:
-        return _from_list(
-            [{"user": user, "item": item} for user in content for item in content[user]]
-        )
+        if records:  # Each key's records say what was rated, or by whom.
+            return _from_list([{KEYS[0]: key} | own for key in content for own in content[key]])
+        pairs = ([key, inner] for key in content for inner in content[key])
+        return replace(Table.from_rows(pairs), names=KEYS)
     if {"user", "item"} <= set(map(role_of, next(iter(content.values())))):
         return _from_list(list(content.values()))
-    triples = ([user, *pair] for user, rated in content.items() for pair in rated.items())
-    return Table.from_rows([["user", "item", "rating"], *triples])
+    triples = ([key, *pair] for key, rated in content.items() for pair in rated.items())
+    return replace(Table.from_rows(triples), names=[*KEYS, "rating"])
 
 
 def _from_list(first: list[Any], rest: Iterable[Any] = ()) -> Table:
     everything = chain(first, rest)
     if not (first and isinstance(first[0], dict)):
         return Table.from_rows(everything)
+    if any(list(_flat(record)) != [record] for record in first[:2]):
+        everything = chain.from_iterable(map(_flat, everything))
     chunks: dict[str, list[pa.Array]] = {}
     rows = 0
     while batch := list(islice(everything, BATCH)):
@@ -97,3 +102,30 @@ def _from_list(first: list[Any], rest: Iterable[Any] = ()) -> Table:
             earlier.append(texts_of(record.get(name) for record in batch))
         rows += len(batch)
     return Table([pa.chunked_array(parts) for parts in chunks.values()], list(chunks))
+
+
+def _flat(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """A nested user or item becomes columns, and a list of them, such as an order's, rows."""
+    own: dict[str, Any] = {}
+    lines: list[dict[str, Any]] = []
+    for name, value in record.items():
+        if isinstance(value, dict) and first_axis(name):
+            own |= {name if len(value) == 1 else f"{name} {k}": v for k, v in value.items()}
+        elif value and isinstance(value, list) and (first_axis(name) or _names_a_side(value[0])):
+            lines = lines or [_line(name.removesuffix("s"), line) for line in value]
+        else:
+            own[name] = value
+    for line in lines:
+        yield from _flat(own | {f"line {k}" if k in own else k: v for k, v in line.items()})
+    if not lines:
+        yield own
+
+
+def _line(kind: str, line: Any) -> dict[str, Any]:
+    """In a list of books, a bare text or `id` is the book's."""
+    return line if _names_a_side(line) else next(_flat({kind: line}))
+
+
+def _names_a_side(record: Any) -> bool:
+    roles = set(map(role_of, record)) if isinstance(record, dict) else set()
+    return bool(roles & {"user", "item", "title"})

@@ -51,7 +51,7 @@ class Roles:
         samples, signs = self.samples, self.signs
         self._assign("user", self.free("user")[:1], "named")
         self._assign("user", self.free("first name")[:1], "named")
-        self._assign("item", (self.free("item") + self.free("title"))[:1], "named")
+        self._assign("item", self._named_items(), "named")
         # A vague name needs values on a scale; a rating that is named outright must be readable.
         ratings = [
             c for c in self.free("rating") if signs[c].weakness < VAGUE or samples[c].on_a_scale
@@ -62,6 +62,16 @@ class Roles:
         self._assign("rating", best or counts[:1] or ratings[:1], "named")
         times = [c for c in self.free("time") if not samples[c].clocklike]
         self._assign("time", ([c for c in times if samples[c].timelike] or times)[:1], "named")
+
+    def _named_items(self) -> list[int]:
+        """An id beats a title, unless it is a small number with many titles: a line of an order."""
+        ids, titles = self.free("item")[:1], self.free("title")[:1]
+        if ids and titles:
+            numbers, names = self.samples[ids[0]], self.samples[titles[0]]
+            pairs = len(set(zip(numbers.cells, names.cells, strict=True)))
+            if numbers.on_a_scale and not names.unique and pairs > 2 * numbers.distinct:
+                return [*titles, *ids]
+        return ids or titles
 
     def _assume_sides(self) -> None:
         missing = [role for role in SIDES if role not in self.at]
@@ -157,6 +167,8 @@ class Roles:
             answers["None: these are clicks or purchases"] = {"rating_column": NO_COLUMN}
             if len(columns) > 1:
                 answers["All: it is a matrix"] = {"layout": "users-in-rows"}
+        elif role == "item" and len(columns) > 1 and self.signs[columns[0]].role is None:
+            answers["All: each row lists a user's items"] = {"layout": "lists"}
         return AmbiguousInputError(f"Which column holds the {role}?", answers)
 
 

@@ -29,6 +29,11 @@ class Sample:
         return values[np.isfinite(values)]
 
     @property
+    def words(self) -> list[str]:
+        """The distinct cells that are filled, and yet no numbers."""
+        return [cell for cell in dict.fromkeys(self.filled) if np.isnan(opinion(cell))]
+
+    @property
     def numeric(self) -> bool:
         return 2 * len(self.numbers) > len(self.filled)
 

@@ -106,6 +106,18 @@ def worth(board: Scoreboard, mf: Result | None) -> list[Answer]:
     return found
 
 
+def lead_of_mf(board: Scoreboard, mf: Result | None) -> str:
+    """Said beside the advice where `mf` clearly beats the better of the two."""
+    leads = [
+        "predicts ratings better" if duel.metric is RMSE else "makes better lists"
+        for duel in duels(board)
+        if mf
+        and mf.has(duel.metric)
+        and board.experiment.gap(duel.best.on(duel.metric), mf.on(duel.metric)).leader == 1
+    ]
+    return f"But matrix factorization {' and '.join(leads)} than either." if leads else ""
+
+
 def gain_of_both(board: Scoreboard, combined: Result | None) -> str:
     """Said only where combining the sides clearly beats the better one."""
     if combined is None or not combined.has(board.metric):

@@ -35,7 +35,7 @@ def html_report(comparison: Comparison, questions: Iterable[str] | None = None) 
     ratings = experiment.ratings
     asked = affordable_questions(ratings, FOLLOW_UPS) if questions is None else questions
     further = dict(comparison.follow_ups(asked))
-    mf = [experiment.result("mf", lists=bool(comparison.list_duel))] if "mf" in further else []
+    mf = experiment.result("mf", lists=bool(comparison.list_duel)) if "mf" in further else None
     first_page = [
         (found.title, found.sentence)
         for name in ("mf", "latest")
@@ -52,9 +52,9 @@ def html_report(comparison: Comparison, questions: Iterable[str] | None = None) 
         ratings=ratings,
         account=ratings.account,
         headline=answers.summary(comparison),
-        advice=answers.advice(comparison),
+        advice=f"{answers.advice(comparison)} {answers.lead_of_mf(comparison, mf)}",
         answers=answers.answers(comparison) + first_page,
-        main_chart=_embedded(charts.bars(comparison, shown + mf), 680),
+        main_chart=_embedded(charts.bars(comparison, [*shown, mf] if mf else shown), 680),
         alike=_alike(comparison),
         all_models=len(comparison.results) > 2 and _embedded(charts.dot_plot(comparison), 680),
         errors=comparison.display_table(ERROR_FIGURES).astype(object).map(_cell),

@@ -214,3 +214,44 @@ def test_a_model_of_one_s_own_through_files(tmp_path, monkeypatch):
 def test_what_does_not_match_the_split_is_refused(given, message):
     with pytest.raises(cf.InputError, match=message):
         cf.compare([cf.outside("mine", **given)], TRAIN, TEST)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "user item rating prediction",
+        "uid iid r_ui est",
+        "user item rating predicted_rating",
+        "user item actual y_hat",
+        "user item rating score",
+        "user item rating svd",
+    ],
+)
+def test_the_true_rating_beside_a_prediction_is_not_what_is_scored(names):
+    frame = TEST.to_frame().assign(guess=3.2).set_axis(names.split(), axis=1)
+    for source in (frame, io.StringIO(frame.to_csv())):
+        result = cf.compare([cf.outside("mine", source)], TRAIN, TEST, lists=False)["mine"]
+        assert result.rmse == approx(np.sqrt(np.mean((TEST.values - 3.2) ** 2)))
+
+
+@pytest.mark.parametrize(
+    ("frame", "message"),
+    [
+        (TEST.to_frame(), "are the test ratings themselves"),
+        (TEST.to_frame().assign(a=1, b=2), "not clear which column"),
+        (TEST.to_frame()[["user", "item"]], "not clear which column"),
+    ],
+)
+def test_a_file_with_no_clear_predictions_is_refused(frame, message):
+    with pytest.raises(cf.InputError, match=message):
+        cf.compare([cf.outside("mine", frame)], TRAIN, TEST)
+
+
+def test_a_name_keeps_its_capitals():
+    assert cf.compare([cf.outside("SVD", TRUTH)], TRAIN, TEST).summary.endswith("Use SVD.")
+
+
+def test_the_report_s_advice_says_when_matrix_factorization_is_ahead(real_set):
+    comparison = cf.compare(None, real_set("lectures"))
+    claim = "But matrix factorization makes better lists than either."
+    assert claim in cf.html_report(comparison, ["mf"])
