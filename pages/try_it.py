@@ -101,8 +101,8 @@ with rating_column, st.container(gap="xsmall"):
             skip = partial(trying.skipped.add, item)
             control(item, None).button("Skip", f"skip {item}", on_click=skip, type="tertiary")
     picker(lab, "Or find a title", "item", offer)
+    genre = genre_filter(lab)
 
-genre = genre_filter(lab)
 before = tuple(sorted(usable(trying.before).items())) if mine else None
 explained = trying.explained if trying.explained in ratings.item_ids else None
 lists = Lists(

@@ -44,26 +44,23 @@ def bars(
         zip(panels, stacked(len(panels), sizes, 0), strict=True), 1
     ):
         rows = [names.get(result, result.label) for result in gains]
-        # A model far worse than the simplest way must not squeeze the others.
-        longest = max(*gains.values(), 1e-3)
-        values = [max(gain, -0.3 * longest) for gain in gains.values()]
-        traces.append(
-            {
-                "type": "bar",
-                "orientation": "h",
-                "x": values,
-                "y": list(range(len(rows))),
-                "xaxis": f"x{n}",
-                "yaxis": f"y{n}",
-                "text": texts,
-                "textposition": "outside",
-                "cliponaxis": False,
-                "marker": {"color": [model_color(result.spec) for result in gains]},
-                "hoverinfo": "skip",
-            }
-        )
-        left = 1.8 * min(*values, 0)
-        layout[f"xaxis{n}"] = axis(range=[left, 1.22 * longest], visible=False, anchor=f"y{n}")
+        values = list(gains.values())
+        on_axes = {"y": list(range(len(rows))), "xaxis": f"x{n}", "yaxis": f"y{n}"}
+        colors = [model_color(result.spec) for result in gains]
+        bar = {"type": "bar", "orientation": "h", "x": values, "marker": {"color": colors}}
+        # The figure of a bar that points left stands right of zero, clear of the names.
+        figures = {
+            "type": "scatter",
+            "mode": "text",
+            "x": [max(value, 0) for value in values],
+            "text": [f"\xa0{text.replace('-', '−')}" for text in texts],
+            "textposition": "middle right",
+            "cliponaxis": False,
+        }
+        traces += [trace | on_axes | {"hoverinfo": "skip"} for trace in (bar, figures)]
+        left, right = min(*values, 0), max(*values, 0)
+        reach = [left, right + 0.25 * (right - left or 1)]
+        layout[f"xaxis{n}"] = axis(range=reach, visible=False, anchor=f"y{n}")
         layout[f"yaxis{n}"] = axis(
             domain=domain,
             range=[len(rows) - 0.4, -1.6],

@@ -105,7 +105,10 @@ def _box(x: int, y: int, size: int, color: str) -> dict[str, Any]:
 
 def _block_name(block: Heatmap, run: range) -> dict[str, Any]:
     """Its best-known members, on whichever side of it has more room."""
-    known = sorted(run, key=lambda row: -block.counts[row])[: 1 if len(run) < 3 else 2]
+    by_series: dict[str, int] = {}  # Two sequels would hardly be told apart in so few letters.
+    for row in sorted(run, key=lambda row: -block.counts[row]):
+        by_series.setdefault(block.labels[row][:14], row)
+    known = list(by_series.values())[: 1 if len(run) < 3 else 2]
     names = [for_plotly(name, 200) for name in shortened([block.labels[row] for row in known], 17)]
     on_right = run.start + run.stop < len(block.ids)
     return {

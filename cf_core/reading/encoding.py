@@ -9,6 +9,7 @@ import chardet
 from cf_core.data.account import Decision
 from cf_core.errors import AmbiguousInputError, InputError
 from cf_core.reading.sources import CHUNK, File
+from cf_core.text import shortened
 
 UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16")
 SCRIPTS = {
@@ -63,7 +64,8 @@ def _guess(file: File) -> str:
         return "cp1252"
     answers: dict[str, str] = {}
     for name in sorted(shown, key=lambda name: name != "cp1252"):
-        answers.setdefault(" · ".join(dict.fromkeys(shown[name].split("\n")))[:50], name)
+        examples = " · ".join(dict.fromkeys(shown[name].split("\n")))
+        answers.setdefault(shortened([examples], 50)[0].replace(" ·…", " …"), name)
     raise AmbiguousInputError(
         f"{file.name} is not saved as Unicode. Which of these is spelled right?",
         {

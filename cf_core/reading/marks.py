@@ -17,14 +17,16 @@ MOST_GRADES = 7
 
 def ticks(table: Table, samples: list[Sample], name: str) -> Table | None:
     """A sheet of ticks with a 1 for each, or None for another sheet. One of words is refused."""
-    columns = [s for s in samples[1:] if any(s.cells)]
-    marked = [s for s in columns if not len(s.numbers) and s.distinct <= MOST_GRADES]
-    if len(marked) < max(3, 0.7 * len(columns)):
+    enough = max(3, 0.7 * (sum(any(column.cells) for column in samples) - 2))
+    texts = [{cell.lower() for cell in column.cells} for column in samples]
+    ticked = [c for c, own in enumerate(texts) if own - {""} and own - {""} <= TICKS]
+    marks = set[str]().union(*(texts[c] for c in ticked))
+    if len(ticked) >= enough and "" in marks:  # With no blanks, an x is the blank.
+        note = f"A mark ({some(sorted(marks - {''}))}) was taken to mean “chosen”."
+        return _replaced(table, ticked).decided(Decision("oddity", "ticks", "assumed", note))
+    marked = [s for s in samples if not len(s.numbers) and 0 < s.distinct <= MOST_GRADES]
+    if len(marked) < enough:
         return None
-    cells = {cell.lower() for column in marked for cell in column.cells}
-    if "" in cells and (marks := cells - {""}) <= TICKS:  # With no blanks, an x is the blank.
-        note = f"A mark ({some(sorted(marks))}) was taken to mean “chosen”."
-        return _replaced(table, marks).decided(Decision("oddity", sorted(marks), "assumed", note))
     words = Sample([cell for column in marked for cell in column.filled]).words
     rows = zip(*(column.cells for column in marked), strict=True)
     graded = [[cell for cell in row if cell in words] for row in rows]
@@ -43,12 +45,15 @@ def unreadable(ratings: Sample) -> list[Decision]:
     return [Decision("oddity", words, "assumed", note)] if words else []
 
 
-def _replaced(table: Table, marks: set[str]) -> Table:
+def _replaced(table: Table, ticked: list[int]) -> Table:
     def ones(texts: list[str]) -> pa.Array:
-        return pa.array(["1" if text.lower() in marks else text for text in texts], pa.string())
+        return pa.array(["1" if text.lower() in TICKS else text for text in texts], pa.string())
 
     if isinstance(table.columns, SparseColumns):
         texts = ones(table.columns.texts.to_pylist())
         return replace(table, columns=replace(table.columns, texts=texts))
-    cells = (ones(list(texts)).take(codes) for codes, texts in map(as_texts, table.columns[1:]))
-    return replace(table, columns=[table.columns[0], *cells])
+    columns = list(table.columns)
+    for column in ticked:
+        codes, distinct = as_texts(columns[column])
+        columns[column] = ones(list(distinct)).take(codes)
+    return replace(table, columns=columns)

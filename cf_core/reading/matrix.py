@@ -66,6 +66,7 @@ def from_matrix(table: Table, samples: list[Sample], options: Options, name: str
     layout = _orientation(table, label, down, across, options)
     by_row, by_column = (rows, down), (places, across)
     users, items = (by_row, by_column) if layout.value == "users-in-rows" else (by_column, by_row)
+    decisions.append(Decision("matrix columns", (label, tuple(kept.tolist())), "named"))
     facts = {"title": _without_the_question(items[1])}
     return Entries(
         users=users,

@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
+from cf_core.data.content import has_content
 from cf_core.data.ratings import Ratings
 from cf_core.evaluation.metrics import RMSE
 from cf_core.evaluation.results import Result
 from cf_core.evaluation.scoreboard import Duel, Scoreboard
-from cf_core.reporting.verdict import SIMPLE_WAYS, judge, relation, standing
+from cf_core.models.learned import Learned
+from cf_core.reporting.verdict import SIMPLE_WAYS, judge, relation, standing, why_futile
 from cf_core.text import mid_sentence
 
 NOTICEABLE = 0.05  # As a share of the larger figure.
@@ -38,7 +40,8 @@ def summary(board: Scoreboard) -> str:
             "lists."
         )
     joint = ", but" if second.winner or first.futile != second.futile else ";"
-    return f"{_capital(_clause(first, opening=True))}{joint} {_clause(second, opening=False)}."
+    then = _clause(second, opening=first.pair != second.pair)
+    return f"{_capital(_clause(first, opening=True))}{joint} {then}."
 
 
 def advice(board: Scoreboard) -> str:
@@ -55,7 +58,7 @@ def advice(board: Scoreboard) -> str:
             f"Show bestsellers as lists, and use {mid_sentence(winners.get(True, 'either'))} for "
             "predicted ratings."
         )
-    if len(set(winners.values())) > 1:
+    if len({duel.winner for duel in judged} - {None}) > 1:
         return (
             f"Use {mid_sentence(winners[False])} for lists, and {mid_sentence(winners[True])} for "
             "predicted ratings."
@@ -66,7 +69,9 @@ def advice(board: Scoreboard) -> str:
 
 
 def stakes(board: Scoreboard) -> str:
-    """Whether the choice between the two matters."""
+    """Whether the choice between the two matters or, where nothing works, why."""
+    if board.duel.futile and not any(duel.winner for duel in duels(board)):
+        return why_futile(board.duel, board.experiment.ratings)
     leads = [
         abs(duel.gap.difference) / max(result.on(duel.metric).overall for result in duel.pair)
         for duel in duels(board)
@@ -90,7 +95,8 @@ def worth(board: Scoreboard, mf: Result | None) -> list[Answer]:
         words = relation(board.experiment.gap(ours, theirs), ours.overall, theirs.overall)
         name = mid_sentence(duel.names[duel.pair.index(own)])
         what = "predicted ratings" if duel.metric is RMSE else f"top-{board.experiment.top} lists"
-        return f"{'its' if earlier.startswith(name) else name} {what} are {words}"
+        subject = "" if earlier.startswith(f"{name} is") else f"{name} is "
+        return f"{subject}{words} on {what}"
 
     if not judged:
         return []
@@ -102,7 +108,9 @@ def worth(board: Scoreboard, mf: Result | None) -> list[Answer]:
         if mf and mf.has(duel.metric):
             claims.append(claim(duel, mf, *claims[:1]))
     if claims:
-        found.append(Answer("Against matrix factorization, the usual choice", "; ".join(claims)))
+        found.append(
+            Answer("Against matrix factorization, the usual choice", ", and ".join(claims))
+        )
     return found
 
 
@@ -127,8 +135,15 @@ def gain_of_both(board: Scoreboard, combined: Result | None) -> str:
     gap = board.experiment.gap(ours, theirs)
     if gap.leader != 0 or board.duel.futile:
         return ""
-    what = "predicted ratings" if board.metric is RMSE else "lists"
-    return f"Running both makes {what} {relation(gap, ours.overall, theirs.overall)} still."
+    what = "ratings" if board.metric is RMSE else "lists"
+    extras = (
+        [] if isinstance(board.duel.best.spec.method.template, Learned) else ["learned weights"]
+    )
+    if board.metric is RMSE and has_content(board.experiment.ratings):
+        extras.append("genres")
+    using = f", with {' and '.join(extras)}," if extras else ""
+    gain = relation(gap, ours.overall, theirs.overall)
+    return f"Both sides combined{using} is {gain} still on {what}."
 
 
 def answers(board: Scoreboard) -> list[Answer]:

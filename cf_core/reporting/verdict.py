@@ -67,7 +67,7 @@ def judge(duel: Duel, ratings: Ratings) -> Verdict:
         )
     elif duel.futile:
         headline = f"Neither clearly beats {SIMPLE_WAYS[duel.yardstick.model]}."
-        detail = f"{standing(duel, ratings)} {_why_futile(duel, ratings)}"
+        detail = f"{standing(duel, ratings)} {why_futile(duel, ratings)}"
     elif gap.outcome == "too close":
         headline = f"{both}: too close to call."
         detail = f"{figures} A gap that small could be chance ({interval(gap)})."
@@ -126,7 +126,7 @@ def interval(gap: Gap) -> str:
 
 
 def fine(value: float) -> str:
-    return f"{value:.4f}" if abs(value) < 0.001 else f"{value:.3f}"
+    return f"{round(value, 4) + 0:.4f}" if abs(value) < 0.001 else f"{value:.3f}"
 
 
 def _verdict(pair: tuple[Result, Result], winner: Result | None, gap: Gap, *words: str) -> Verdict:
@@ -136,7 +136,7 @@ def _verdict(pair: tuple[Result, Result], winner: Result | None, gap: Gap, *word
     )
 
 
-def _why_futile(duel: Duel, ratings: Ratings) -> str:
+def why_futile(duel: Duel, ratings: Ratings) -> str:
     best, noun = duel.best, ratings.noun
     per_user = len(ratings) / ratings.n_users
     per_item = len(ratings) / ratings.n_items

@@ -10,6 +10,7 @@ from cf_core.errors import InputError
 from cf_core.explanation import Explanation
 from cf_core.models.base import Model
 
+LIKED, LOVED = 0.55, 0.8  # Places on the scale
 # A user's id, or a newcomer's ratings in a form that can be a cache's key.
 Who = str | tuple[tuple[str, float], ...]
 
@@ -24,21 +25,23 @@ def top_ten(model: Model, who: Who, genre: str | None) -> pd.DataFrame:
 
 
 def reason(model: Model, who: Who, item: str, backed: bool) -> str:
-    train, they = model.train_, "you" if isinstance(who, tuple) else "they"
-    verb = "chose" if train.implicit else "liked"
-    if not backed:
+    """The liked title that lifts it most, or else what the people who lift it made of it."""
+    train = model.train_
+    they, them = ("you", "you") if isinstance(who, tuple) else ("they", "them")
+    if not backed or not model.list_maker_:
         return "popular with everyone"
-    if model.side != "user" and model.list_maker_:
-        for near in model.list_maker_.terms(model.queries(user_of(who), [item])).neighbors:
-            lifts = near.weights * near.deviations * (near.deviations > 0)
-            if near.side == "item" and len(lifts) and lifts.max() > 0:
-                return f"because {they} {verb} {train.labels('item')[near.codes[lifts.argmax()]]}"
-    if model.side == "item":
-        return "well rated in general"
-    return (
-        f"people like {'you' if they == 'you' else 'them'} "
-        f"{'chose' if train.implicit else 'loved'} it"
-    )
+    for near in model.list_maker_.terms(model.queries(user_of(who), [item])).neighbors:
+        lifts = near.weights * near.deviations * (near.deviations > 0)
+        if not len(lifts) or lifts.max() <= 0:
+            continue
+        if near.side == "item":
+            title = train.labels("item")[near.codes[lifts.argmax()]]
+            verb = "liked" if train.places(near.ratings)[lifts.argmax()] >= LIKED else "rated"
+            return f"because {they} {'chose' if train.implicit else verb} {title}"
+        verdict = np.average(train.places(near.ratings), weights=near.weights.clip(min=0))
+        verb = "loved" if verdict >= LOVED else "liked" if verdict >= LIKED else "chose"
+        return f"people like {them} {'chose' if train.implicit else verb} it"
+    return "nothing points to it yet" if who == () else "well rated in general"
 
 
 def likely(model: Model, who: Who, items: tuple[str, ...], ranged: bool) -> list[str]:

@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from cf_core.data.arrays import Floats, Mask
-from cf_core.data.ratings import Ratings
+from cf_core.data.arrays import Floats, Ints, Mask
+from cf_core.data.ratings import Ratings, Side
 from cf_core.errors import InputError
 from cf_core.models.kernels import neighbors as formulas
 from cf_core.models.knn import WeightedAverage
 from cf_core.models.similarity import COUNT_PRIOR
 from cf_core.models.spec import Spec
+from cf_core.reading.cells import number
 
 MOST_BY_HAND = 30
 
@@ -49,7 +50,16 @@ def fits_by_hand(ratings: Ratings) -> bool:
 def as_matrix(ratings: Ratings) -> pd.DataFrame:
     values = np.full((ratings.n_users, ratings.n_items), np.nan)
     values[ratings.users, ratings.items] = ratings.values
-    return pd.DataFrame(values, ratings.labels("user"), ratings.labels("item"))
+    matrix = pd.DataFrame(values, ratings.labels("user"), ratings.labels("item"))
+    return matrix.iloc[_as_in_the_file(ratings, "user"), _as_in_the_file(ratings, "item")]
+
+
+def _as_in_the_file(ratings: Ratings, side: Side) -> Ints:
+    """Names in the order in which the top of the file has them; the rest, and numbers, by id."""
+    cells = ratings.account.first_rows.to_numpy().ravel() if ratings.account else []
+    names = pd.Index([cell for cell in dict.fromkeys(cells) if np.isnan(number(cell))], object)
+    places = names.get_indexer(ratings.ids(side))
+    return np.argsort(np.where(places < 0, len(names), places), kind="stable")
 
 
 def cells(matrix: pd.DataFrame) -> list[tuple[str, str]]:

@@ -1,5 +1,6 @@
 """One search for items and users that forgives case, accents, punctuation, order and slips."""
 
+from collections.abc import Sequence
 from difflib import get_close_matches
 
 import numpy as np
@@ -12,6 +13,10 @@ from cf_core.data.arrays import Ints, Mask
 from cf_core.data.ratings import Ratings, Side
 
 FILLERS = {"the", "a", "an", "and", "of"}
+ROMAN = "i ii iii iv v vi vii viii ix x xi xii xiii"
+SPELLED = "one two three four five six seven eight nine ten eleven twelve thirteen"
+NUMBERS = list(zip(map(str, range(1, 14)), ROMAN.split(), SPELLED.split(), strict=True))
+WHOLE_WORDS = 4  # The rank of a label that has every word whole.
 MOST_WORDS = 12
 MOST_FOR_SLIPS = 100_000
 
@@ -26,23 +31,35 @@ def search(ratings: Ratings, side: Side, text: str, limit: int = 8) -> Ints:
     words = [word for word in words if word not in FILLERS] or words
     exact = ratings.ids(side).get_indexer([text.strip()])
     if words:
-        found = _having(joined, words)
-        if not found.any():
+        if not _having(joined, words).any():
             words = [_respelled(word, names) for word in words]
-            found = _having(joined, words)
-        places = np.flatnonzero(found)
-        hits = names.take(places)
-        whole = pc.equal(titles.take(places), "".join(words)).to_numpy(zero_copy_only=False)
-        ranks = (
-            4 * whole
-            + 2 * _having(hits, [f" {w} " for w in words])
-            + _having(hits, [f" {w}" for w in words])
-        )
-        places = places[np.argsort(-ranks, kind="stable")[:limit]]
+        ranks = _ranks(words, names, titles, joined)
+        for way in _ways(words) - {tuple(words)}:
+            other = _ranks(way, names, titles, joined)
+            ranks = np.maximum(ranks, other * (other >= WHOLE_WORDS))
+        places = np.flatnonzero(ranks)
+        places = places[np.argsort(-ranks[places], kind="stable")[:limit]]
     else:  # Only marks, such as "$" or "???"
         labels = pa.array(ratings.labels(side)[order], pa.string())
         places = np.flatnonzero(_having(labels, [text.strip()]))[:limit]
     return pd.unique(np.r_[exact[exact >= 0], order[places]])[:limit]
+
+
+def _ways(words: list[str]) -> set[tuple[str, ...]]:
+    """A sequel's number may be written in figures, in Roman numerals or in words."""
+    rows = [next((row for row in NUMBERS if word in row), (word,) * 3) for word in words]
+    return set(zip(*rows, strict=True))
+
+
+def _ranks(words: Sequence[str], names: pa.Array, titles: pa.Array, joined: pa.Array) -> Ints:
+    """How well each label matches, or 0 if it lacks a word."""
+    places, ranks = np.flatnonzero(_having(joined, words)), np.zeros(len(names), dtype=int)
+    hits = names.take(places)
+    whole = pc.equal(titles.take(places), "".join(words)).to_numpy(zero_copy_only=False)
+    as_words = _having(hits, [f" {word} " for word in words])
+    as_starts = _having(hits, [f" {word}" for word in words])
+    ranks[places] = 1 + 4 * whole + 2 * as_words + as_starts
+    return ranks
 
 
 @cached(2)
@@ -59,12 +76,13 @@ def _folded(texts: pa.Array) -> pa.Array:
     """Lower case, with one space around each word."""
     plain = pc.utf8_normalize(pc.utf8_lower(texts), "NFKD")
     plain = pc.replace_substring_regex(plain, "[\u0300-\u036f'’]", "")
+    plain = pc.replace_substring_regex(plain, r"\b([a-z])\.", r"\1")  # E.T. is ET.
     return pc.replace_substring_regex(
         pc.binary_join_element_wise("", plain, "", " "), r"[^\pL\pN\pM]+", " "
     )
 
 
-def _having(texts: pa.Array, parts: list[str]) -> Mask:
+def _having(texts: pa.Array, parts: Sequence[str]) -> Mask:
     found = [pc.match_substring(texts, part).to_numpy(zero_copy_only=False) for part in parts]
     return np.asarray(np.logical_and.reduce(found))
 

@@ -32,6 +32,7 @@ from pages._ui.widgets import (
 )
 from pages._ui.workspace import Trial
 
+MAIN_METHODS = ("learned", "knn")
 FORMATS = {
     "": ".4f",
     "Fallbacks": ",",
@@ -124,9 +125,9 @@ def _finding(finding: Finding, name: str) -> None:
     download_csv("CSV", finding.table, f"{name}.csv")
 
 
-def _lineup(lab: Lab, trial: Trial) -> tuple[Spec, ...]:
-    """The sides of the main methods, the chosen one first, and the additions that are valid."""
-    specs = [*lab.specs, *(lab.spec(s, method) for method in ("learned", "knn") for s in lab.sides)]
+def _lineup(lab: Lab, trial: Trial, methods: Iterable[str] = MAIN_METHODS) -> tuple[Spec, ...]:
+    """The chosen method, the sides of `methods`, and the additions that are valid."""
+    specs = [*lab.specs, *(lab.spec(side, method) for method in methods for side in lab.sides)]
     added: list[str | Spec] = [*lab.choices.add, *lab.private.models.values()]
     for model in added:
         try:
@@ -223,9 +224,10 @@ def _setup(lab: Lab, trial: Trial) -> None:
         "One HTML file whose first page is for a manager, with the details and the command that "
         "gives the same numbers after it. It opens offline, prints well, and names no user."
     )
-    specs = _lineup(lab, trial)
-    lists = lists_are_quick(lab, specs)
+    # A model from outside is judged against the best of the others, so only chosen ones take part.
+    specs = _lineup(lab, trial, () if lab.private.models else MAIN_METHODS)
     between = None if lab.private.models else lab.pair
+    lists = lists_are_quick(lab, specs)
 
     def report() -> str:
         return html_report(trial.compare(specs, lists, between))

@@ -32,7 +32,8 @@ function onClick(event) {
   if (event.target.closest("[data-testid=stSidebarNavLink]")) {
     document.querySelector("[data-testid=stSidebarCollapseButton] button")?.click();
   }
-  if (cell || event.target.closest("[class*=st-key-entries] button")) {
+  const listed = "[class*=st-key-entries]:not([class*=st-key-entries-found]) button";
+  if (cell || event.target.closest(`${listed}, [class*=st-key-why] [class*=st-key-entries] button`)) {
     document.querySelector("[class*=st-key-why]")?.scrollIntoView({ behavior: "smooth" });
   }
 }

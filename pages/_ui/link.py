@@ -83,6 +83,8 @@ def adopt_data(visit: Visit, page: str) -> None:
             for name in ("data", "model", "other", "also", "own", *OF_ONE_SET):
                 link.pop(name, None)
     _set(choices, "data", partial(_one_of, sets))
+    if "folds" in link:
+        link.setdefault("split", ["kfold"])
     for name, read in READERS.items():
         _set(choices, name, read)
     for tab in _read("tab", str):
@@ -131,6 +133,8 @@ def write(lab: Lab, page: str) -> None:
         names -= set(QUOTING)
     if choices.split == TEST_FILE:
         names.remove("split")
+    if choices.split != "kfold":
+        names.remove("folds")
     values: dict[str, Any] = {
         each.name: getattr(choices, each.name)
         for each in fields(Choices)

@@ -133,10 +133,7 @@ class Lists:
 
     def _difference(self, rows: Mapping[Spec, dict[str, str]], length: int) -> str:
         if self.who == ():
-            return (
-                "Until you begin, this is what anyone with no history gets: what the most people "
-                "like."
-            )
+            return "Until you begin, this is what anyone with no history gets."
         spec, instead = list(rows.items())[-1]
         if len(rows) == 1 or spec.side is None:
             return "Choose a title to see why it is here."
@@ -168,7 +165,8 @@ class Lists:
             return
         for number, (spec, texts) in enumerate(rows.items()):
             if number == 0:
-                st.subheader(f"{heading(spec)} top {length}", anchor=False)
+                within = f" in {for_markdown(self.genre)}" if self.genre else ""
+                st.subheader(f"{heading(spec)} top {length}{within}", anchor=False)
                 st.caption(self._difference(rows, length))
             elif texts:
                 st.subheader(f"{heading(spec)} has instead", anchor=False)

@@ -95,15 +95,22 @@ def _show_problem(you: Visit, problem: InputError) -> None:
     with st.container(horizontal=True):
         for number, (label, options) in enumerate(answers.items()):
             answer = partial(upload.change_options, you, options, review=False)
-            st.button(for_markdown(label), f"answer {number}", on_click=answer)
+            st.button(for_markdown(label), f"answer {number}", on_click=answer, wrap=True)
         st.button("Never mind", on_click=upload.give_up, args=(you,), type="tertiary")
     st.caption("The data that was loaded is still in use.")
 
 
 def _marked_rows(rows: pd.DataFrame, plan: Plan) -> None:
     roles = {number: f"{number}: {ROLE_WORDS[role]}" for role, number in plan.roles.items()}
+    marked = list(roles.values())
+    if plan["matrix columns"].value:
+        label, rated = plan["matrix columns"].value
+        by_user = plan["layout"].value == "users-in-rows"
+        roles = {c + 1: f"{c + 1}: {'Item' if by_user else 'User'}" for c in rated}
+        if label is not None:
+            roles[label + 1] = f"{label + 1}: {'Users' if by_user else 'Items'}"
+            marked = [roles[label + 1]]
     table = rows.rename(columns=lambda number: roles.get(number, str(number)))
-    marked = [heading for heading in roles.values() if heading in table]
     alt = "The top of the file, with the roles marked"
     tables.table(table.rename_axis("Row").reset_index(), alt, marked=marked, sheet=True)
 

@@ -12,7 +12,7 @@ from cf_core.data.arrays import Mask
 from pages._analysis.receipts import Step
 
 MOST_ROWS = 200
-MOST_NARROW = 4  # With more columns, each row becomes a card on a phone.
+MOST_NARROW = 4  # With more columns, each row becomes a card where there is little room.
 
 
 def table(

@@ -10,6 +10,7 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 from cachetools import LRUCache
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from cf_core.caching import cached
 from cf_core.data.ratings import Side
@@ -51,11 +52,13 @@ def controlled(
 ) -> Any:
     """A widget that shows `current` and hands any change to `keep`."""
     state, key = st.session_state, f"{name} widget"
-    # The browser knows an option by its label, so it must be told when only that has changed.
-    describe = options.get("format_func")
-    shown = describe(current) if describe and not isinstance(current, list | None) else None
-    if key not in state or state[key] != current or state.get(f"{key} label") != shown:
-        state[key], state[f"{key} label"] = current, shown
+    # The browser knows an option by its label, and starts each page's widgets from their defaults.
+    # So it must be told the value when only the label, or only the page, has changed.
+    describe, context = options.get("format_func"), get_script_run_ctx()
+    text = describe(current) if describe and not isinstance(current, list | None) else None
+    shown = text, context.page_script_hash if context else None
+    if key not in state or state[key] != current or state.get(f"{key} shown") != shown:
+        state[key], state[f"{key} shown"] = current, shown
     return widget(label, key=key, on_change=lambda: keep(state[key]), **options)
 
 

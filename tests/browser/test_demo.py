@@ -34,6 +34,7 @@ def test_the_demo(visit, movies, look):
     you.find("Another user", "15")
     listed = model.recommend(15)
     assert titles(you) == list(listed["title"])
+    expect(you.main.locator("h1")).to_be_in_viewport()
     you.press(you.entries().nth(2))
     assert "Number 3 on the item-based list" in you.text
     expect(explanation(you).locator("h3")).to_have_text(listed["title"][2])
@@ -48,10 +49,12 @@ def test_the_demo(visit, movies, look):
     mine = {}
     for text, item, stars in (("star wars empire", "1196", 5), ("monsters inc", "4886", 1)):
         you.find("Or find a title", text)
+        expect(you.main.get_by_test_id("stFeedback").first).to_be_in_viewport()
         you.press(you.main.get_by_test_id("stFeedback").first.get_by_role("radio").nth(stars - 1))
         mine[item] = stars
         assert titles(you) == list(model.recommend(mine)["title"])
     assert "because you liked Star Wars: Episode V" in you.text
+    assert not you.main.locator(".cf-table:has([aria-label='Every term'])").evaluate(SIDEWAYS)
     you.reload()
     assert titles(you) == list(model.recommend(mine)["title"])
     assert sorted(cf.read_ratings(io.BytesIO(you.download("My ratings"))).values) == [1, 5]

@@ -56,3 +56,14 @@ def test_a_link_straight_to_a_page_works_on_a_fresh_server(visit):
             method = you.page.get_by_role("combobox", name="Method")
             expect(method).to_have_value("Nearest neighbors")
             you.page.close()
+
+
+def test_a_control_shows_its_value_on_the_next_page_too(visit):
+    you = visit("predictions?genre=Horror")
+    you.go("Try it")
+    expect(you.page.get_by_role("combobox", name="Genre")).to_have_value("Horror")
+    you = visit("?split=time&data=lectures")
+    you.go("Tune")
+    expect(you.page.get_by_role("spinbutton", name="Seed")).to_have_value("1234")
+    you.choose("Test on", "A random fifth")
+    assert "Settings are tried on" in you.text

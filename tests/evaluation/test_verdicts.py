@@ -255,3 +255,10 @@ def test_the_report_s_advice_says_when_matrix_factorization_is_ahead(real_set):
     comparison = cf.compare(None, real_set("lectures"))
     claim = "But matrix factorization makes better lists than either."
     assert claim in cf.html_report(comparison, ["mf"])
+
+
+def test_when_the_lists_are_between_another_pair_that_pair_is_named(movies):
+    test = cf.split(movies).test.to_frame()
+    mine = cf.outside("mine", test.assign(prediction=3.5))
+    summary = cf.compare(["item:learned", "user:learned", mine], movies).summary
+    assert "better; item-based and user-based are level on lists." in summary

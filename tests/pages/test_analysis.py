@@ -3,13 +3,15 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import cf_core as cf
+from cf_core.figures.comparison import bars
 from cf_core.models.similarity import MEASURES
 from cf_core.models.spec import Spec
-from pages._analysis.lesson import Lesson, example
+from pages._analysis.entries import reason
+from pages._analysis.lesson import Lesson, as_matrix, example
 from pages._analysis.map import layout, place_on_map
 from pages._analysis.receipts import waterfall
 from pages._analysis.search import search
-from tests.samples import from_matrix, random_matrix, typed
+from tests.samples import from_matrix, random_matrix, read_text, typed
 
 
 def test_the_heatmap_puts_clusters_together():
@@ -53,6 +55,11 @@ def test_similar_items_lie_together_on_the_map(movies):
         ("leon", "Léon: The Professional"),
         ("shawshenk", "The Shawshank Redemption (1994)"),
         ("up", "Up (2009)"),
+        ("godfather 2", "The Godfather: Part II (1974)"),
+        ("star wars 4", "Star Wars: Episode IV"),
+        ("oceans 11", "Ocean's Eleven"),
+        ("toy story ii", "Toy Story 2"),
+        ("ET", "E.T. the Extra-Terrestrial"),
     ],
 )
 def test_search_forgives(movies, text, title):
@@ -119,3 +126,29 @@ def test_each_separate_taste_has_its_own_color_on_the_map():
     points = layout(cf.model("item:learned").fit(ratings))
     pairs = set(zip(tastes[points["id"].astype(int)], points["group"], strict=True))
     assert len(pairs) == points["group"].nunique() == 5
+
+
+@pytest.mark.parametrize(("rating", "verb"), [(5, "loved"), (4, "liked"), (3, "chose")])
+def test_a_reason_says_what_the_neighbors_really_gave(rating, verb):
+    model = cf.model("user:knn").fit(typed(f"a: x5 y5; b: x5 y5 z{rating}; c: w1"))
+    assert reason(model, "a", "z", True) == f"people like them {verb} it"
+
+
+def test_nobody_is_like_someone_with_no_history():
+    model = cf.model("user:classic").fit(typed("a: x5 y4; b: x5 y3 z5"))
+    assert "people" not in reason(model, (), "z", True)
+
+
+def test_homework_keeps_the_sheet_s_order():
+    matrix = as_matrix(read_text("user,Heat,Alien,Up\nZoe,1,2,\nAl,3,,5\nMo,2,2,4\n"))
+    assert [list(axis) for axis in matrix.axes] == [["Zoe", "Al", "Mo"], ["Heat", "Alien", "Up"]]
+    assert matrix.loc["Al", "Up"] == 5
+
+
+def test_bars_that_point_left_keep_their_lengths():
+    random = np.random.default_rng(0)
+    noise = cf.Ratings.from_columns(*(random.integers(top, size=900) for top in (60, 50, 5)))
+    board = cf.compare(["item:textbook", "user:knn"], noise, lists=False)
+    gains = [1 - board[m].rmse / board["mean"].rmse for m in ("bias", "item:textbook", "user:knn")]
+    assert max(gains) < 0
+    assert list(bars(board, board.pair).data[0].x) == pytest.approx(gains)

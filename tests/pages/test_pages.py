@@ -209,3 +209,24 @@ def test_a_search_finds_one_of_very_many_ids():
     app = start("predictions", cf.Ratings.from_columns(everyone, everyone % 50, 1 + everyone % 5))
     app.text_input[0].set_value("12999").run()
     assert choices(press(app, "User 12999")).user == "12999"
+
+
+def test_where_nothing_works_the_first_screen_says_why():
+    random = np.random.default_rng(0)
+    noise = cf.Ratings.from_columns(*(random.integers(top, size=550) for top in (300, 400, 5)))
+    advice = next(
+        text.value for text in start("compare", noise).markdown if "For now" in text.value
+    )
+    assert "had no neighbor" in advice and "What would help" in advice
+
+
+def test_folds_in_a_link_need_no_split(movies):
+    assert metrics(start(folds="2")) == rmses(movies, "item:learned", "user:learned", folds=2)
+
+
+def test_the_report_sets_a_model_of_one_s_own_against_the_chosen_method():
+    ratings = from_matrix(random_matrix(0, 40, 20, 0.6))
+    app = start("compare", ratings, tab="setup")
+    mine = cf.outside("mine", cf.split(ratings).test.to_frame().assign(prediction=3))
+    visit(app).private["upload"].models["mine"] = mine
+    assert "['item:learned', 'user:learned', cf.outside('mine'" in app.run().code[0].value

@@ -76,8 +76,10 @@ def test_ratings_in_words_are_named_as_the_cause():
 
 @pytest.mark.parametrize("mark", ["x", "✓"])
 def test_a_sheet_of_ticks(mark):
-    ratings = read_text(GRID.notna().map({True: mark, False: ""}.get).to_csv())
-    assert (triples(ratings), ratings.kind) == (CHOSEN, "implicit")
+    sheet = GRID.notna().map({True: mark, False: ""}.get).reset_index()
+    for form in (sheet, sheet.iloc[:, ::-1], sheet.assign(Remark="checked")):
+        ratings = read_text(form.to_csv(index=False))
+        assert (triples(ratings), ratings.kind) == (CHOSEN, "implicit")
 
 
 def test_an_x_among_ratings_and_flags_beside_them_are_no_ticks():
