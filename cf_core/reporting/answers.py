@@ -94,7 +94,7 @@ def worth(board: Scoreboard, mf: Result | None) -> list[Answer]:
         ours, theirs = own.on(duel.metric), rival.on(duel.metric)
         words = relation(board.experiment.gap(ours, theirs), ours.overall, theirs.overall)
         name = mid_sentence(duel.names[duel.pair.index(own)])
-        what = "predicted ratings" if duel.metric is RMSE else f"top-{board.experiment.top} lists"
+        what = "predicted ratings" if duel.metric is RMSE else "lists"
         subject = "" if earlier.startswith(f"{name} is") else f"{name} is "
         return f"{subject}{words} on {what}"
 
@@ -115,15 +115,14 @@ def worth(board: Scoreboard, mf: Result | None) -> list[Answer]:
 
 
 def lead_of_mf(board: Scoreboard, mf: Result | None) -> str:
-    """Said beside the advice where `mf` clearly beats the better of the two."""
-    leads = [
-        "predicts ratings better" if duel.metric is RMSE else "makes better lists"
-        for duel in duels(board)
-        if mf
-        and mf.has(duel.metric)
-        and board.experiment.gap(duel.best.on(duel.metric), mf.on(duel.metric)).leader == 1
-    ]
-    return f"But matrix factorization {' and '.join(leads)} than either." if leads else ""
+    """Said beside the advice where `mf` clearly beats both, and the simple way too."""
+    leads = []
+    for duel in duels(board):
+        if mf and mf.has(duel.metric):
+            rivals = (rival.on(duel.metric) for rival in (duel.best, duel.yardstick))
+            if all(board.experiment.gap(mf.on(duel.metric), r).leader == 0 for r in rivals):
+                leads.append(_does_better(duel))
+    return f"Matrix factorization {' and '.join(leads)} than either." if leads else ""
 
 
 def gain_of_both(board: Scoreboard, combined: Result | None) -> str:
@@ -150,9 +149,7 @@ def answers(board: Scoreboard) -> list[Answer]:
     ratings, both = board.experiment.ratings, duels(board)
     found = [Answer("Does it work on this data?", _works(both, ratings))]
     for duel in both:
-        question = (
-            "Which predicts ratings better?" if duel.metric is RMSE else "Which makes better lists?"
-        )
+        question = f"Which {_does_better(duel)}?"
         found.append(Answer(question, judge(duel, ratings).text + _spread(duel)))
     return [answer for answer in found if answer.text]
 
@@ -166,6 +163,10 @@ def _works(both: list[Duel], ratings: Ratings) -> str:
     return " ".join([word, *(standing(duel, ratings) for duel in judged if not duel.futile)])
 
 
+def _does_better(duel: Duel) -> str:
+    return "predicts ratings better" if duel.metric is RMSE else "makes better lists"
+
+
 def _clause(duel: Duel, opening: bool) -> str:
     what = "ratings" if duel.metric is RMSE else "lists"
     if duel.futile:
@@ -174,8 +175,7 @@ def _clause(duel: Duel, opening: bool) -> str:
             f"{'a simple guess on ratings' if duel.metric is RMSE else 'bestsellers on lists'}"
         )
     if duel.winner:
-        does = "predicts ratings better" if duel.metric is RMSE else "makes better lists"
-        return f"{mid_sentence(duel.names[duel.gap.ahead])} {does}"
+        return f"{mid_sentence(duel.names[duel.gap.ahead])} {_does_better(duel)}"
     who = " and ".join(map(mid_sentence, duel.names)) if opening else "the two"
     return f"{who} are level on {what}"
 

@@ -11,6 +11,7 @@ from pytest import approx
 import cf_core as cf
 from cf_core.evaluation import evaluator, intervals
 from cf_core.evaluation.metrics import RMSE, Scores
+from cf_core.reporting.answers import lead_of_mf
 from tests.samples import from_matrix, random_matrix, run
 
 RATINGS = from_matrix(random_matrix(0, 80, 40, 0.5))
@@ -253,7 +254,7 @@ def test_a_name_keeps_its_capitals():
 
 def test_the_report_s_advice_says_when_matrix_factorization_is_ahead(real_set):
     comparison = cf.compare(None, real_set("lectures"))
-    claim = "But matrix factorization makes better lists than either."
+    claim = "Matrix factorization makes better lists than either."
     assert claim in cf.html_report(comparison, ["mf"])
 
 
@@ -262,3 +263,9 @@ def test_when_the_lists_are_between_another_pair_that_pair_is_named(movies):
     mine = cf.outside("mine", test.assign(prediction=3.5))
     summary = cf.compare(["item:learned", "user:learned", mine], movies).summary
     assert "better; item-based and user-based are level on lists." in summary
+
+
+def test_matrix_factorization_is_not_advised_where_it_does_not_work_either():
+    board = cf.compare(["item:textbook", "user:textbook"], noise(0, 60, 50, 900), lists=False)
+    assert "matrix factorization wins" in board.ask("mf").sentence
+    assert lead_of_mf(board, board.experiment.result("mf", lists=False)) == ""

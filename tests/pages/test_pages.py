@@ -217,7 +217,7 @@ def test_where_nothing_works_the_first_screen_says_why():
     advice = next(
         text.value for text in start("compare", noise).markdown if "For now" in text.value
     )
-    assert "had no neighbor" in advice and "What would help" in advice
+    assert "only 2.2 ratings for each user" in advice and "What would help" in advice
 
 
 def test_folds_in_a_link_need_no_split(movies):
