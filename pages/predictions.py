@@ -96,11 +96,9 @@ with tab, explained():
         novelty_slider(lab)
         among = None if genre is None else items_in_genre(ratings, genre)
         everyone = partial(model.recommend_all, 10, len(ratings) <= MOST_FOR_ALL_PREDICTIONS, among)
-        listed = lists.of(lab.specs[0], user)
+        own = partial(entries.list_to_download, model, user, among)
         with st.container(horizontal=True):
-            download_csv(
-                "This user's list", listed.assign(user=user)[["user", *listed]], "list.csv"
-            )
+            download_csv("This user's list", own, "list.csv")
             download_csv("Every user's list", everyone, "all-lists.csv")
 time = entries.rated_at(model, user, item) if item else None
 show_code(code.lists_code(ratings, lab.specs, user, item, genre, time))

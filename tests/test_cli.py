@@ -156,3 +156,8 @@ def test_the_report_s_command_is_quoted_for_every_shell(name, quoted, tmp_path, 
     (tmp_path / name).write_bytes((INPUTS / "plain.csv").read_bytes())
     command = recipe.command(cf.compare(["item:knn,k=5"], cf.read_ratings(name)))
     assert command == f"cf-lab compare {quoted} --model item:knn,k=5"
+
+
+def test_no_predictions_holds_for_one_user_too():
+    lines = run("recommend", "movies", "--user", 15, "--no-predictions").stdout.splitlines()[1:]
+    assert [line[-1] for line in lines] == [","] * 10

@@ -282,7 +282,7 @@ def recommend(
     fitted = _fit(model, data, reading, tune)
     parts: Iterable[pd.DataFrame]
     if newcomer:
-        parts = [fitted.recommend({}, length).assign(user="")]
+        parts = [fitted.recommend({}, length, predictions=not no_predictions).assign(user="")]
     elif user is None:
         parts = fitted.recommend_in_parts(length, predictions=not no_predictions)
     else:
@@ -290,7 +290,8 @@ def recommend(
             fitted.train_.code("user", user)
         except cf.InputError as error:
             raise cf.InputError(f"{error} For someone with no history, use --newcomer.") from None
-        parts = [fitted.recommend(user, length).assign(user=user.strip())]
+        listed = fitted.recommend(user, length, predictions=not no_predictions)
+        parts = [listed.assign(user=user.strip())]
     note(*shortcut_notes(fitted))
     filled = 0
     with progress_bar():

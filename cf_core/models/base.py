@@ -107,13 +107,16 @@ class Model(BaseEstimator):
         """They are learned on first use, from a copy that is fitted without a tenth of the data."""
         return _ranges(self, self._train)
 
-    def recommend(self, user: Any, n: int = 10, among: Iterable[Any] | None = None) -> pd.DataFrame:
+    def recommend(
+        self, user: Any, n: int = 10, among: Iterable[Any] | None = None, predictions: bool = True
+    ) -> pd.DataFrame:
         """The `n` best items that the user has not rated, optionally only `among` some.
 
         Columns: `rank`, `item`, `title`, `score`, `prediction`, and `source`, which is `popular`
-        where no neighbor speaks for the item. `{}` is someone with no ratings at all.
+        where no neighbor speaks for the item. `{}` is someone with no ratings at all. Without
+        `predictions`, that column is blank, which is quicker.
         """
-        return self._lists(Users.one(self._train, user), n, among).drop(columns="user")
+        return self._lists(Users.one(self._train, user), n, among, predictions).drop(columns="user")
 
     def recommend_all(
         self, n: int = 10, predictions: bool = True, among: Iterable[Any] | None = None

@@ -1,5 +1,6 @@
 """The entries of a list as a viewer reads them: a title, its likely rating, and a reason."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,12 @@ def user_of(who: Who) -> Any:
 
 def top_ten(model: Model, who: Who, genre: str | None) -> pd.DataFrame:
     among = None if genre is None else items_in_genre(model.train_, genre)
-    return model.recommend(user_of(who), among=among)
+    return model.recommend(user_of(who), among=among, predictions=False)
+
+
+def list_to_download(model: Model, user: str, among: Iterable[str] | None) -> pd.DataFrame:
+    listed = model.recommend(user, among=among)
+    return listed.assign(user=user)[["user", *listed]]
 
 
 def reason(model: Model, who: Who, item: str, backed: bool) -> str:

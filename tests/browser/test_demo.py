@@ -84,7 +84,10 @@ def test_each_entry_opens_its_own_explanation(visit, movies):
         )
     you.tab("Novelty and files")
     everyone = pd.read_csv(io.BytesIO(you.download("Every user's list")))
-    assert list(everyone.query("user == 15")["title"]) == titles(you)
+    own = pd.read_csv(io.BytesIO(you.download("This user's list")))
+    assert list(everyone.query("user == 15")["title"]) == list(own["title"]) == titles(you)
+    predicted = cf.model("item:learned").fit(movies).predict(15, own["item"])
+    assert list(own["prediction"]) == pytest.approx(predicted)
     you.go("Try it")
     assert "Number 1 on" in explanation(you).inner_text()
 
