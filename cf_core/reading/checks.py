@@ -8,10 +8,12 @@ import pandas as pd
 from cf_core.data.account import Account
 from cf_core.data.ratings import Ratings
 from cf_core.errors import AmbiguousInputError, InputError
+from cf_core.reading.roles import FEW_KINDS
 from cf_core.text import some
 
 TITLE = re.compile(
     r"\((18|19|20)\d\d\)$|^(The|An?|Les|Der|Die|Das) | (of|the|and|in|to) |\w: \w|, The\b|\w[!?]$"
+    r"|^B0[0-9A-Z]{8}$|^97[89]\d{10}$"  # Amazon's codes, and ISBNs
 )
 FEWEST_TO_JUDGE = 10
 
@@ -46,17 +48,19 @@ def check(ratings: Ratings, account: Account) -> None:
     lead = _share_of_titles(ratings.user_ids) - _share_of_titles(ratings.item_ids)
     if lead > (0.12 if plan.sides_assumed else 0.6) and plan.swap:
         raise AmbiguousInputError(
-            f"The users ({users}) look like titles. Which are the people?",
+            f"The users ({users}) look like titles or products. Which are the people?",
             {items: plan.swap, users: as_read},
         )
     repeats = account.repeated.count / (len(ratings) + account.repeated.count)
     rated_again = ratings.times is not None and evidence == {"named"}
-    if repeats > 0.4 and judged and not (ratings.implicit or rated_again):
+    bought_again = ratings.implicit and ("assumed" not in evidence or ratings.n_users > FEW_KINDS)
+    if repeats > 0.4 and judged and not (bought_again or rated_again):
+        remedy = "add them up" if ratings.implicit else "keep the latest"
         raise AmbiguousInputError(
             f"{repeats:.0%} of the rows repeat a pair of a user ({users}) and an item ({items}), "
-            "and would be dropped. If another column tells them apart, choose it for the user or "
+            "which is odd. If another column tells them apart, choose it for the user or "
             "the item (--user-column, --item-column).",
-            {"They are repeats: keep the latest": as_read},
+            {f"They are repeats: {remedy}": as_read},
         )
 
 

@@ -18,7 +18,7 @@ from cf_core.reading.delimited import read_delimited
 from cf_core.reading.encoding import as_utf8
 from cf_core.reading.names import first_axis
 from cf_core.reading.options import Options
-from cf_core.reading.records import JSON_START, read_json
+from cf_core.reading.records import JSON_START, read_json, read_python
 from cf_core.reading.sampling import STARS
 from cf_core.reading.sources import File, open_source, require_few_cells, require_within_limits
 from cf_core.reading.table import Table, cell_text, texts_of
@@ -45,6 +45,8 @@ def open_table(source: Any, options: Options) -> tuple[Table, File | None]:
     text, encoding = as_utf8(file, options.encoding)
     if not text or text.isspace():
         raise InputError(f"{file.name} is empty.")
+    if text.startswith((b"{'", b"{u'")):
+        return read_python(file.name, text).decided(encoding), titles
     if JSON_START.match(text):
         return read_json(file.name, text).decided(encoding), titles
     return read_delimited(file.name, text, options.separator, encoding), titles

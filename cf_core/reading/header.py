@@ -14,6 +14,7 @@ from cf_core.reading.sampling import PERCENT, SAMPLE_CELLS, Sample, sample
 from cf_core.reading.table import Table, is_ragged
 from cf_core.text import counted
 
+FIELD = re.compile(r"[A-Za-z_/]+(?=:( |$))")  # As in "review/score: 5"
 MOST_LONG_COLUMNS = 7  # More words than this in a row with numbers are the labels of a matrix.
 
 
@@ -22,11 +23,7 @@ def find_header(table: Table, options: Options, name: str) -> Table:
     if table.names is None and len(table):
         stated = int(options.header or 0) if str(options.header).isdecimal() else 0
         top = table.cells(np.arange(max(stated + 1, min(50, max(20, SAMPLE_CELLS // table.width)))))
-        if re.fullmatch(r"\d+:", "".join(top[0])):
-            raise InputError(
-                f"{name} lists its ratings in blocks under an item's id. Put the item into each "
-                "row instead."
-            )
+        _refuse_blocks(top, name)
         start = stated - 1 if stated else _first_full_row(top)
         start += top[0][0].lower() == "%%matrixmarket"  # Its first row is its size.
         table = (
@@ -37,6 +34,16 @@ def find_header(table: Table, options: Options, name: str) -> Table:
     if not len(table):
         raise InputError(f"{name} has no ratings: there are no rows of data in it.")
     return table
+
+
+def _refuse_blocks(top: list[list[str]], name: str) -> None:
+    fields = [found[0] for row in top if (found := FIELD.match(row[0]))]
+    named_fields = len(fields) > 0.7 * len(top) and "rating" in map(role_of, fields)
+    if named_fields or re.fullmatch(r"\d+:", "".join(top[0])):
+        raise InputError(
+            f"{name} lists its ratings in blocks of several lines. Save it with a user, an item "
+            "and a rating in each row."
+        )
 
 
 def _from_row(table: Table, top: list[list[str]], start: int, options: Options) -> Table:

@@ -1,12 +1,16 @@
 """Whether a table is long, a matrix, or a list of items in each row."""
 
+from itertools import pairwise
+
 import numpy as np
 
+from cf_core.errors import InputError
 from cf_core.reading.matrix import label_column, rating_columns
 from cf_core.reading.names import VAGUE, is_summary, read_name
 from cf_core.reading.options import Options
 from cf_core.reading.sampling import PERCENT, STARS, Sample
 from cf_core.reading.table import Table, is_ragged
+from cf_core.text import some
 
 SURELY_WIDE = 7  # This many columns on one scale are not one rating with a few facts about it.
 
@@ -17,6 +21,7 @@ def find_layout(table: Table, samples: list[Sample], options: Options) -> str:
         return "long"
     if options.layout:
         return "lists" if options.layout == "lists" else "matrix"
+    _refuse_repeated_columns(table, samples)
     if _looks_like_lists(table, samples):
         return "lists"
     return "matrix" if _looks_like_a_matrix(table, samples) else "long"
@@ -42,6 +47,21 @@ def _named_as_long(table: Table, samples: list[Sample]) -> bool:
         return False
     has_ids = not users[0].unique or any(not cells.within(STARS) for cells in items)
     return has_ids or (narrow and len(items) <= 2)
+
+
+def _refuse_repeated_columns(table: Table, samples: list[Sample]) -> None:
+    roles = [read_name(name.rstrip("0123456789")).role for name in table.names or []]
+    pairs = [
+        c
+        for c, (first, second) in enumerate(pairwise(roles))
+        if first in ("item", "title") and second == "rating" and samples[c].wordy
+    ]
+    if len(pairs) > 1:
+        labels = some([table.label(c + step) for c in pairs for step in (0, 1)], 4)
+        raise InputError(
+            f"Each row holds several items with their ratings ({labels}). Put each item, with its "
+            "user and its rating, in a row of its own."
+        )
 
 
 def _looks_like_lists(table: Table, samples: list[Sample]) -> bool:

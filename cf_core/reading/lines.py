@@ -10,6 +10,7 @@ from cf_core.reading.options import Options
 from cf_core.reading.sampling import PERCENT, STARS
 from cf_core.text import some
 
+USUAL_TOPS = (1, 5, STARS, 20, PERCENT)
 EDGE = 4  # People put their working within this many lines of an edge.
 
 
@@ -24,48 +25,71 @@ def working_lines(
     found = {"row": [n for n, label in enumerate(labels["row"]) if is_summary(label)], "column": []}
     for axis, across in (("column", "row"), ("row", "column"), ("column", "row")):
         cells = cells[~cells["row"].isin(found["row"]) & ~cells["column"].isin(found["column"])]
-        found[axis] += _working(cells, axis, across, labels[axis], options.kind != "implicit")
+        found[axis] += _working(cells, axis, across, labels[axis], options)
     return np.array(found["row"], dtype=int), np.array(found["column"], dtype=int)
 
 
 def _working(
-    cells: pd.DataFrame, axis: str, across: str, labels: pd.Index, by_scale: bool
+    cells: pd.DataFrame, axis: str, across: str, labels: pd.Index, options: Options
 ) -> list[int]:
     lines = cells.groupby(axis)["value"].agg(["min", "max", "size"])
     if len(lines) < 3:
         return []
     lowest, highest = lines["min"].quantile(0.25), lines["max"].quantile(0.75)
-    slack, found = (highest - lowest) / 4, []
+    found = []
     in_steps = np.mean(cells["value"] % 0.5 == 0) > 0.7
     calm = cells["value"][cells[axis].isin(lines["max"].sort_values().index[:-2])]
     # Counts have no top, so a busy line among them is not off any scale.
     is_counts = highest > PERCENT or calm.max() > 3 * max(calm.median(), STARS / 3)
-    bounded = by_scale and len(lines) > 3 and not is_counts
-    crossing = cells.groupby(across)["value"].agg(["min", "max", "sum", "size"])
+    bounded = options.kind != "implicit" and len(lines) > 3 and not is_counts
+    crossing = cells.groupby(across)["value"].agg(["sum", "size"])
     for line in dict.fromkeys([*lines.index[:EDGE], *lines.index[-EDGE:]]):
         own = cells[cells[axis] == line].set_index(across)["value"].sort_index()
         if len(own) < max(3, 0.8 * len(crossing)):  # Working is done for all; rating is not.
             continue
-        off_scale = bounded and not lowest - slack <= own.median() <= highest + slack
-        off_steps = in_steps and np.mean(own % 0.25 != 0) > 0.5
-        stands_out = len(own) == len(crossing) > lines["size"].median() or own.nunique() == 1
-        is_fact = stands_out and may_be_a_fact(labels[line])
-        if off_scale or off_steps or is_fact or _is_derived(own, labels[line], crossing):
+        label = labels[line]
+        on_stated_scale = options.scale and own.between(*options.scale).all()
+        off_scale = bounded and not on_stated_scale and _is_off_scale(own, lowest, highest)
+        off_steps = in_steps and len(own) > 3 and np.mean(own % 0.25 != 0) > 0.5
+        is_fact = False
+        if may_be_a_fact(label) and not (on_stated_scale and label.isalpha()):
+            rest = cells[cells[axis] != line].set_index(across)["value"]
+            alone_full = len(own) == len(crossing) > lines["size"].median()
+            is_fact = _is_fact(own, label, rest, alone_full)
+        if off_scale or off_steps or is_fact or _is_derived(own, crossing):
             found.append(int(line))
     return found
 
 
-def _is_derived(own: pd.Series, label: str, crossing: pd.DataFrame) -> bool:
-    """Whether a line numbers, ranks, counts or averages the lines that cross it."""
+def _is_off_scale(own: pd.Series, lowest: float, highest: float) -> bool:
+    """Past the usual scale that holds the others. A harsh or a generous rater is still on it."""
+    slack = (highest - lowest) / 4
+    top = next(top for top in USUAL_TOPS if highest <= top)
+    above = own.median() > max(highest + slack, top)
+    below = own.median() < min(lowest - slack, 0) or own.max() <= STARS < lowest / 2
+    return bool(above or below)
+
+
+def _is_fact(own: pd.Series, label: str, rest: pd.Series, alone_full: bool) -> bool:
+    """Whether the values bear out a name such as Price or Max, which a person may have too."""
+    if label.lower() in ("min", "max"):
+        bounds = rest.groupby(level=0).agg(label.lower()).reindex(own.index)
+        return len(own) > 5 and bool((own == bounds).all())
+    return alone_full or own.nunique() <= 2 or not own.between(rest.min(), rest.max()).all()
+
+
+def _is_derived(own: pd.Series, crossing: pd.DataFrame) -> bool:
+    """Whether a line numbers, ranks, counts, sums or averages the lines that cross it."""
     crossing = crossing.loc[own.index]
     others = crossing["size"] - 1
     numbers_them = len(own) > 5 and (np.diff(own) == 1).all()
     ranks_them = len(own) > STARS and np.array_equal(np.sort(own), np.arange(len(own)) + 1)
-    counts = own.nunique() > 2 and np.mean(own == others) > 0.95
+    varied = len(own) > 4 and own.nunique() > 2
+    counts = varied and np.mean(own == others) > 0.95
+    sums = varied and np.allclose(2 * own, crossing["sum"])
     means = (crossing["sum"] - own) / others
-    averages = (own % 0.5 != 0).any() and np.mean(abs(own - means) < 0.051) > 0.95
-    bounds = label.lower() in ("min", "max") and (own == crossing[label.lower()]).all()
-    return bool(numbers_them or ranks_them or counts or averages or bounds)
+    averages = varied and (own % 0.5 != 0).any() and np.mean(abs(own - means) < 0.051) > 0.95
+    return bool(numbers_them or ranks_them or counts or sums or averages)
 
 
 def told_apart(

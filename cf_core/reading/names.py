@@ -72,9 +72,10 @@ _SUMMARY_WORDS = _words("""
     average averages avg mean total totals subtotal sum median count stdev stddev std variance
     predicted prediction maximum minimum highest lowest possible
 """)
+_BASKET_WORDS = _words("order invoice transaction basket receipt")
 _FACT_WORDS = _words("""
     price cost rank ranking position year age players pages length runtime minutes duration votes
-    voters raters status score scores rating ratings points
+    voters raters status gender sex month week score scores rating ratings points
 """)
 # These only go with the words above: Max is someone's name.
 _QUALIFIERS = _words("""
@@ -171,6 +172,11 @@ def common_axis(labels: list[str]) -> Side | None:
     return first_axis(stems.pop()) if len(stems) == 1 else None
 
 
+def names_a_basket(name: str) -> bool:
+    words = [token for token in _tokens(name) if token not in _ID_WORDS]
+    return len(words) == 1 and words[0] in _BASKET_WORDS
+
+
 def is_summary(label: str) -> bool:
     """Whether a row or column holds averages or totals of the others."""
     return _is_made_of(label, _SUMMARY_WORDS)
@@ -178,9 +184,9 @@ def is_summary(label: str) -> bool:
 
 def may_be_a_fact(label: str) -> bool:
     """Such as "Price" or "Max players", which a person or a film could be called too."""
-    return _is_made_of(label, _FACT_WORDS)
+    return label.lower() in ("min", "max") or _is_made_of(label, _FACT_WORDS)
 
 
 def _is_made_of(label: str, telling: set[str]) -> bool:
-    words = set(re.findall(r"\w+", label.casefold()))
+    words = set(re.findall(r"\w+", label.casefold().partition(" (")[0]))
     return bool(words & telling) and words <= _SUMMARY_WORDS | _FACT_WORDS | _QUALIFIERS

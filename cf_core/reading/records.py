@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from ast import literal_eval
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
@@ -21,6 +22,17 @@ BETWEEN = re.compile(rf"{REMARKS}[,\]]?{REMARKS}")
 LARGEST_DOCUMENT = 100 * CHUNK
 BATCH = 20_000
 KEYS = ["outer key", "inner key"]  # Nothing says which of the two is the user.
+
+
+def read_python(name: str, data: bytes) -> Table:
+    """One Python dict in each line, as some older public sets call JSON."""
+    records = (literal_eval(line.decode()) for line in io.BytesIO(data) if line.strip())
+    try:
+        return _from_list(list(islice(records, 2)), records)
+    except (ValueError, TypeError, AttributeError, SyntaxError, RecursionError, MemoryError):
+        raise InputError(
+            f"{name} is Python text, not one record a line. Save it as JSON."
+        ) from None
 
 
 def read_json(name: str, data: bytes) -> Table:

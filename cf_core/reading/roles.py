@@ -2,13 +2,14 @@
 
 from cf_core.data.account import NO_COLUMN, ROLES, Decision, Evidence
 from cf_core.errors import AmbiguousInputError, InputError
-from cf_core.reading.names import VAGUE, read_name
+from cf_core.reading.names import VAGUE, names_a_basket, read_name
 from cf_core.reading.options import Options
 from cf_core.reading.sampling import PERCENT, STARS, Sample
 from cf_core.reading.table import Table
 from cf_core.text import some
 
 SIDES = ("user", "item")
+SUMS = ("amount", "total")  # Mostly money, but they may be a quantity or a score.
 FEW_KINDS = 5  # A column with no more values than this, in many rows, is a category and no id.
 
 
@@ -80,6 +81,10 @@ class Roles:
             raise not_ratings(self.name, self.table)
         free = [c for c in self.free(None, "id", "name", "genres") if not samples[c].dated]
         free = self._without_row_numbers(free, len(missing))
+        if missing == ["user"] and all(samples[c].distinct <= FEW_KINDS for c in free):
+            # Without customers, each order stands for one.
+            baskets = [c for c in self.free("other") if names_a_basket(self.table.label(c))]
+            free = [c for c in baskets if not samples[c].unique][:1] or free
         if len(missing) == 2 and len(free) > 2 and "rating" not in self.evidence:
             self._assign("rating", self._early_rating(free), "assumed")
         elif len(missing) == 1 and self.table.names and len(free) > 1:
@@ -96,11 +101,13 @@ class Roles:
         free = self._without_row_numbers([c for c in self.free(None) if not names or names[c]], 0)
         self._assign("time", [c for c in free if samples[c].timelike][:1], "assumed")
         numeric = [c for c in free if samples[c].numeric and not samples[c].timelike]
+        numeric = [c for c in numeric if samples[c].distinct > 1] or numeric
         scaled = [c for c in numeric if samples[c].within(PERCENT)]
         if "named" in (self.evidence["user"], self.evidence["item"]):
             varied = [c for c in scaled if samples[c].distinct > 1]
             if varied and "rating" not in self.evidence:
-                raise self._question("rating", varied)
+                sums = [c for c in self.free("other") if self.table.label(c).lower() in SUMS]
+                raise self._question("rating", varied + [c for c in sums if samples[c].on_a_scale])
             return
         stars = [c for c in scaled if samples[c].within(STARS)]
         self._assign("rating", stars if stars[:1] == numeric[:1] and stars else scaled, "assumed")

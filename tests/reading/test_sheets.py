@@ -154,3 +154,52 @@ def test_json_keys_do_not_say_which_side_they_are():
     assert (triples(ratings), ratings.account.plan.sides_assumed) == (RATED, True)
     by_film = {film: own.dropna().to_dict() for film, own in GRID.items()}
     assert triples(answered(json.dumps(by_film), user_column="2", item_column="1")) == RATED
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_harsh_or_generous_rater_is_taken_for_working(seed):
+    random = np.random.default_rng(seed)
+    for top in (5, 10, 100):
+        users, items = random.integers(4, 10, 2)
+        leans = random.normal(size=(users, 1)) + random.normal(size=items)
+        places = 0.7 + 0.2 * leans + 0.05 * random.normal(size=(users, items))
+        sheet = pd.DataFrame((top * places).round().clip(1, top), PEOPLE[:users], FILMS[:items])
+        assert triples(read_text(sheet.rename_axis("User").to_csv())) == sheet.stack().to_dict()
+
+
+def test_a_stated_scale_keeps_someone_called_price():
+    text = GRID.assign(Price=np.arange(12) % 4 + 2).T.rename_axis("Film").to_csv()
+    assert len(read_text(text, scale=(1, 5))) == len(RATED) + 12
+
+
+def test_a_gender_column_is_no_film():
+    assert triples(read_text(GRID.assign(**{"Gender (1=F)": [0, 1] * 6}).to_csv())) == RATED
+
+
+def test_without_customers_orders_are_the_users_and_no_flag_is():
+    orders = LONG.assign(rating=np.resize(["gift", "plain"], len(LONG)))
+    text = orders.to_csv(index=False, header=["order_id", "product_id", "wrapping"])
+    assert triples(read_text(text)) == CHOSEN
+
+
+def test_product_codes_are_not_taken_for_users():
+    coded = LONG.replace({film: f"B00000000{n}" for n, film in enumerate(FILMS)})
+    text = coded[["item", "user", "rating"]].to_csv(index=False, header=False)
+    assert sorted(answered(text, user_column="2", item_column="1").user_ids) == PEOPLE
+
+
+def test_one_python_dict_in_each_line():
+    assert triples(read_text("\n".join(map(repr, LONG.to_dict("records"))))) == RATED
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("product/productId: B1\nreview/userId: A1\nreview/score: 5.0\n\n" * 9, "in blocks"),
+        ("Name,Film 1,Rating 1,Film 2,Rating 2\nAnn,Up,4,Heat,3\nBo,Big,2,Up,1\n", "several items"),
+        ("{'Ann': {\n'Up': 4}}", "Python text"),
+    ],
+)
+def test_other_forms_are_refused_with_their_cause(text, cause):
+    with pytest.raises(cf.InputError, match=cause):
+        read_text(text)
