@@ -40,8 +40,8 @@ REASON_LABELS = {
     "era": ("Likes titles from around {}", "Is cool on titles from around {}"),
     "sitting": ("Was rating generously in that sitting", "Was rating harshly in that sitting"),
     "day": ("Was rating generously that day", "Was rating harshly that day"),
-    "season": ("Was rating generously in those months", "Was rating harshly in those months"),
-    "fashion": ("It was in favor at the time", "It was out of favor at the time"),
+    "season": ("Months of rating generously", "Months of rating harshly"),
+    "fashion": ("A spell in favor with others", "A spell out of favor with others"),
 }
 
 

@@ -47,7 +47,7 @@ for stage in stages(trial, lab.pair, 4 if with_rivals else 2):
             rivals["Matrix factorization"] = comparison.experiment.result("mf", lists=with_lists)
         if stage >= 3:
             rivals["Both sides combined"] = comparison.experiment.result(
-                fair_combined(experiment), lists=with_lists
+                fair_combined(experiment, lab.combined), lists=with_lists
             )
     headline.title(answers.summary(comparison), anchor=False)
     if stage or not with_lists or lab.ratings.implicit:

@@ -28,9 +28,10 @@ upload.file_box(
     help="CSV or other delimited text, Excel, Parquet or JSON, also zipped; one entry a row or a "
     "matrix. It stays in memory only, for this browser.",
 )
-upload.read_draft(you)
-if you.draft:
-    review.draft_panel(you, you.draft)
+with st.container():  # Always there, or an open menu below would pass its state to another.
+    upload.read_draft(you)
+    if you.draft:
+        review.draft_panel(you, you.draft)
 with st.container(horizontal=True):
     download("Template file", upload.TEMPLATE, "template.csv", mime="text/csv")
     missing = {n: s for n, s in DATA_SETS.items() if s.megabytes and not local_copy(n)}

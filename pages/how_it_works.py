@@ -43,7 +43,7 @@ editor = f"matrix {lab.workspace.key} {state.get('matrix resets', 0)}"
 edited = lab.workspace.key
 if editor not in state or editor not in private.sheets:
     private.sheets = {editor: private.sheets.get(edited, original)}
-left, right = st.columns([3, 2], gap="medium")
+left, right = st.columns([5, 2], gap="medium")
 numbers = st.column_config.NumberColumn(format="plain")
 columns = {**dict.fromkeys(original, numbers), "_index": st.column_config.Column("", disabled=True)}
 matrix = private.sheets[edited] = left.data_editor(

@@ -53,10 +53,11 @@ user = lab.chosen("user", people.typical_user(ratings))
 history = people.history(ratings, user)
 title.title(f"What does {for_markdown(lab.label('user', user))} get?", anchor=False)
 best = " · ".join(shortened(list(history["title"].head(3)), 36))
-favorites.markdown(for_markdown(f"They {verb} {len(history):,} titles. Their favorites: {best}"))
+first = "Their favorites" if history["rating"].nunique() > 1 else "Among them"
+favorites.markdown(for_markdown(f"They {verb} {len(history):,} titles. {first}: {best}"))
 
 lists = Lists(lab, user, genre, lab.chosen("item", "") or None, partial(lab.choose, "item"))
-item = lists.draw(*st.columns([4, 3], gap="medium"))
+item = lists.draw(*st.container(key="lists").columns([4, 3], gap="medium"))
 
 name, tab = open_tab(
     lab,

@@ -74,7 +74,8 @@ class Outside(Model):
         _refuse(self.lists, twice, "has", "repeated rank", "Give each place in a list one item.")
         wanted = train.user_ids[users]
         lacking = wanted[~wanted.isin(table["user"])]
-        _refuse(self.lists, lacking, "lacks", "list", "Make one for every user in the test file.")
+        advice = "Make the split with the same data and options, and a list for each test user."
+        _refuse(self.lists, lacking, "lacks", "list", advice)
         lines = wanted.get_indexer(table["user"])
         items = train.item_ids.get_indexer(table["item"])
         if (items < 0).all():
@@ -83,6 +84,9 @@ class Outside(Model):
         kept = (lines >= 0) & (places < top).to_numpy()
         lists[lines[kept], places.to_numpy(dtype=int)[kept]] = items[kept]
         return lists
+
+    def longest_list(self) -> int:
+        return int(_read(self.lists, self.train_, "rank").groupby("user").size().max())
 
     def _predicted(self, like: Ratings) -> pd.Series:
         return _read(self.predictions, like, "prediction").set_index(PAIR)["prediction"]

@@ -94,7 +94,8 @@ class InformedSide(KernelRegression):
         nearness = (
             np.exp(-np.abs(neighbors.places - target.places)) * neighbors.loads * target.loads
         )
-        return named | {r: links for r, links in zip(decays, nearness, strict=False) if links.any()}
+        named |= dict(zip(decays, nearness, strict=False))
+        return {reason: links for reason, links in named.items() if links.any()}
 
 
 @cached(3)

@@ -14,6 +14,7 @@ from cf_core.evaluation.outside import Outside
 from cf_core.evaluation.scoreboard import Scoreboard
 from cf_core.figures.ladder import coverage, ladder
 from cf_core.models.queries import Queries
+from cf_core.models.spec import Spec
 from cf_core.reporting.findings import Finding
 from cf_core.reporting.notes import SAME_SITTING, flatters_times
 from cf_core.text import mid_sentence
@@ -22,10 +23,10 @@ BOTH, CONTENT, TIMES = "Both sides", "+ genres and years", "+ times"
 BANDS, FEWEST_IN_A_BAND = 5, 100
 
 
-def fair_combined(experiment: Evaluator) -> str:
-    """The name of `combined`, without any gain from knowing the same sitting."""
+def fair_combined(experiment: Evaluator, combined: Spec) -> Spec:
+    """Without any gain from knowing the same sitting."""
     flattered = flatters_times(experiment) and not experiment.ratings.implicit
-    return "combined,times=false" if flattered else "combined"
+    return combined.with_settings(times=False) if flattered else combined
 
 
 def ingredients(board: Scoreboard) -> Finding:

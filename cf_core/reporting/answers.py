@@ -138,7 +138,8 @@ def gain_of_both(board: Scoreboard, combined: Result | None) -> str:
     extras = (
         [] if isinstance(board.duel.best.spec.method.template, Learned) else ["learned weights"]
     )
-    if board.metric is RMSE and has_content(board.experiment.ratings):
+    with_genres = combined.settings[0].get("genres") and has_content(board.experiment.ratings)
+    if board.metric is RMSE and with_genres:
         extras.append("genres")
     using = f", with {' and '.join(extras)}," if extras else ""
     gain = relation(gap, ours.overall, theirs.overall)

@@ -99,7 +99,8 @@ def newcomers(board: Scoreboard) -> Finding:
         rival = "a simple guess" if duel.metric is RMSE else "bestsellers"
         if wins and first is None:
             claims.append(
-                f"Even after {counted(int(max(wins)), noun)}, {name} does not clearly beat {rival}."
+                f"Even after {counted(int(max(wins)), noun)}, {name} does not clearly beat {rival} "
+                f"for the {len(set(own[max(wins)].users))} people tried."
             )
         elif wins:
             start = f"From {counted(int(first), noun)} on" if first else "From the start"

@@ -5,6 +5,7 @@ import numpy as np
 from cf_core.data.holdout import FEWEST_TO_VALIDATE, bestsellers
 from cf_core.data.ratings import Ratings
 from cf_core.evaluation.evaluator import Evaluator
+from cf_core.evaluation.outside import Outside
 from cf_core.evaluation.scoreboard import Scoreboard
 from cf_core.models.base import Model
 from cf_core.models.combined import BothSides
@@ -38,10 +39,17 @@ def notes(board: Scoreboard) -> list[str]:
     for result in board.results:
         model = board.experiment.fitted(result.spec, 0)
         lines += shortcut_notes(model, result.gains is not None)
+        top = board.experiment.top
+        if isinstance(model, Outside) and result.gains and (most := model.longest_list()) < top:
+            lines.append(
+                f"The lists of {result.model} have at most {most} items, and {top} places are "
+                f"scored. For a fair test, bring longer lists or score {most}."
+            )
         timed = isinstance(model.predictor_, BothSides) and model.predictor_.recipe.times
         if timed and flatters_times(board.experiment):
             lines.append(
-                f"combined gains from times here. {SAME_SITTING} See combined,times=false."
+                f"Both sides combined gains from times here. {SAME_SITTING} Its setting "
+                "times=false leaves them out."
             )
     return list(dict.fromkeys(lines + _same_lists(board) + _caveats(board)))
 

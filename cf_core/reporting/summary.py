@@ -77,8 +77,9 @@ def health(ratings: Ratings) -> list[str]:
     for side in reversed(SIDES):
         counts = ratings.by(side).counts
         if thin := int((counts < THIN).sum()):
+            share = f"{thin / len(counts):.0%}" if 100 * thin >= len(counts) else "under 1%"
             lines.append(
-                f"{thin:,} of {len(counts):,} {side}s ({thin / len(counts):.0%}) have fewer than "
+                f"{thin:,} of {len(counts):,} {side}s ({share}) have fewer than "
                 f"{THIN} {noun}, too few to predict well."
             )
         else:

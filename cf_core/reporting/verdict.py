@@ -103,6 +103,8 @@ def relation(gap: Gap, own: float, theirs: float) -> str:
     if gap.leader == 0 and own >= 1.5 * theirs > 0:
         return f"{own / theirs:.1f} times as good"
     share = abs(own - theirs) / (theirs or own)
+    if gap.leader == 1 and own < theirs / 10:
+        return "far worse"
     return f"{share:.{0 if share >= 0.095 else 1}%} {'better' if gap.leader == 0 else 'worse'}"
 
 
@@ -143,7 +145,7 @@ def why_futile(duel: Duel, ratings: Ratings) -> str:
     if duel.metric is RMSE and 2 * (best.fallbacks or 0) > best.n:
         reason = f"{best.fallbacks:,} of {best.n:,} predictions had no neighbor to go by."
     elif best.spec.method.role != "main":
-        return "The method learned may do better."
+        return "Another method, Learned weights, may do better."
     elif min(per_user, per_item) < 8:
         reason = (
             f"There are only {per_user:.1f} {noun}s for each user, and {per_item:.1f} for each "

@@ -1,5 +1,6 @@
 """The items or users on a plane, with similar ones together."""
 
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
@@ -140,7 +141,9 @@ def similarity_map(points: pd.DataFrame, side: Side, marked: str | None = None) 
         for point in _landmarks(points, marked).itertuples()
     ]
     if marked in set(points["id"]):
+        title = points.loc[points["id"] == marked, "label"].iloc[0]
         notes[0] |= {
+            "text": "<br>".join(map(for_plotly, wrap(title, 30, max_lines=3, placeholder="…"))),
             "showarrow": True,
             "yshift": 0,
             "arrowcolor": MARK,

@@ -132,6 +132,8 @@ def _lineup(lab: Lab, trial: Trial, methods: Iterable[str] = MAIN_METHODS) -> tu
     for model in added:
         try:
             trial.experiment.check(Spec.of(model))
+            if isinstance(model, Spec):  # Lists from outside are matched as they are scored.
+                trial.experiment.result(model)
             specs.append(Spec.of(model))
         except InputError as error:
             st.error(for_markdown(f"{model}: {error.plain}"))

@@ -7,6 +7,7 @@ import streamlit as st
 from cf_core.data.splitting import SEED
 from cf_core.evaluation.metrics import RMSE
 from cf_core.models.spec import SIDE_LABELS
+from cf_core.reporting.accuracy import fair_combined
 from cf_core.reporting.comparison import Comparison
 from cf_core.reporting.summary import guessed_roles, no_overlap
 from pages._analysis import people
@@ -60,8 +61,16 @@ def scores(lab: Lab, comparison: Comparison) -> None:
                 st.caption(f"{'Lower' if metric is RMSE else 'Higher'} is better. {ASKS[side]}")
     if len(lab.specs) == 1:  # The chosen method has no side, and the two above are its parts.
         with busy("Combining both sides"):
-            score = experiment.result(lab.specs[0], lists=metric is not RMSE).on(metric).overall
-        st.metric(heading(lab.specs[0]), f"{score:.3f}", delta_description=term, border=True)
+            score, fair = (
+                experiment.result(spec, lists=metric is not RMSE).on(metric).overall
+                for spec in (lab.combined, fair_combined(experiment, lab.combined))
+            )
+        with st.container(border=True, gap="xxsmall"):
+            st.metric(heading(lab.combined), f"{score:.3f}", delta_description=term)
+            if round(score, 3) < round(fair, 3):
+                st.caption(
+                    f"Times flatter it on this split. The chart leaves them out, for {fair:.3f}."
+                )
     how = "" if experiment.split == "random" else f" ({comparison.tested_on})"
     seed = "" if experiment.seed == SEED else f" Seed {experiment.seed}."
     hidden = f"{len(experiment.actual):,} {lab.ratings.noun}s{how}"

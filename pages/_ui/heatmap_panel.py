@@ -73,17 +73,18 @@ def _rows(lab: Lab, center: str) -> list[str]:
     choice(st.selectbox, "Show", "rows", **menu(kinds, width=210, filter_mode=None))
     if choices.rows == "few":
         return _chosen_few(lab)
+    genre = None
     if choices.rows == "genre":
-        choice(st.selectbox, "Genre", "genre", options=genres, width=170)
+        genre = choices.genre if choices.genre in genres else genres[0]
+        keep = partial(setattr, choices, "genre")
+        controlled(st.selectbox, "Genre", "genre", genre, keep, options=genres, width=170)
     elif choices.rows == "near":
         picker(lab, f"Around another {side}", side, partial(lab.choose, side), width=240)
     choice(st.selectbox, "How many", "size", options=HEATMAP_SIZES, width=100, filter_mode=None)
     if choices.rows == "near":
         st.caption(for_markdown(f"Around {lab.label(side, center)}"), width="content")
         return [center, *lab.model(lab.spec()).neighbors(center, choices.size - 1)["neighbor"]]
-    return most_rated_in(
-        ratings, side, choices.size, choices.genre if choices.rows == "genre" else None
-    )
+    return most_rated_in(ratings, side, choices.size, genre)
 
 
 def _chosen_few(lab: Lab) -> list[str]:

@@ -59,6 +59,11 @@ class Lab:
     def pair(self) -> tuple[Spec, Spec]:
         return self.spec(self.sides[0]), self.spec(self.sides[1])
 
+    @property
+    def combined(self) -> Spec:
+        bare = Spec.of("combined")
+        return self.choices.settings.get(bare, bare)
+
     def spec(self, side: Side | None = None, method: str | None = None) -> Spec:
         """For one side. A method with no side gives way to the one that it is built on."""
         chosen = METHODS[method or self.choices.method]

@@ -30,7 +30,12 @@ def draw(lab: Lab, experiment: Experiment) -> None:
         )
         download("Download the split", partial(_zipped, experiment.folds), "split.zip")
         st.text_input(
-            "Its name", key="own name", placeholder="The file's name", max_chars=40, width=300
+            "Its name",
+            key="own name",
+            placeholder="The file's name",
+            max_chars=40,
+            width=300,
+            live="200ms",
         )
         kinds = ["lists"] if lab.ratings.implicit else list(FORMS)
         for column, kind in zip(st.columns(len(kinds)), kinds, strict=True):

@@ -30,7 +30,7 @@ LAYOUTS = [
     "A list in each row",
 ]
 WORDS = {
-    "kind": ("Values are", ["Scores that people gave", "Clicks, purchases or plays"]),
+    "kind": ("Values are", ["Scores", "Counts or clicks"]),
     "zeros": ("Zero is", ["A score", "Nothing"]),
     "dates": ("01/02 is", ["1 February", "January 2"]),
 }

@@ -5,6 +5,7 @@ from typing import Any
 
 import streamlit as st
 
+from cf_core.data.ratings import Side
 from cf_core.errors import InputError
 from cf_core.models.methods import METHODS
 from cf_core.models.settings import SETTINGS, is_list_setting
@@ -49,10 +50,12 @@ def draw(page: str) -> Lab:
             "Item-based asks how you rated similar items. User-based asks how similar people "
             "rated this one."
         )
-        choice(
+        controlled(
             st.segmented_control,
             "Side",
             "side",
+            lab.side,
+            partial(_turn, lab),
             **menu(SIDE_LABELS, required=True, width="stretch", help=meaning),
         )
         _method(lab)
@@ -66,6 +69,8 @@ def in_use(lab: Lab) -> str:
     changed = "".join(f" ({words})" for words in settings)
     if len({spec.settings for spec in lab.specs}) > 1:
         changed = " with each side's own settings"
+    if len(lab.specs) == 1 and any(spec.settings for spec in lab.pair):
+        changed += f" · each side alone: {lab.pair[0].method.label}, with changed settings"
     name = lab.visit.data_sets()[lab.choices.data]
     return f"{name} · {_size(lab)} · {lab.specs[0].method.label}{changed}"
 
@@ -78,6 +83,11 @@ def _size(lab: Lab) -> str:
     minimums = {"user": choices.min_per_user, "item": choices.min_per_item}
     rules = " and ".join(f"{least:,} per {side}" for side, least in minimums.items() if least > 1)
     return f"{len(lab.ratings):,} of {size}, with at least {rules}"
+
+
+def _turn(lab: Lab, side: Side) -> None:
+    lab.choices.side = side
+    lab.choices.pair = []  # The ids of two items may also be those of two users.
 
 
 def _drop_minimums(lab: Lab) -> None:

@@ -50,6 +50,8 @@ def start(you: Visit, file: File) -> None:
 def edit(you: Visit, *, review: bool = True, **changes: Any) -> None:
     """A changed copy of the draft at hand or, if there is none, of the file in use."""
     if source := you.draft or (you.upload and you.upload.draft):
+        if "items" in changes:  # A column that was chosen in one file is not that of the next.
+            changes["options"] = {n: v for n, v in source.options.items() if n != "title_column"}
         you.draft = replace(source, reading=None, problem=None, review=review, **changes)
 
 

@@ -115,3 +115,13 @@ def test_a_swipe_over_a_chart_scrolls_the_page(visit):
     you.tab("Hidden ones")
     heading = you.main.get_by_role("columnheader", name="User-based").bounding_box()
     assert heading["x"] + heading["width"] <= 390
+
+
+def test_the_novelty_slider_stays_in_view(visit):
+    you = visit("predictions?tab=export", **LOOKS["laptop"])
+    slider = you.main.get_by_test_id("stSlider")
+    slider.scroll_into_view_if_needed()
+    before = titles(you)
+    you.press(slider.locator("div:has(input[type=range])").first)
+    assert titles(you) != before
+    expect(slider).to_be_in_viewport()

@@ -172,3 +172,34 @@ def test_serve_opens_on_the_given_data(visit):
         assert you.metrics()[:3] == ["20", "9", "11"]
         assert str(INPUTS) not in you.page.content()
         you.page.close()
+
+
+def test_a_titles_file_leaves_nothing_behind_for_the_next(visit, tmp_path):
+    files = {
+        "r.csv": "user,item,rating\na,1,5\na,2,3\nb,1,4\nb,2,1\n",
+        "first.csv": "item,title,german\n1,Jaws,Hai\n2,Up,Oben\n",
+        "next.csv": "item,title,price\n1,Heat,9.99\n2,Big,4.99\n",
+        "bad.csv": "item,title\n8,Tron\n9,Elf\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    you = visit("data")
+    you.upload(tmp_path / "r.csv")
+
+    def add_titles(name):
+        you.page.get_by_role("button", name="Add titles").click()
+        you.upload(tmp_path / name, nth=1)
+
+    add_titles("first.csv")
+    you.button("Change how it is read")
+    you.page.get_by_text("More options").click()
+    you.choose("Titles", "german")
+    you.button("Use it")
+    assert "items: Hai, Oben" in you.text
+    you.button("Remove the titles")
+    add_titles("next.csv")
+    assert "items: Heat, Big" in you.text
+    you.button("Remove the titles")
+    add_titles("bad.csv")
+    assert "No id in bad.csv" in you.text
+    expect(you.page.get_by_text("From GroupLens, for research")).not_to_be_visible()

@@ -269,3 +269,9 @@ def test_matrix_factorization_is_not_advised_where_it_does_not_work_either():
     board = cf.compare(["item:textbook", "user:textbook"], noise(0, 60, 50, 900), lists=False)
     assert "matrix factorization wins" in board.ask("mf").sentence
     assert lead_of_mf(board, board.experiment.result("mf", lists=False)) == ""
+
+
+def test_short_lists_from_outside_are_pointed_out():
+    mine = cf.outside("mine", lists=cf.model("popular").fit(TRAIN).recommend_all(5))
+    assert "at most 5 items" in cf.compare([mine], TRAIN, TEST).notes[0]
+    assert cf.compare([mine], TRAIN, TEST, top=5).notes == []

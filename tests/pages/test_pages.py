@@ -230,3 +230,28 @@ def test_the_report_sets_a_model_of_one_s_own_against_the_chosen_method():
     mine = cf.outside("mine", cf.split(ratings).test.to_frame().assign(prediction=3))
     visit(app).private["upload"].models["mine"] = mine
     assert "['item:learned', 'user:learned', cf.outside('mine'" in app.run().code[0].value
+
+
+def test_lists_from_another_split_are_left_out_with_a_message():
+    ratings = from_matrix(random_matrix(0, 40, 20, 0.6))
+    app = start("compare", ratings, tab="models")
+    lists = cf.model("popular").fit(cf.split(ratings).train).recommend_all()[:10]
+    visit(app).private["upload"].models["mine"] = cf.outside("mine", lists=lists)
+    assert "Make the split with the same data" in plain(app.run().error[0].value)
+    assert "Each model's figures" in tables(app)
+
+
+def test_the_first_screen_shows_combined_as_it_is_set(movies):
+    app = start(model="combined,novelty=0.6")
+    board = cf.compare(["combined,novelty=0.6,times=false"], movies)
+    (own,), popular = board.results, board["popular"]
+    assert f"Both sides combined {own.ndcg / popular.ndcg:.2f}" in words(app)
+    assert f"The chart leaves them out, for {own.rmse:.3f}" in words(app)
+    assert ", with genres," in words(app)
+
+
+def test_the_heatmap_s_choices_do_not_spill_over():
+    app = start("similarity", rows="genre", pair=["150", "318"])
+    assert choices(app).genre is None
+    app.button_group(key="side widget").set_value("user").run()
+    assert (choices(app).side, choices(app).pair) == ("user", [])
