@@ -43,9 +43,8 @@ def from_matrix(table: Table, samples: list[Sample], options: Options, name: str
     keep = ~np.isin(rows, working_rows) & ~np.isin(places, working_columns)
     rows, places, values = rows[keep], places[keep], values[keep]
     kept = np.delete(columns, working_columns)
-    left_out = [
-        table.label(c) for c, s in enumerate(samples) if s.filled and c not in {label, *kept}
-    ]
+    in_use = {label, *kept.tolist()}
+    left_out = [table.label(c) for c, s in enumerate(samples) if s.filled and c not in in_use]
     if left_out := left_out + down[working_rows].tolist():
         note = f"Not ratings, so left out: {some(left_out, 12)}."
         decisions.append(Decision("oddity", left_out, "assumed", note))
