@@ -119,25 +119,24 @@ def _from_list(first: list[Any], rest: Iterable[Any] = ()) -> Table:
 def _flat(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """A nested user or item becomes columns, and a list of them, such as an order's, rows."""
     own: dict[str, Any] = {}
-    lines: list[dict[str, Any]] = []
     for name, value in record.items():
         if isinstance(value, dict) and first_axis(name):
             own |= {name if len(value) == 1 else f"{name} {k}": v for k, v in value.items()}
-        elif value and isinstance(value, list) and (first_axis(name) or _names_a_side(value[0])):
-            lines = lines or [_line(name.removesuffix("s"), line) for line in value]
         else:
             own[name] = value
-    for line in lines:
-        yield from _flat(own | {f"line {k}" if k in own else k: v for k, v in line.items()})
-    if not lines:
+    lists = {name: value for name, value in own.items() if isinstance(value, list)}
+    nested = [name for name, value in lists.items() if value and _sides(value[0])]
+    nested += [name for name in lists if first_axis(name)]
+    if not nested or len(_sides(own.keys() - lists.keys())) == 2:
         yield own
+        return
+    kind = nested[0].removesuffix("s")
+    for line in own.pop(nested[0]):  # In a list of books, a bare text or `id` is the book's.
+        named = line if _sides(line) else {kind: line}
+        yield from _flat(own | {f"line {k}" if k in own else k: v for k, v in named.items()})
 
 
-def _line(kind: str, line: Any) -> dict[str, Any]:
-    """In a list of books, a bare text or `id` is the book's."""
-    return line if _names_a_side(line) else next(_flat({kind: line}))
-
-
-def _names_a_side(record: Any) -> bool:
-    roles = set(map(role_of, record)) if isinstance(record, dict) else set()
-    return bool(roles & {"user", "item", "title"})
+def _sides(names: Any) -> set[str]:
+    """Which of the user and the item a record's names have."""
+    roles = map(role_of, names) if isinstance(names, dict | set) else ()
+    return {"item" if role == "title" else role for role in roles if role} & {"user", "item"}

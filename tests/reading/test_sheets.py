@@ -203,3 +203,14 @@ def test_one_python_dict_in_each_line():
 def test_other_forms_are_refused_with_their_cause(text, cause):
     with pytest.raises(cf.InputError, match=cause):
         read_text(text)
+
+
+def test_other_lists_in_a_record_add_no_rows():
+    rows = [record | {"artists": ["a", "b"]} for record in LONG.to_dict("records")]
+    ratings = read_text(json.dumps(rows))
+    assert (triples(ratings), ratings.account.repeated.count) == (RATED, 0)
+    people = [
+        {"user": user, "favorite_films": ["Up"], "seen": own[["item", "rating"]].to_dict("records")}
+        for user, own in LONG.groupby("user")
+    ]
+    assert triples(read_text(json.dumps(people))) == RATED
