@@ -14,6 +14,7 @@ from cf_core.data.holdout import FEWEST_TO_VALIDATE, validation
 from cf_core.data.ratings import SIDES, Ratings, Side
 from cf_core.data.sparse import Sparse
 from cf_core.explanation import Terms
+from cf_core.models.blas import one_blas_thread
 from cf_core.models.blend import Blend, best_pair
 from cf_core.models.informed import InformedSide
 from cf_core.models.leans import leans
@@ -131,6 +132,7 @@ class Combined(TwoParts):
 
 
 @cached(3)
+@one_blas_thread()
 def _chosen(train: Ratings, content: bool, timed: bool) -> Recipe:
     usual = {side: usual_ridge(train, side) for side in SIDES}
     if len(train) < FEWEST_TO_VALIDATE:

@@ -13,6 +13,7 @@ from cf_core.data.holdout import FEWEST_TO_VALIDATE, validation
 from cf_core.data.ratings import Ratings
 from cf_core.data.sparse import Sparse
 from cf_core.models.base import Model
+from cf_core.models.blas import one_blas_thread
 from cf_core.models.centers import biases, residual_variance
 from cf_core.models.kernels.factors import improve
 from cf_core.models.lists.top import top_items
@@ -45,6 +46,7 @@ class Loss(NamedTuple):
     penalty: float
     all_pairs: bool
 
+    @one_blas_thread()
     def improve(self, own: Floats, lines: Sparse, others: Floats, steps: int = STEPS) -> Floats:
         rank = own.shape[1]
         if self.all_pairs:  # In the basis of its eigenvectors, YᵀY is a diagonal.

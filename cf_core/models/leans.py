@@ -10,6 +10,7 @@ from cf_core.data.arrays import Floats, Ints
 from cf_core.data.content import all_items, genre_shares, years
 from cf_core.data.ratings import Ratings, Side
 from cf_core.data.sparse import Sparse
+from cf_core.models.blas import one_blas_thread
 from cf_core.models.centers import Center
 from cf_core.models.queries import Queries
 from cf_core.models.tastes import Tastes, tastes
@@ -77,6 +78,7 @@ class _Shrinker:
 
 
 @cached(2)
+@one_blas_thread()
 def leans(train: Ratings, content: bool) -> Leans:
     users, points = train.by_user, tastes(train)
     fewest, item_counts = int(users.counts.min()), train.by_item.counts

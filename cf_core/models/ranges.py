@@ -13,6 +13,7 @@ from cf_core.data.holdout import Holdout, validation
 from cf_core.data.ratings import Ratings
 from cf_core.data.splitting import SEED
 from cf_core.errors import InputError
+from cf_core.models.blas import one_blas_thread
 from cf_core.models.queries import Queries, Users
 from cf_core.models.reliability import reliability
 
@@ -63,6 +64,7 @@ class Ranges:
         return np.asarray((predictions + reaches).clip(*train.scale))
 
 
+@one_blas_thread()
 def fit_ranges(train: Ratings, rehearse: Rehearsal) -> Ranges:
     if train.implicit:
         raise InputError("Implicit data has no ratings to predict, so there are no ranges.")

@@ -10,6 +10,7 @@ from cf_core.caching import cached
 from cf_core.data.arrays import Floats, Ints
 from cf_core.data.ratings import Ratings, Side
 from cf_core.data.sparse import Sparse
+from cf_core.models.blas import one_blas_thread
 from cf_core.models.similarity import COUNT_PRIOR
 
 DIMENSIONS = 40
@@ -35,6 +36,7 @@ class Tastes:
 
 
 @cached()
+@one_blas_thread()
 def tastes(train: Ratings) -> Tastes:
     users, items = train.by_user.counts, train.by_item.counts
     of_users, of_items = (((n + COUNT_PRIOR) ** -0.5).astype(np.float32) for n in (users, items))

@@ -7,6 +7,7 @@ import numpy as np
 from cf_core.data.arrays import Floats, Ints, Mask
 from cf_core.data.ratings import Ratings
 from cf_core.data.sparse import Sparse, unsigned
+from cf_core.models.blas import one_blas_thread
 from cf_core.models.kernels import lists as kernels
 from cf_core.models.kernels.neighbors import SMALLEST
 from cf_core.models.parts import ListMaker
@@ -51,7 +52,9 @@ def top_items(
         order = np.lexsort((ties, -top.scores.round(11)))
         return Top(top.items[lines, order], top.scores[lines, order], top.backed[lines, order])
 
-    tops = in_chunks("Making lists", work, _costs(train, maker, users))
+    costs = _costs(train, maker, users)
+    with one_blas_thread():
+        tops = in_chunks("Making lists", work, costs)
     return Top(
         items=np.vstack([top.items for top in tops]),
         scores=np.vstack([top.scores for top in tops]),
