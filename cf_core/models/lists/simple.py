@@ -47,7 +47,3 @@ class ByPrediction(ListMaker):
 
     def terms(self, query: Queries) -> Terms:
         return self.predictor.terms(query)
-
-    def costs(self, users: Users) -> Floats:
-        """Large chunks, as item-based work on an item is shared by the users in one."""
-        return np.full(len(users), 50.0 * self.train.n_items)
