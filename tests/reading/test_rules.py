@@ -68,7 +68,7 @@ def test_the_same_three_ratings(text):
         (",,\n,,\n", "no ratings"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not a table"),
         (b"PAR1 and no more", "damaged Parquet"),
-        (gzip.compress(TEMPLATE.encode())[:30], "damaged"),
+        (gzip.compress(TEMPLATE.encode(), mtime=0)[:30], "damaged"),
     ],
 )
 def test_refusals_name_the_cause(text, message):
