@@ -63,3 +63,9 @@ def triples(ratings):
 
 def run(*arguments):
     return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+def noise(seed, users, items, count):
+    random = np.random.default_rng(seed)
+    columns = (random.integers(top, size=count) for top in (users, items, 5))
+    return cf.Ratings.from_columns(*columns)

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from cf_core.caching import cached
 from cf_core.data.arrays import Floats, Ints
 from cf_core.data.ratings import Ratings
 from cf_core.errors import InputError
@@ -66,7 +67,7 @@ class Outside(Model):
 
     def coded_lists(self, users: Ints, top: int) -> Ints:
         """An item keeps its rank, so an unknown or already rated one wastes a place."""
-        train, table = self.train_, _read(self.lists, self.train_, "rank")
+        train, table = self.train_, self._listed(self.train_)
         places = table["rank"] - min(table["rank"].min(), 1)
         if (places % 1 != 0).any() or table["rank"].min() < 0:
             raise InputError(f"The ranks in {name_of(self.lists)} must be whole numbers from 1.")
@@ -86,7 +87,11 @@ class Outside(Model):
         return lists
 
     def longest_list(self) -> int:
-        return int(_read(self.lists, self.train_, "rank").groupby("user").size().max())
+        return int(self._listed(self.train_).groupby("user").size().max())
+
+    @cached()
+    def _listed(self, like: Ratings) -> pd.DataFrame:
+        return _read(self.lists, like, "rank")
 
     def _predicted(self, like: Ratings) -> pd.Series:
         return _read(self.predictions, like, "prediction").set_index(PAIR)["prediction"]

@@ -22,7 +22,7 @@ from cf_core.reading.cleaning import clean
 from cf_core.reading.following import inherited, open_like, spelled_like, with_earlier_answers
 from cf_core.reading.formats import in_memory, open_table
 from cf_core.reading.header import find_header
-from cf_core.reading.layout import find_layout, is_said_to_be_long
+from cf_core.reading.layout import find_layout
 from cf_core.reading.long import from_long
 from cf_core.reading.marks import ticks
 from cf_core.reading.matrix import from_lists, from_matrix
@@ -83,7 +83,7 @@ def _read(source: Any, items: Any, like: Ratings | None, stated: Options) -> Rat
         options = Options(**inherited(like, table) | stated.given())
     require_within_limits(name, rows=len(table))
     samples = sample(table)
-    if not is_said_to_be_long(table, samples, options) and (ones := ticks(table, samples, name)):
+    if ones := ticks(table, samples, options, name):
         table, samples = ones, sample(ones)
     for_rows = replace(options, title_column=None) if items is not None or titles else options
     if sparse.issparse(source):  # It has been turned the right way, and listed entry by entry.

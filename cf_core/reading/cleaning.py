@@ -39,9 +39,8 @@ def clean(
     faulty = np.logical_or.reduce(list(faults.values()))
     judged = ~empty
     if Plan(entries.decisions)["user_column"].evidence != "assumed" and not faulty.all():
-        judged &= ~(
-            no_user | faults.get(CROWD, False)
-        )  # Most of a shop's sales may be to walk-ins.
+        # Most of a shop's sales may be to walk-ins.
+        judged &= ~(no_user | faults.get(CROWD, False))
     if 2 * np.count_nonzero(faulty & judged) > np.count_nonzero(judged) or faulty.all():
         raise _mostly_unusable(faults, judged, entries, table, name)
     seen = pd.Series(values[~faulty] if faulty.any() else values).value_counts().sort_index()

@@ -6,7 +6,7 @@ import numpy as np
 
 from cf_core.errors import InputError
 from cf_core.reading.matrix import label_column, rating_columns
-from cf_core.reading.names import VAGUE, is_summary, read_name
+from cf_core.reading.names import VAGUE, is_summary, read_name, role_of
 from cf_core.reading.options import Options
 from cf_core.reading.sampling import PERCENT, STARS, Sample
 from cf_core.reading.table import Table, is_ragged
@@ -50,7 +50,7 @@ def _named_as_long(table: Table, samples: list[Sample]) -> bool:
 
 
 def _refuse_repeated_columns(table: Table, samples: list[Sample]) -> None:
-    roles = [read_name(name.rstrip("0123456789")).role for name in table.names or []]
+    roles = [role_of(name.rstrip("0123456789")) for name in table.names or []]
     pairs = [
         c
         for c, (first, second) in enumerate(pairwise(roles))

@@ -13,7 +13,7 @@ from cf_core.data.arrays import Mask
 from cf_core.parallel import each
 from cf_core.reading.cells import NOT_RATED, Coded, as_numbers, as_texts, joined
 from cf_core.reading.entries import CROWD, Entries
-from cf_core.reading.marks import unreadable
+from cf_core.reading.meaning import unreadable
 from cf_core.reading.names import is_summary
 from cf_core.reading.options import Options
 from cf_core.reading.roles import SIDES, Roles, find_column

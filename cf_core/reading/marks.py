@@ -7,6 +7,8 @@ import pyarrow as pa
 from cf_core.data.account import Decision
 from cf_core.errors import InputError
 from cf_core.reading.cells import as_texts
+from cf_core.reading.layout import is_said_to_be_long
+from cf_core.reading.options import Options
 from cf_core.reading.sampling import Sample
 from cf_core.reading.table import SparseColumns, Table
 from cf_core.text import some
@@ -15,16 +17,18 @@ TICKS = {"x", "×", "y", "*", "•", "✓", "✔", "✔\ufe0f", "☑", "✅"}
 MOST_GRADES = 7
 
 
-def ticks(table: Table, samples: list[Sample], name: str) -> Table | None:
+def ticks(table: Table, samples: list[Sample], options: Options, name: str) -> Table | None:
     """A sheet of ticks with a 1 for each, or None for another sheet. One of words is refused."""
     enough = max(3, 0.7 * (sum(any(column.cells) for column in samples) - 2))
     texts = [{cell.lower() for cell in column.cells} for column in samples]
     ticked = [c for c, own in enumerate(texts) if own - {""} and own - {""} <= TICKS]
+    marked = [s for s in samples if not len(s.numbers) and 0 < s.distinct <= MOST_GRADES]
+    if max(len(ticked), len(marked)) < enough or is_said_to_be_long(table, samples, options):
+        return None
     marks = set[str]().union(*(texts[c] for c in ticked))
     if len(ticked) >= enough and "" in marks:  # With no blanks, an x is the blank.
         note = f"A mark ({some(sorted(marks - {''}))}) was taken to mean “chosen”."
         return _replaced(table, ticked).decided(Decision("oddity", "ticks", "assumed", note))
-    marked = [s for s in samples if not len(s.numbers) and 0 < s.distinct <= MOST_GRADES]
     if len(marked) < enough:
         return None
     words = Sample([cell for column in marked for cell in column.filled]).words
@@ -37,12 +41,6 @@ def ticks(table: Table, samples: list[Sample], name: str) -> Table | None:
             "distances only you know. Replace each by its number."
         )
     return None
-
-
-def unreadable(ratings: Sample) -> list[Decision]:
-    words = [word[:30] for word in ratings.words]
-    note = f"These are not numbers, so they count as “not rated”: {some(words)}."
-    return [Decision("oddity", words, "assumed", note)] if words else []
 
 
 def _replaced(table: Table, ticked: list[int]) -> Table:

@@ -16,8 +16,7 @@ from cf_core.errors import InputError
 from cf_core.reading.cells import NOT_RATED, Coded, as_texts, joined, number, numbers
 from cf_core.reading.entries import Entries
 from cf_core.reading.lines import told_apart, working_lines
-from cf_core.reading.marks import unreadable
-from cf_core.reading.meaning import filler
+from cf_core.reading.meaning import filler, unreadable
 from cf_core.reading.names import common_axis, first_axis, is_summary, role_of
 from cf_core.reading.options import Options
 from cf_core.reading.roles import not_ratings

@@ -66,6 +66,12 @@ def filler(cells: Sample, options: Options) -> tuple[list[float], list[Decision]
     return unrated, decisions
 
 
+def unreadable(ratings: Sample) -> list[Decision]:
+    words = [word[:30] for word in ratings.words]
+    note = f"These are not numbers, so they count as “not rated”: {some(words)}."
+    return [Decision("oddity", words, "assumed", note)] if words else []
+
+
 def _unrated(
     seen: pd.Series, options: Options, placeholder: float
 ) -> tuple[list[float], list[Decision]]:

@@ -31,9 +31,10 @@ def search(ratings: Ratings, side: Side, text: str, limit: int = 8) -> Ints:
     words = [word for word in words if word not in FILLERS] or words
     exact = ratings.ids(side).get_indexer([text.strip()])
     if words:
-        if not _having(joined, words).any():
-            words = [_respelled(word, names) for word in words]
         ranks = _ranks(words, names, titles, joined)
+        if not ranks.any():
+            words = [_respelled(word, names) for word in words]
+            ranks = _ranks(words, names, titles, joined)
         for way in _ways(words) - {tuple(words)}:
             other = _ranks(way, names, titles, joined)
             ranks = np.maximum(ranks, other * (other >= WHOLE_WORDS))

@@ -53,7 +53,7 @@ class Lab:
         bare = (
             [Spec(method, side) for side in self.sides] if method.template.side else [Spec(method)]
         )
-        return [self.choices.settings.get(spec, spec) for spec in bare]
+        return [self._as_set(spec) for spec in bare]
 
     @property
     def pair(self) -> tuple[Spec, Spec]:
@@ -61,14 +61,13 @@ class Lab:
 
     @property
     def combined(self) -> Spec:
-        bare = Spec.of("combined")
-        return self.choices.settings.get(bare, bare)
+        return self._as_set(Spec.of("combined"))
 
     def spec(self, side: Side | None = None, method: str | None = None) -> Spec:
         """For one side. A method with no side gives way to the one that it is built on."""
         chosen = METHODS[method or self.choices.method]
         bare = Spec(chosen if chosen.template.side else DEFAULT_METHOD, side or self.side)
-        return self.choices.settings.get(bare, bare)
+        return self._as_set(bare)
 
     def keep(self, *specs: Spec) -> None:
         self.choices.settings |= {Spec(spec.method, spec.side): spec for spec in specs}
@@ -116,6 +115,9 @@ class Lab:
         if private.workspace is None or private.workspace.ratings is not self.ratings:
             private.workspace = Workspace(self.ratings)
         return private.workspace
+
+    def _as_set(self, bare: Spec) -> Spec:
+        return self.choices.settings.get(bare, bare)
 
 
 def _read_like(file: File, ratings: Ratings) -> Ratings:

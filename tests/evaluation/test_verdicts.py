@@ -12,17 +12,11 @@ import cf_core as cf
 from cf_core.evaluation import evaluator, intervals
 from cf_core.evaluation.metrics import RMSE, Scores
 from cf_core.reporting.answers import lead_of_mf
-from tests.samples import from_matrix, random_matrix, run
+from tests.samples import from_matrix, noise, random_matrix, run
 
 RATINGS = from_matrix(random_matrix(0, 80, 40, 0.5))
 TRAIN, TEST = cf.split(RATINGS)
 TRUTH = TEST.to_frame().rename(columns={"rating": "prediction"})
-
-
-def noise(seed, users, items, count):
-    random = np.random.default_rng(seed)
-    columns = (random.integers(top, size=count) for top in (users, items, 5))
-    return cf.Ratings.from_columns(*columns)
 
 
 def test_where_nothing_works_nobody_wins_and_the_reason_is_given():

@@ -11,7 +11,7 @@ from pages._analysis.lesson import Lesson, as_matrix, example
 from pages._analysis.map import layout, place_on_map
 from pages._analysis.receipts import waterfall
 from pages._analysis.search import search
-from tests.samples import from_matrix, random_matrix, read_text, typed
+from tests.samples import from_matrix, noise, random_matrix, read_text, typed
 
 
 def test_the_heatmap_puts_clusters_together():
@@ -146,9 +146,7 @@ def test_homework_keeps_the_sheet_s_order():
 
 
 def test_bars_that_point_left_keep_their_lengths():
-    random = np.random.default_rng(0)
-    noise = cf.Ratings.from_columns(*(random.integers(top, size=900) for top in (60, 50, 5)))
-    board = cf.compare(["item:textbook", "user:knn"], noise, lists=False)
+    board = cf.compare(["item:textbook", "user:knn"], noise(0, 60, 50, 900), lists=False)
     gains = [1 - board[m].rmse / board["mean"].rmse for m in ("bias", "item:textbook", "user:knn")]
     assert max(gains) < 0
     assert list(bars(board, board.pair).data[0].x) == pytest.approx(gains)

@@ -9,7 +9,7 @@ import pytest
 
 import cf_core as cf
 from tests.pages.running import choices, entries, metrics, plain, press, start, tables, visit, words
-from tests.samples import from_matrix, random_matrix, typed
+from tests.samples import from_matrix, noise, random_matrix, typed
 
 SIX = typed("a: x5 y1; b: x5 z4; c: x5 y2")
 
@@ -212,11 +212,8 @@ def test_a_search_finds_one_of_very_many_ids():
 
 
 def test_where_nothing_works_the_first_screen_says_why():
-    random = np.random.default_rng(0)
-    noise = cf.Ratings.from_columns(*(random.integers(top, size=550) for top in (300, 400, 5)))
-    advice = next(
-        text.value for text in start("compare", noise).markdown if "For now" in text.value
-    )
+    app = start("compare", noise(0, 300, 400, 550))
+    advice = next(text.value for text in app.markdown if "For now" in text.value)
     assert "only 2.2 ratings for each user" in advice and "What would help" in advice
 
 
