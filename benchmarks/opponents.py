@@ -23,7 +23,6 @@ from cf_core.data.content import all_items, genre_shares, has_content, years
 from cf_core.data.holdout import Holdout
 from cf_core.data.ratings import SIDES, Side
 from cf_core.data.splitting import Fold
-from cf_core.data.times import DAY
 from cf_core.models.lists.weights import weights
 from cf_core.models.queries import Queries
 from cf_core.models.warm_up import warm_up
@@ -72,8 +71,8 @@ def als_quality(experiment: cf.Experiment, settings: dict[str, Any]) -> float:
 def _figures(data: str) -> list[object]:
     """Each peer's settings are picked on a validation tenth of the training part."""
     warnings.simplefilter("ignore")
-    train, test = cf.split(open_set(data))
-    inner, checked = cf.split(train, 0.1)
+    train, test = cf.split(open_set(data), by="random")
+    inner, checked = cf.split(train, 0.1, by="random")
     trial = cf.Experiment(inner, checked)
     final = cf.Experiment(train, test)
     ours = final.result("mf")
@@ -92,10 +91,10 @@ def mf(sets: list[str]) -> None:
 
 
 def _myfm(data: str) -> tuple[float, float]:
-    """With who-rated-what features on both sides, and the day, genres and year where known."""
+    """With who-rated-what features on both sides, and genres and years where known; no times."""
     from myfm import MyFMRegressor, RelationBlock
 
-    train, test = cf.split(open_set(data))
+    train, test = cf.split(open_set(data), by="random")
     started = perf_counter()
     held = Holdout(Fold(train, test), test.user_ids)
     blocks = {side: _block(train, side) for side in SIDES}
@@ -111,22 +110,17 @@ def _myfm(data: str) -> tuple[float, float]:
         for part in codes
     ]
     groups = [piece.shape[1] for side in SIDES for piece in blocks[side]]
-    days = [None, None]
-    if train.times is not None and test.times is not None:
-        encoder = OneHotEncoder(handle_unknown="ignore").fit(train.times[:, None] // DAY)
-        days = [encoder.transform(times[:, None] // DAY) for times in (train.times, test.times)]
-        groups.insert(0, len(encoder.categories_[0]))
     model = MyFMRegressor(rank=16 if len(train) < 500_000 else 32)
     with redirect_stderr(StringIO()):
         model.fit(
-            days[0],
+            None,
             train.values,
             X_rel=relations[0],
             n_iter=200,
             n_kept_samples=190,
             group_shapes=groups,
         )
-    predictions = model.predict(days[1], relations[1]).clip(*train.scale)
+    predictions = model.predict(None, relations[1]).clip(*train.scale)
     return perf_counter() - started, float(np.sqrt(np.mean((predictions - test.values) ** 2)))
 
 
@@ -144,15 +138,11 @@ def _block(train: cf.Ratings, side: Side) -> list[Any]:
 
 def _combined(data: str) -> tuple[float, float]:
     warm_up()
-    train, test = cf.split(open_set(data))
+    train, test = cf.split(open_set(data), by="random")
     pairs = test.to_frame()
 
     def job() -> Any:
-        return (
-            cf.model("combined")
-            .fit(replace(train))
-            .predict(pairs["user"], pairs["item"], test.times)
-        )
+        return cf.model("combined").fit(replace(train)).predict(pairs["user"], pairs["item"])
 
     seconds, predictions = typical(job)
     return seconds, float(np.sqrt(np.mean((predictions - test.values) ** 2)))

@@ -155,7 +155,7 @@ SEARCH_CONTENDERS = {"CF Lab": our_search, "implicit": implicit, "similaripy": s
 
 def _rate(contender: Callable[..., Job], data: str, side: str) -> tuple[float, float, float]:
     warnings.simplefilter("ignore")
-    train, test = cf.split(cf.read_ratings(csv_path(data)))
+    train, test = cf.split(cf.read_ratings(csv_path(data)), by="random")
     seconds, predicted = typical(contender(train, test.to_frame(), side))
     return seconds, root_mean_squared_error(test.values, predicted), peak_gb()
 

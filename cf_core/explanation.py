@@ -22,7 +22,9 @@ COLUMNS = [
     "value",
     "side",
 ]
-Start = Literal["mean", "user bias", "item bias", "user mean", "item mean", "zero", "liking"]
+Start = Literal[
+    "mean", "user bias", "item bias", "user mean", "item mean", "zero", "liking", "recent liking"
+]
 START_LABELS: dict[Start, str] = {
     "mean": "Average rating",
     "user bias": "This user's lean",
@@ -31,7 +33,9 @@ START_LABELS: dict[Start, str] = {
     "item mean": "This item's average",
     "zero": "Start",
     "liking": "How well it is liked in general",
+    "recent liking": "How well it is liked lately",
 }
+RISING = 1.25  # From so many times its usual share, an item is said to be rising.
 
 
 # What a term says when it raises the prediction, and when it lowers it.
@@ -69,12 +73,16 @@ class Neighbors:
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """A number as its starting terms, its neighbors' terms on one side or both, and others."""
+    """A number as its starting terms, its neighbors' terms on one side or both, and others.
+
+    In a list score with a trend, `rise` is the item's recent share of ratings over its usual one.
+    """
 
     start: dict[Start, float]
     neighbors: tuple[Neighbors, ...]
     centered: bool = True
     reasons: dict[Reason, float] = field(default_factory=dict)
+    rise: float = 1.0
 
     @staticmethod
     def joined(start: dict[Start, float], sides: "Sequence[Terms]", weights: Floats) -> "Terms":
@@ -109,6 +117,7 @@ class Explanation:
     score_terms: pd.DataFrame
     sentence: str
     score_sentence: str
+    rising: str = ""  # The part of `score_sentence` on a trend, if there is one
 
     def table(self) -> pd.DataFrame:
         """Both sets of terms, with a first column `part`: `prediction` or `score`."""
@@ -144,6 +153,10 @@ def explain(
     why_listed = "This method lists items by their predicted rating."
     if not by_rating:
         why_listed = _score_sentence(score_terms, they, train.implicit)
+    rising = ""
+    if listing.rise >= RISING and listing.total > 0:
+        verb = "chosen" if train.implicit else "rated"
+        rising = f"It is rising: lately it is {verb} {listing.rise:.1f} times as often as usual."
     return Explanation(
         item=train.item_ids[item],
         title=train.labels("item")[item],
@@ -153,7 +166,8 @@ def explain(
         score=listing.total,
         score_terms=score_terms,
         sentence=sentence,
-        score_sentence=why_listed,
+        score_sentence=f"{why_listed} {rising}".strip(),
+        rising=rising,
     )
 
 
@@ -222,6 +236,9 @@ def _score_sentence(terms: pd.DataFrame, they: str, implicit: bool) -> str:
     liked = near["deviation"] > 0
     backers = near[liked & (near["value"] > 0)]
     against = near[near["value"] < 0]
+    general = terms[terms["kind"] == "start"].iloc[0]
+    if 0 < near["value"].sum() < general["value"]:
+        return f"Its list score comes most of all from {mid_sentence(general['label'])}."
     if near["value"].sum() > 0 and len(backers):
         side = backers["side"].iloc[0]
         named = " and ".join(backers.loc[backers["side"] == side, "label"].head(2))
@@ -235,4 +252,4 @@ def _score_sentence(terms: pd.DataFrame, they: str, implicit: bool) -> str:
             return f"It is pushed down, most of all by {lead['label']}, {who}."
         if lead["side"] == "user":
             return f"It is pushed down, most of all by {lead['label']}, an opposite who liked it."
-    return "Nothing personal speaks for it: its place rests on how well it is liked in general."
+    return f"Nothing personal speaks for it: its place rests on {mid_sentence(general['label'])}."

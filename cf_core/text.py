@@ -21,6 +21,10 @@ def mid_sentence(text: str) -> str:
     return text if re.match(r"\w+?[A-Z\d]|Surprise", text) else text[0].lower() + text[1:]
 
 
+def capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def for_plotly(text: str, longest: int = 80) -> str:
     """Plotly reads HTML in ticks and hover text."""
     return html.escape(shortened([text], longest)[0], quote=False)

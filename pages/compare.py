@@ -2,10 +2,8 @@
 
 import streamlit as st
 
-from cf_core.evaluation.results import Result
 from cf_core.figures.comparison import bars
 from cf_core.reporting import answers
-from cf_core.reporting.accuracy import fair_combined
 from pages._ui import compare_details, compare_top, shell, split_controls, upload
 from pages._ui.markdown import for_markdown
 from pages._ui.widgets import busy, chart, notes, stages, when_asked
@@ -15,7 +13,6 @@ MOST_FOR_RIVALS = 500_000
 lab = shell.enter()
 upload.read_draft(lab.visit)
 trial = split_controls.trial_or_stop(lab)
-experiment = trial.experiment
 with_lists = compare_details.lists_are_quick(lab, lab.pair)
 
 headline, advice = st.empty(), st.container(key="advice").empty()
@@ -38,33 +35,23 @@ with waiting:
     )
 
 # The answer on ratings comes first. Lists, and then each rival, follow as they are ready.
-rivals: dict[str, Result] = {}
 for stage in stages(trial, lab.pair, 4 if with_rivals else 2):
     with waiting, busy(compare_top.STAGES[stage]):
         if stage >= 1:
             comparison = trial.compare(lab.pair, lists=with_lists)
-        if stage >= 2:
-            rivals["Matrix factorization"] = comparison.experiment.result("mf", lists=with_lists)
-        if stage >= 3:
-            rivals["Both sides combined"] = comparison.experiment.result(
-                fair_combined(experiment, lab.combined), lists=with_lists
-            )
+        rivals = [answers.MF, lab.combined][: max(stage - 1, 0)]
+        further = answers.lead_of_mf(comparison) if stage >= 2 else ""
+        further = further or (answers.gain_of_both(comparison, lab.combined) if stage >= 3 else "")
+        gains = answers.worth(comparison, with_mf=stage >= 2)
+        overview = bars(comparison, [*comparison.pair, *reversed(rivals)])
     headline.title(answers.summary(comparison), anchor=False)
     if stage or not with_lists or lab.ratings.implicit:
-        beaten = answers.lead_of_mf(comparison, rivals.get("Matrix factorization"))
-        further = beaten or answers.gain_of_both(comparison, rivals.get("Both sides combined"))
         advice.markdown(f"**{answers.advice(comparison)}** {answers.stakes(comparison)} {further}")
-    gains = answers.worth(comparison, rivals.get("Matrix factorization"))
-    worth.markdown(
-        "\n".join(f"- **{rival}:** {text}." for rival, text in gains)
-        or for_markdown(comparison.verdict.detail)
-    )
+    lines = [answers.hit_rate(comparison), *(f"- **{rival}:** {text}." for rival, text in gains)]
+    worth.markdown("\n".join(lines) if gains else for_markdown(comparison.verdict.detail))
     if gains:
         with picture:
-            labels = {result: label for label, result in rivals.items()}
-            chart(
-                bars(comparison, [*comparison.pair, *reversed(labels)], labels), f"overview {stage}"
-            )
+            chart(overview, f"overview {stage}")
 
 with remarks:
     notes(comparison.notes)

@@ -70,7 +70,7 @@ def draw_proposals(best: dict[Side, Spec]) -> None:
             if best[side] == in_use[side]
             else "against the settings in use",
         )
-        values = in_use[side].build().fit(tuner.holdout.train).settings_
+        values = {name: tuner.value(in_use[side], name) for name, _ in best[side].settings}
         column.markdown(for_markdown(changes(values, best[side]) or "Keep the settings in use."))
     if best != in_use:
         st.button(

@@ -14,6 +14,26 @@ def biases(matrix, known, reg_user=5, reg_item=5):
     return mean, user, item
 
 
+def fitted_penalties(matrix):
+    """Where the empirical Bayes update of each side's penalty comes to rest."""
+    rated, regs = ~np.isnan(matrix), [5, 5]
+    for _ in range(60):
+        mean, user, item = biases(matrix, None, *regs)
+        used = [
+            np.sum(n / (n + reg)) for n, reg in zip((rated.sum(1), rated.sum(0)), regs, strict=True)
+        ]
+        noise = np.nansum((matrix - mean - user[:, None] - item) ** 2) / (rated.sum() - sum(used))
+        regs = [noise * g / (b @ b) for g, b in zip(used, (user, item), strict=True)]
+    return regs
+
+
+def recent(times, rated, half_life):
+    """Each rating's weight by its age, over the mean of those weights."""
+    ages = (times[rated] > times[..., None]).mean(axis=-1)
+    fading = 2 ** (-ages / half_life) * rated
+    return fading / fading[rated].mean()
+
+
 def oriented(matrix, side, known=None):
     """The rows that are compared, their bias estimates, and their own biases."""
     mean, user, item = biases(matrix, known)
@@ -121,6 +141,8 @@ def learned(matrix, side, ridge, caution, traits, k=None, known=None):
         quality = (bias - own / (counts + 5)) * (counts > 0)
         fewest = np.log(rated[trained].sum(axis=1).min())
         popularity = (np.log1p(counts).clip(min=fewest) - logs.mean()) / max(logs.std(), 0.5)
+        if known and side == "user":
+            popularity[known:] = 0
         system = learned_kernel(others, variance, caution) + traits * (
             0.2 * np.outer(quality, quality) / variance + 0.04 * np.outer(popularity, popularity)
         )
@@ -216,10 +238,10 @@ def informed_item_side(residuals, leans, reg, profiles, years, times, asked):
     when = np.where(rated, times, asked)
     apart = np.abs(when[:, None] - when)
     system = (
-        learned_kernel(others, variance, 48)
-        + 1.3
+        learned_kernel(others, variance, 16)
+        + 1.5
         * (0.2 * np.outer(quality, quality) / variance + 0.04 * np.outer(popularity, popularity))
-        + 0.4 * profiles[0] @ profiles[0].T
+        + 0.5 * profiles[0] @ profiles[0].T
         + 0.35 * profiles[1] @ profiles[1].T
         + 0.22 * np.nan_to_num(np.exp(-np.abs(years[:, None] - years) / 10))
         + sum(

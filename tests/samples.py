@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from click.testing import CliRunner
 
 import cf_core as cf
@@ -63,6 +64,18 @@ def triples(ratings):
 
 def run(*arguments):
     return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+def log(seed, users, items, count, fashion=0.0):
+    """Dated ratings with repeats. With `fashion`, that share goes to the few items of the day."""
+    random = np.random.default_rng(seed)
+    user, when = random.integers(users, size=count), np.sort(random.random(count))
+    by_taste = (user % 3 + 3 * random.integers(items // 3, size=count)) % items
+    of_the_day = (when * items / 2 + random.integers(items // 10, size=count)).astype(int)
+    item = np.where(random.random(count) < fashion, of_the_day, by_taste)
+    rating = np.round(4 + random.normal(0, 0.5, users)[user] + random.normal(0, 0.7, count))
+    columns = {"user": user.astype(str), "item": item.astype(str), "rating": rating.clip(1, 5)}
+    return pd.DataFrame(columns).assign(time=(1.7e9 + 3e7 * when).round())
 
 
 def noise(seed, users, items, count):

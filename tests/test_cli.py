@@ -4,6 +4,7 @@ import io
 import json
 import re
 import shlex
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -103,6 +104,7 @@ def test_formulas_stay_text_and_negative_numbers_stay_numbers():
         "user:learned --seed 7",
         "--folds 3 --top 4 --tune --model user:knn --min-per-user 15",
         "--split latest --scale -1 5 --user-column 2 --item-column 1",
+        "--split random --model item:knn",
         "--test 'held out.csv' --kind implicit",
     ],
 )
@@ -156,6 +158,36 @@ def test_the_report_s_command_is_quoted_for_every_shell(name, quoted, tmp_path, 
     (tmp_path / name).write_bytes((INPUTS / "plain.csv").read_bytes())
     command = recipe.command(cf.compare(["item:knn,k=5"], cf.read_ratings(name)))
     assert command == f"cf-lab compare {quoted} --model item:knn,k=5"
+
+
+def test_no_command_replaces_a_file_that_it_read(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("d").mkdir()
+    Path("d/train.csv").write_bytes(PLAIN.read_bytes())
+    Path("link.html").symlink_to("d/train.csv")
+    for arguments in (
+        ["split", "d", "--out", "d", "--force"],
+        ["split", "d/train.csv", "--out", "d", "--folds", 2, "--force"],
+        ["split", PLAIN, "--items", "d/train.csv", "--out", "d", "--force"],
+        ["compare", "d", "--report", "link.html"],
+        ["compare", PLAIN, "--test", "d/train.csv", "--report", "link.html"],
+        ["compare", PLAIN, "--lists", "mine=link.html", "--report", "link.html"],
+    ):
+        done = run(*arguments)
+        assert done.exit_code == 2 and "which is read" in done.stderr
+    assert [path.read_bytes() for path in Path("d").iterdir()] == [PLAIN.read_bytes()]
+
+
+def test_split_replaces_nothing_unasked_and_leaves_no_stale_folds(tmp_path):
+    def files():
+        return sorted(path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*"))
+
+    assert run("split", PLAIN, "--out", tmp_path, "--folds", 3).exit_code == 0
+    (tmp_path / "fold-1" / "mine.txt").touch()
+    before = files()
+    assert "--force" in run("split", PLAIN, "--out", tmp_path).stderr and files() == before
+    assert run("split", PLAIN, "--out", tmp_path, "--force").exit_code == 0
+    assert files() == ["fold-1", "fold-1/mine.txt", "test.csv", "train.csv"]
 
 
 def test_no_predictions_holds_for_one_user_too():

@@ -19,9 +19,17 @@ from cf_core.cli.options import (
     spreadsheet_option,
     tune_option,
 )
-from cf_core.cli.output import note, print_csv, print_text, progress_bar, write_file
+from cf_core.cli.output import (
+    note,
+    print_csv,
+    print_text,
+    progress_bar,
+    protect_inputs,
+    remove_file,
+    write_file,
+)
 from cf_core.data.ratings import SIDES, Ratings
-from cf_core.reading.datasets import open_data
+from cf_core.reading.datasets import local_copy, open_data
 from cf_core.reading.pairs import read_pairs
 from cf_core.reporting.summary import reading_notes, shape, summary
 from cf_core.text import to_csv
@@ -145,6 +153,8 @@ def compare(
         raise cf.InputError(f"The report's name must end in .html, not {report.name!r}.")
     if report and not report.parent.is_dir():
         raise cf.InputError(f"There is no folder {str(report.parent)!r} for the report.")
+    brought = [entry.partition("=")[2] for entry in (*predictions, *lists)]
+    protect_inputs([report] if report else [], _path(data), test, options["items"], *brought)
     ratings = _read(data, options)
     held_out = _read(test, {"like": ratings}) if test else None
     asked = [name for name in FOLLOW_UPS if name in ask or "all" in ask]
@@ -179,20 +189,28 @@ def compare(
     type=click.Path(file_okay=False, path_type=Path),
     help="The folder to write to.",
 )
+@click.option("--force", is_flag=True, help="Replace an earlier split in that folder.")
 @split_options
 @reading_options
 def write_split(
-    data: str, out: Path, split: str, folds: int | None, seed: int, **reading: Any
+    data: str, out: Path, force: bool, split: str, folds: int | None, seed: int, **reading: Any
 ) -> None:
     """Write the train.csv and test.csv that compare uses, for a model of your own."""
-    from cf_core.data.splitting import make_folds
-    from cf_core.reporting.split_files import split_files
+    from cf_core.reporting.split_files import earlier_files, split_files
 
-    files = dict(split_files(make_folds(_read(data, reading), split, folds, seed)))
-    if any((out / name).resolve() == Path(data).resolve() for name in files):
-        raise cf.InputError(f"That would overwrite {data}. Choose another folder.")
-    for name, pieces in files.items():
-        write_file(out / name, pieces)
+    earlier = earlier_files(out)
+    protect_inputs(earlier, _path(data), reading["items"])
+    if earlier and not force:
+        raise cf.InputError(
+            f"{earlier[0]} is there already. Choose another folder, or replace it (--force)."
+        )
+    experiment = cf.Experiment(_read(data, reading), split=split, folds=folds, seed=seed)
+    note(f"Hidden: {experiment.hidden}. {experiment.repeats_note}".strip())
+    files = {out / name: pieces for name, pieces in split_files(experiment.folds)}
+    for path, pieces in files.items():
+        write_file(path, pieces)
+    for path in set(earlier) - set(files):
+        remove_file(path, folder_too=path.parent != out)
 
 
 @main.command()
@@ -275,6 +293,7 @@ def recommend(
     **reading: Any,
 ) -> None:
     """Train on all of DATA and list the best unrated items, as CSV."""
+    from cf_core.models.spec import Spec
     from cf_core.reporting.notes import shortcut_notes
 
     if newcomer and user is not None:
@@ -298,7 +317,7 @@ def recommend(
         for number, part in enumerate(parts):
             print_csv(part[LIST_COLUMNS], spreadsheet, header=number == 0)
             filled += int((part["source"] == "popular").sum())
-    if filled and not newcomer:
+    if filled and not newcomer and Spec.of(model).method.role != "yardstick":
         note(f"{filled:,} places went to well-liked items, for lack of evidence.")
 
 
@@ -347,6 +366,11 @@ def _read(data: str, options: dict[str, Any], notes: bool = True) -> Ratings:
     if notes and ratings.account and not ratings.account.built_in:
         note(*reading_notes(ratings))
     return ratings
+
+
+def _path(data: str) -> str:
+    """Where DATA lies, which for a downloaded set is not what it is called."""
+    return data if Path(data).exists() else str(local_copy(data) or data)
 
 
 def _brought(predictions: tuple[str, ...], lists: tuple[str, ...]) -> list[Any]:

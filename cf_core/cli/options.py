@@ -54,7 +54,9 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def split_options(command: Callable[..., None]) -> Callable[..., None]:
     options = [
-        click.option("--split", default="random", help="random (default), kfold, time or latest."),
+        click.option(
+            "--split", default="auto", help="auto (default), random, kfold, time or latest."
+        ),
         click.option("--folds", type=int, help="Cross-validate in this many folds."),
         click.option("--seed", type=int, default=1234, show_default=True),
     ]

@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from cf_core.errors import InputError
 from cf_core.parallel import progress
+from cf_core.reading.sources import files_read
 from cf_core.text import to_csv
 
 ID_COLUMNS = ("user", "item", "neighbor")
@@ -38,6 +39,15 @@ def print_csv(table: pd.DataFrame, spreadsheet: bool, header: bool = True) -> No
         print_text(text)
 
 
+def protect_inputs(targets: Iterable[Path], *sources: str | None) -> None:
+    """Refuses to replace a file that is read, by whatever name or link it is reached."""
+    read = [file for source in sources if source for file in files_read(source)]
+    for target in targets:
+        for file in read:
+            if target.exists() and target.samefile(file):
+                raise InputError(f"That would overwrite {file}, which is read. Write elsewhere.")
+
+
 def write_file(path: Path, pieces: Iterable[str]) -> None:
     """An earlier file stays whole until the new one is."""
     target = path.resolve()
@@ -55,6 +65,17 @@ def write_file(path: Path, pieces: Iterable[str]) -> None:
         with suppress(OSError):
             draft.unlink()
     note(f"Wrote {path}.")
+
+
+def remove_file(path: Path, folder_too: bool) -> None:
+    try:
+        path.unlink()
+        if folder_too and not any(path.parent.iterdir()):
+            path.parent.rmdir()
+    except OSError as error:
+        raise InputError(
+            f"{path} is out of date, but cannot be removed: {error.strerror}."
+        ) from None
 
 
 def note(*lines: str) -> None:

@@ -1,6 +1,8 @@
 """Held-out ratings, coded as their training ratings are, and how well lists find them."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,12 +11,14 @@ import pandas as pd
 from cf_core.caching import cached, forget
 from cf_core.data.arrays import Floats, Ints, Mask
 from cf_core.data.ratings import Ratings, Side
-from cf_core.data.splitting import SEED, Fold, split
+from cf_core.data.splitting import SEED, TEST_SIZE, Fold, cut_of, split
+from cf_core.errors import InputError
 
 LIKED, DISLIKED = 0.75, 0.4  # Places on the scale: from here up, and from here down.
 FEWEST_SAMPLED = 500
 VALIDATION_SHARE = 0.1
 FEWEST_TO_VALIDATE = 300
+ENOUGH_TO_VALIDATE, MOST_ROUNDS = 3000, 8
 VALIDATION_WORK = 1.5e8
 MOST_KEPT = 450_000  # Ratings
 
@@ -22,18 +26,25 @@ MOST_KEPT = 450_000  # Ratings
 class Holdout:
     """The test ratings of the `scored` users. `users` and `items` are training codes, or -1;
     `people` are positions in `scored`, which mean the same in every fold.
+
+    A pair that is in training too is a repeat. No list would offer it, so it is not scored.
     """
 
     def __init__(self, fold: Fold, scored: pd.Index) -> None:
         self.train, self.test = train, test = fold
         self.scored = scored
         people = scored.get_indexer(test.user_ids).astype(np.int32)[test.users]
-        self.rows: Ints = np.flatnonzero(people >= 0)
+        repeats = np.zeros(len(test), bool) if train.times is None else train.find(test) >= 0
+        self.repeats = float(repeats.mean())
+        self.rows: Ints = np.flatnonzero((people >= 0) & ~repeats)
         self.people: Ints = people[self.rows]
         self.users: Ints = train.user_ids.get_indexer(test.user_ids)[test.users[self.rows]]
         self.items: Ints = train.item_ids.get_indexer(test.item_ids)[test.items[self.rows]]
         self.actual = test.values[self.rows]
-        self.times = None if test.times is None else test.times[self.rows]
+
+    @property
+    def times(self) -> Floats | None:
+        return None if self.test.times is None else self.test.times[self.rows]
 
     def ids(self, side: Side) -> pd.Categorical:
         codes = (self.test.items if side == "item" else self.test.users)[self.rows]
@@ -58,49 +69,84 @@ class Holdout:
         """Figures for each of `listed_users`, from a line of item codes each, padded with -1."""
         train, liked = self.train, self.placed(LIKED, np.inf)
         users, firsts, counts = np.unique(self.users[liked], return_index=True, return_counts=True)
-        listed, slots = lists >= 0, users[:, None] * train.n_items + lists
-
-        def among(tested: Ints) -> Mask:
-            return np.isin(slots, self.users[tested] * train.n_items + self.items[tested]) & listed
+        listed = lists >= 0
 
         def share(per_slot: Floats | Mask) -> Floats:
             return np.asarray((per_slot * listed).sum(axis=1) / np.maximum(listed.sum(axis=1), 1))
 
-        figures = list_metrics(among(liked), counts).assign(
+        figures = list_metrics(self._among(liked, users, lists), counts).assign(
             popularity=share(train.by_item.counts[lists] / train.n_users),
             bestsellers=share(np.isin(lists, bestsellers(train))),
             person=self.people[liked][firsts],
             activity=train.by_user.counts[users],
         )
         if not train.implicit:
-            figures["duds"] = share(among(self.placed(-np.inf, DISLIKED)))
+            figures["duds"] = share(self._among(self.placed(-np.inf, DISLIKED), users, lists))
         return figures
+
+    def ndcg(self, lists: Ints) -> Floats:
+        """That one figure of `judge_lists`."""
+        liked = self.placed(LIKED, np.inf)
+        users, counts = np.unique(self.users[liked], return_counts=True)
+        return list_metrics(self._among(liked, users, lists), counts)["ndcg"].to_numpy()
+
+    def _among(self, tested: Ints, users: Ints, lists: Ints) -> Mask:
+        """Which places on the users' lists hold one of those test ratings."""
+        width = self.train.n_items
+        pairs = self.users[tested] * width + self.items[tested]
+        return np.isin(users[:, None] * width + lists, pairs) & (lists >= 0)
 
     def release(self, function: Callable[..., Any] | None = None) -> None:
         """On large data, frees what was built on the training part: by `function`, or all."""
         if len(self.train) > MOST_KEPT:
             forget(self.train, function)
 
-    def thinned(self, most: int, seed: int = SEED) -> "Holdout":
-        """With about `most` test ratings, by whole items, as user-based work grows with those."""
+    def thinned(self, most: int, side: Side = "item", seed: int = SEED) -> "Holdout":
+        """With about `most` test ratings, by whole items or users, which share their work."""
         if len(self.actual) <= most:
             return self
-        draws = np.random.default_rng(seed).random(self.test.n_items)[self.test.items]
+        codes = self.test.items if side == "item" else self.test.users
+        draws = np.random.default_rng(seed).random(len(self.test.ids(side)))[codes]
         kept = self.test.subset(draws <= np.sort(draws[self.rows])[most])
         return Holdout(Fold(self.train, kept), self.scored)
 
 
 def validation(train: Ratings, seed: int = SEED) -> Holdout:
-    """A seeded tenth of `train` held out from the rest; on large data, a sample of its users."""
+    """A part of `train`, cut as its test is: a tenth or, by `time`, the latest fifth.
+
+    On large data, a sample of its users is scored.
+    """
     return _validation(train, seed)
 
 
-@cached()
+@cached(MOST_ROUNDS)
 def _validation(train: Ratings, seed: int) -> Holdout:
-    fold = split(train, VALIDATION_SHARE, seed)
-    return Holdout(
-        fold, sample_users(fold.test.user_ids, affordable_users(fold.train, VALIDATION_WORK), seed)
-    )
+    fold, by = None, cut_of(train)
+    with suppress(InputError):  # What is left after one cut by time may not allow another.
+        # A trend that is fitted for a shorter time ahead than the test's would not be the test's.
+        fold = split(train, TEST_SIZE if by == "time" else VALIDATION_SHARE, seed, by)
+    fold = fold or split(train, VALIDATION_SHARE, seed, "random")
+    size = affordable_users(fold.train, VALIDATION_WORK)
+    return Holdout(fold, sample_users(fold.test.user_ids, size, seed))
+
+
+def validations(train: Ratings) -> list[Holdout]:
+    """One `validation` or, where a random tenth is too small to go by, several."""
+    rounds = min(-(-ENOUGH_TO_VALIDATE // int(VALIDATION_SHARE * len(train))), MOST_ROUNDS)
+    return [validation(train, SEED + n) for n in range(rounds if cut_of(train) == "random" else 1)]
+
+
+def sampled(train: Ratings, most: int) -> Ratings:
+    """The ratings of a seeded sample of users, about `most` in all, to be cut as `train` is."""
+    return train if len(train) <= most else _sampled(train, most)
+
+
+@cached(2)
+def _sampled(train: Ratings, most: int) -> Ratings:
+    order = np.random.default_rng(SEED).permutation(train.n_users)
+    counts = train.by_user.counts[order]
+    chosen = np.isin(np.arange(train.n_users), order[np.cumsum(counts) - counts < most])
+    return replace(train.subset(chosen[train.users]), cut=cut_of(train))
 
 
 def affordable_users(train: Ratings, work: float) -> int:
@@ -116,15 +162,19 @@ def sample_users(everyone: pd.Index, size: int, seed: int) -> pd.Index:
 
 
 def list_metrics(hits: Mask, relevant: Ints) -> pd.DataFrame:
-    """Precision, recall and nDCG (binary gains) for each line of hits, best rank first."""
+    """Each line's figures, from its hits (best rank first) and its number of relevant items."""
     top = hits.shape[1]
-    discounts = 1 / np.log2(np.arange(top) + 2)
+    ranks = np.arange(top) + 1
+    discounts = 1 / np.log2(ranks + 1)
     ideal = np.cumsum(discounts)[np.minimum(relevant, top) - 1]
     found = hits.sum(axis=1)
     columns = {
         "precision": found / top,
         "recall": found / relevant,
         "ndcg": hits @ discounts / ideal,
+        "hit_rate": 1.0 * (found > 0),
+        "map": (hits * hits.cumsum(axis=1)) @ (1 / ranks) / np.minimum(relevant, top),
+        "mrr": (hits / ranks).max(axis=1),
     }
     return pd.DataFrame(columns)
 

@@ -13,10 +13,11 @@ from scipy.sparse import csr_array
 from cf_core.caching import cached
 from cf_core.data.account import Account
 from cf_core.data.arrays import Floats, Ints, Mask, Texts
-from cf_core.data.ids import as_id, encode, in_id_order
+from cf_core.data.events import Events, sorted_events
+from cf_core.data.ids import as_id, encode
 from cf_core.data.sparse import Sparse
+from cf_core.data.words import Words, words_for
 from cf_core.errors import InputError, require_choice
-from cf_core.parallel import each
 
 Side = Literal["item", "user"]
 SIDES: tuple[Side, Side] = ("item", "user")
@@ -27,23 +28,18 @@ def other_side(side: Side) -> Side:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ratings:
-    """One rating for each pair, sorted by user and then item.
+class Ratings(Events):
+    """One rating for each pair, merged from its events. In implicit data, `values` are counts.
 
-    `users` and `items` are positions in `user_ids` and `item_ids`, which hold only ids that have a
-    rating. In implicit data, `values` are counts. `times` are NaN where unknown. `catalog` has the
-    columns `title`, `genres` and `year`, indexed by item id, and `names` the users' names by id.
-    `account` says how a file was read.
+    `log` has the events, unless each pair has just one. `cut` names the split that these are the
+    training part of. `catalog` has the columns `title`, `genres` and `year`, indexed by item id,
+    and `names` the users' names by id. `account` says how a file was read.
     """
 
-    user_ids: pd.Index
-    item_ids: pd.Index
-    users: Ints
-    items: Ints
-    values: Floats
     scale: tuple[float, float]
     kind: str = "explicit"
-    times: Floats | None = None
+    log: Events | None = None
+    cut: str | None = None
     catalog: pd.DataFrame | None = None
     names: pd.Series | None = None
     account: Account | None = None
@@ -54,15 +50,25 @@ class Ratings:
     ) -> Ratings:
         """From clean columns of equal length. `read_ratings` handles anything less tidy."""
         times = None if times is None else np.array(times, dtype=float)
-        return assemble(encode(users), encode(items), np.array(values, float), times, kind)[0]
+        events, _ = sorted_events(encode(users), encode(items), np.array(values, float), times)
+        return cls.from_events(events, kind)
 
-    def __len__(self) -> int:
-        return len(self.values)
+    @classmethod
+    def from_events(cls, events: Events, kind: str) -> Ratings:
+        """Of a repeated pair the latest rating wins; implicit counts are summed."""
+        require_choice("kind", kind, ("explicit", "implicit"))
+        pairs = events.merged(add_up=kind == "implicit")
+        scale = float(pairs.values.min()), float(pairs.values.max())
+        return cls(**vars(pairs), scale=scale, kind=kind, log=None if pairs is events else events)
 
     def __repr__(self) -> str:
         return (
             f"<{len(self):,} {self.kind} ratings: {self.n_users:,} users × {self.n_items:,} items>"
         )
+
+    @property
+    def events(self) -> Events:
+        return self.log or self
 
     @property
     def n_users(self) -> int:
@@ -84,6 +90,10 @@ class Ratings:
     def noun(self) -> str:
         """What one entry is called."""
         return "choice" if self.implicit else "rating"
+
+    @property
+    def words(self) -> Words:
+        return words_for(self.implicit, self.account.columns if self.account else ())
 
     @property
     def unit(self) -> str:
@@ -211,19 +221,26 @@ class Ratings:
         return int(self.ids(side).get_loc(as_id(name)))
 
     def subset(self, keep: Mask) -> Ratings:
-        """The marked ratings, on the same scale."""
-        if not keep.any():
-            raise InputError("No ratings are left.")
-        users, user_ids = _without_unused(self.users[keep], self.user_ids)
-        items, item_ids = _without_unused(self.items[keep], self.item_ids)
+        """The marked ratings with all their events, on the same scale."""
+        pairs, log = self.where(keep), self.log
+        if log:
+            rows = self.find(log)
+            # A pair that returns cancel has no row, but it had one before the return.
+            ids_stay = log.user_ids.isin(pairs.user_ids)[log.users]
+            ids_stay &= log.item_ids.isin(pairs.item_ids)[log.items]
+            log = log.where(np.where(rows >= 0, keep[rows], ids_stay))
+        return self._part(pairs, log)
+
+    def from_some_events(self, keep: Mask) -> Ratings:
+        """What the marked `events` alone amount to, on the same scale."""
+        events = self.events.where(keep)
+        return self._part(events.merged(add_up=self.implicit), events)
+
+    def _part(self, pairs: Events, log: Events | None) -> Ratings:
         return replace(
             self,
-            user_ids=user_ids,
-            item_ids=item_ids,
-            users=users,
-            items=items,
-            values=self.values[keep],
-            times=None if self.times is None else self.times[keep],
+            **vars(pairs),
+            log=log if log and len(log) > len(pairs) else None,
             account=self.account and replace(self.account, repeatable=False),
         )
 
@@ -253,71 +270,3 @@ class Ratings:
             }
         )
         return frame if self.times is None else frame.assign(time=self.times[rows])
-
-
-def assemble(
-    users: tuple[Ints, pd.Index],
-    items: tuple[Ints, pd.Index],
-    values: Floats,
-    times: Floats | None,
-    kind: str,
-) -> tuple[Ratings, Ints]:
-    """Ratings from coded rows in any order, and the rows that a repeat of their pair replaced.
-
-    Of a repeated pair the latest wins, by time and then by position; implicit counts are summed.
-    """
-    require_choice("kind", kind, ("explicit", "implicit"))
-    if not len(users[0]) == len(items[0]) == len(values) > 0 or not np.isfinite(values).all():
-        raise InputError("Give as many users and items as ratings, all of them finite numbers.")
-    (user_codes, user_ids), (item_codes, item_ids) = each(lambda c: in_id_order(*c), [users, items])
-    columns: list[Any] = [user_codes, item_codes, values]
-    if times is not None:
-        columns.append(times)
-    replaced = np.empty(0, dtype=np.int64)
-    next_item = (user_codes[1:] == user_codes[:-1]) & (item_codes[1:] > item_codes[:-1])
-    if not (next_item | (user_codes[1:] > user_codes[:-1])).all():
-        pairs = np.multiply(user_codes, len(item_ids), dtype=np.int64)
-        pairs += item_codes
-        order, last = _pair_order(pairs, times)
-        del pairs
-        winners = order if last.all() else order[last]
-        replaced = np.sort(order[~last])
-        columns = list(each(lambda column: column.take(winners), columns))
-        if kind == "implicit":
-            columns[2] = np.add.reduceat(values[order], np.flatnonzero(np.r_[True, last[:-1]]))
-    # Arrow lends its memory read-only, and it may belong to the caller's DataFrame.
-    values, *timed = (np.require(column, requirements="W") for column in columns[2:])
-    scale = float(values.min()), float(values.max())
-    times = timed[0] if timed else None
-    return Ratings(user_ids, item_ids, columns[0], columns[1], values, scale, kind, times), replaced
-
-
-def _pair_order(pairs: Ints, times: Floats | None) -> tuple[Ints, Mask]:
-    """Rows sorted by pair, then time, then position; and which is the last of its pair.
-
-    Overwrites `pairs`.
-    """
-    bits = len(pairs).bit_length()
-    if int(pairs.max()).bit_length() + bits < 64:
-        # With its row packed into each pair, a plain sort does what argsort does, much faster.
-        pairs <<= bits
-        order = np.arange(len(pairs))
-        pairs |= order
-        pairs.sort()
-        np.bitwise_and(pairs, 2**bits - 1, out=order)
-        pairs >>= bits
-    else:
-        order = np.argsort(pairs, kind="stable")
-        pairs = pairs[order]
-    last = np.r_[pairs[1:] != pairs[:-1], True]
-    if times is not None and not last.all():
-        repeats = np.flatnonzero(~last | np.r_[False, ~last[:-1]])
-        rows = order[repeats]
-        order[repeats] = rows[np.lexsort((np.nan_to_num(times[rows], nan=-np.inf), pairs[repeats]))]
-    return order, last
-
-
-def _without_unused(codes: Ints, ids: pd.Index) -> tuple[Ints, pd.Index]:
-    used = np.zeros(len(ids), dtype=bool)
-    used[codes] = True
-    return (np.cumsum(used, dtype=np.int32) - 1)[codes], ids[used]

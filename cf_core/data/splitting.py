@@ -6,13 +6,19 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.model_selection import KFold, train_test_split
 
+from cf_core.caching import cached
 from cf_core.data.arrays import Floats, Mask
+from cf_core.data.events import Events
 from cf_core.data.ratings import Ratings
 from cf_core.errors import InputError, require_choice
 
 SEED = 1234
-SPLITS = ("random", "kfold", "time", "latest")
+SPLITS = ("auto", "random", "kfold", "time", "latest")
+BY_TIME = ("time", "latest")
 FOLDS, MOST_FOLDS = 5, 20
+TEST_SIZE = 0.2
+NEARLY_ALL = 0.95
+FEWEST_RETURNING = 30  # A verdict on lists takes so many.
 
 
 class Fold(NamedTuple):
@@ -20,36 +26,74 @@ class Fold(NamedTuple):
     test: Ratings
 
 
-def split(ratings: Ratings, test_size: float = 0.2, seed: int = SEED, by: str = "random") -> Fold:
-    """Holds out `test_size` of the ratings: at `random`, by `time`, or each user's `latest`."""
-    require_choice("split", by, ("random", "time", "latest"))
+def split(
+    ratings: Ratings, test_size: float = TEST_SIZE, seed: int = SEED, by: str = "auto"
+) -> Fold:
+    """Holds out `test_size` of the ratings: at `random`, by `time`, or each user's `latest`.
+
+    `auto` is `time` for a running log, and otherwise `random`. The splits by time cut the events
+    before repeats are merged, so a pair can be in both parts. `train.cut` names the split used.
+    """
+    require_choice("split", by, ("auto", "random", *BY_TIME))
     _require_seed(seed)
     if not 0 < test_size < 1:
         raise InputError(f"test_size must lie between 0 and 1, not {test_size}.")
-    if np.ceil(test_size * len(ratings)) >= len(ratings):
-        raise InputError(f"There are too few ratings ({len(ratings)}) to hold some out.")
+    by = auto_split(ratings) if by == "auto" else by
+    size = len(ratings if by == "random" else ratings.events)
+    if np.ceil(test_size * size) >= size:
+        raise InputError(f"There are too few ratings ({size}) to hold some out.")
     if by == "random":
-        rows = np.arange(len(ratings), dtype=np.int32)
-        held_out = np.zeros(len(ratings), dtype=bool)
+        rows = np.arange(size, dtype=np.int32)
+        held_out = np.zeros(size, dtype=bool)
         held_out[train_test_split(rows, test_size=test_size, random_state=seed)[1]] = True
-    else:
-        ratings, times = _timed(ratings)
-        if by == "time":
-            held_out = _after_a_moment(times, test_size)
-        else:
-            held_out = _latest_of_each_user(ratings, times, test_size, seed)
-    return Fold(ratings.subset(~held_out), ratings.subset(held_out))
+        return _random_fold(ratings, held_out)
+    times = _times(ratings)
+    cuts = _moment(times, test_size) if by == "time" else _own_moments(ratings.events, test_size)
+    # An event with no time is on neither side: it could be later than a test rating.
+    train, test = ratings.from_some_events(times < cuts), ratings.from_some_events(times >= cuts)
+    return Fold(replace(train, cut=by), test)
+
+
+@cached()
+def auto_split(ratings: Ratings) -> str:
+    """`time` if enough people came back after the cut for something new; otherwise `random`."""
+    if not is_dated(ratings):
+        return "random"
+    events, times = ratings.events, _times(ratings)
+    later = times >= _moment(times, TEST_SIZE)
+    came_before = np.bincount(events.users[~later], minlength=len(events.user_ids)) > 0
+    returning = later & came_before[events.users]
+    if later.mean() > 0.5 or 3 * returning.sum() < 2 * later.sum():
+        return "random"
+    known_item = np.bincount(events.items[~later], minlength=len(events.item_ids)) > 0
+    first_of_pair = np.r_[True, events.last_of_pair()[:-1]]
+    judged = events.users[returning & first_of_pair & known_item[events.items]]
+    return "time" if np.count_nonzero(np.bincount(judged)) >= FEWEST_RETURNING else "random"
+
+
+def cut_of(train: Ratings) -> str:
+    """How these ratings were cut from their test part or, if they were not, how they would be."""
+    return train.cut or auto_split(train)
+
+
+@cached()
+def is_dated(ratings: Ratings) -> bool:
+    """Whether nearly every event has a time, and not all the same one."""
+    times = ratings.events.times
+    if times is None or np.isfinite(times).mean() < NEARLY_ALL:
+        return False
+    return bool(np.nanmin(times) < np.nanmax(times))
 
 
 def make_folds(
-    ratings: Ratings, by: str = "random", folds: int | None = None, seed: int = SEED
+    ratings: Ratings, by: str = "auto", folds: int | None = None, seed: int = SEED
 ) -> list[Fold]:
     """The folds of any of `SPLITS`. A number of `folds` by itself asks for `kfold`."""
     by = by.replace("k-fold", "kfold")
     require_choice("split", by, SPLITS)
     if by != "kfold" and folds is None:
         return [split(ratings, seed=seed, by=by)]
-    if by in ("time", "latest"):
+    if by in BY_TIME:
         raise InputError(f"The {by} split has one fold. Leave out the number of folds.")
     _require_seed(seed)
     folds = FOLDS if folds is None else folds
@@ -60,24 +104,44 @@ def make_folds(
     fold_of = np.empty(len(ratings), dtype=np.int8)
     for fold, (_, rows) in enumerate(KFold(folds, shuffle=True, random_state=seed).split(fold_of)):
         fold_of[rows] = fold
-    return [Fold(ratings.subset(fold_of != n), ratings.subset(fold_of == n)) for n in range(folds)]
+    return [_random_fold(ratings, fold_of == n) for n in range(folds)]
 
 
 def without_leaks(train: Ratings, test: Ratings) -> Fold:
-    """Takes the pairs of `test` out of `train`: no model is tested on what it has seen."""
+    """Takes the pairs of `test` out of `train`, but for events that are known to be earlier."""
     if train.kind != test.kind:
         raise InputError(f"The training data is {train.kind}, but the test data is {test.kind}.")
-    users = train.user_ids.get_indexer(test.user_ids)[test.users]
-    items = train.item_ids.get_indexer(test.item_ids)[test.items]
-    tested = (users * train.n_items + items)[(users >= 0) & (items >= 0)]
-    trained = train.users.astype(np.int64) * train.n_items + train.items
-    places = np.searchsorted(trained, tested).clip(max=len(train) - 1)
-    keep = np.ones(len(train), dtype=bool)
-    keep[places[trained[places] == tested]] = False
+    events, tested = train.events, test.events
+    firsts = tested.find(events)
+    keep = firsts < 0
+    if events.times is not None and tested.times is not None:
+        keep |= events.times < tested.times[firsts]
     if not keep.any():
         raise InputError("Every training rating is also a test rating. Give separate ratings.")
-    catalog = train.catalog if test.catalog is None else test.catalog
-    return Fold(train if keep.all() else train.subset(keep), replace(test, catalog=catalog))
+    if not keep.all():
+        train = train.from_some_events(keep)
+    if (cut := _cut_between(train, test)) != cut_of(train):
+        train = replace(train, cut=cut)
+    return Fold(train, replace(test, catalog=train.catalog) if test.catalog is None else test)
+
+
+def _cut_between(train: Ratings, test: Ratings) -> str:
+    """The split that would give two such parts."""
+    earlier, later = train.events, test.events
+    if earlier.times is None or later.times is None or not is_dated(train):
+        return "random"
+    if np.isfinite(later.times).mean() < NEARLY_ALL:
+        return "random"
+    if np.nanmin(later.times) >= np.nanmax(earlier.times):
+        return "time"
+    last = np.fmax.reduceat(earlier.times, np.flatnonzero(np.diff(earlier.users, prepend=-1)))
+    users = earlier.user_ids.get_indexer(later.user_ids)[later.users]
+    leads = (later.times - last[users])[users >= 0]
+    return "latest" if (leads > 0).any() and not (leads < 0).any() else "random"
+
+
+def _random_fold(ratings: Ratings, held_out: Mask) -> Fold:
+    return Fold(replace(ratings.subset(~held_out), cut="random"), ratings.subset(held_out))
 
 
 def _require_seed(seed: int) -> None:
@@ -85,34 +149,38 @@ def _require_seed(seed: int) -> None:
         raise InputError(f"The seed must lie between 0 and {2**32 - 1}, not {seed}.")
 
 
-def _timed(ratings: Ratings) -> tuple[Ratings, Floats]:
-    """The ratings whose time is known, since any other could be later than a test rating."""
-    if ratings.times is None or np.isnan(ratings.times).all():
+def _times(ratings: Ratings) -> Floats:
+    times = ratings.events.times
+    if times is None or np.isnan(times).all():
         cause = ratings.account.plan["dates"].note if ratings.account else ""
         raise InputError(
             "A split by time needs the time of each rating, and these ratings have no times. "
             + (cause or "Name a time column, or use the random split.")
         )
-    known = ~np.isnan(ratings.times)
-    times = ratings.times[known]
-    if times.min() == times.max():
+    if np.nanmin(times) == np.nanmax(times):
         raise InputError("All ratings have the same time, so they cannot be split by time.")
-    return ratings if known.all() else ratings.subset(known), times
+    return times
 
 
-def _after_a_moment(times: Floats, test_size: float) -> Mask:
+def _moment(times: Floats, test_size: float) -> float:
+    """The first time that is tested. The very first never is."""
+    times = times[~np.isnan(times)]
     first_tested = len(times) - int(np.ceil(test_size * len(times)))
-    moment = np.partition(times, first_tested)[first_tested]
-    return times >= moment if moment > times.min() else times > moment
+    second = times.min(initial=np.inf, where=times > times.min())
+    return float(max(np.partition(times, first_tested)[first_tested], second))
 
 
-def _latest_of_each_user(ratings: Ratings, times: Floats, test_size: float, seed: int) -> Mask:
-    # Equal times are ordered at random; by id, the newest items would always be the tested ones.
-    order = np.lexsort((np.random.default_rng(seed).random(len(times)), times, ratings.users))
-    counts, ends = ratings.by_user.counts, ratings.by_user.indptr[1:]
-    tested = np.minimum(np.maximum(np.round(counts * test_size), 1), counts - 1)
-    if not tested.any():
-        raise InputError("No user has two ratings, so none has a latest rating to hold out.")
-    held_out = np.empty(len(times), dtype=bool)
-    held_out[order] = np.arange(len(times)) >= (ends - tested)[ratings.users]
-    return held_out
+def _own_moments(events: Events, test_size: float) -> Floats:
+    """For each event, `_moment` among its user's own. With a single moment, that is never."""
+    assert events.times is not None
+    counts = np.bincount(events.users)
+    starts = np.cumsum(counts) - counts
+    dated = np.add.reduceat(~np.isnan(events.times), starts, dtype=int)
+    times = events.times[np.lexsort((events.times, events.users))]
+    first_tested = starts + (dated - np.maximum(np.round(dated * test_size), 1).astype(int)).clip(0)
+    seconds = np.minimum.reduceat(
+        np.where(times > times[starts][events.users], times, np.inf), starts
+    )
+    if np.isinf(seconds).all():
+        raise InputError("No user has ratings at two different times, so none has a latest one.")
+    return np.fmax(times[first_tested], seconds)[events.users]

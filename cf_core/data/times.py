@@ -18,6 +18,16 @@ def are_dates(times: Floats | None) -> bool:
     return bool(((some > 1e7) & (some < 1e11)).any())
 
 
+def moment_in_words(earlier: Floats, later: Floats) -> str:
+    """The last of the `earlier` times, no finer than it takes to part it from the `later` ones."""
+    last, following = float(np.nanmax(earlier)), float(np.nanmin(later))
+    if not are_dates(np.array([last])):
+        return f"time {last:.12g}"
+    moment = pd.Timestamp(last, unit="s")
+    hour = f" at {moment:%H:%M}" if last // DAY == following // DAY and last % DAY else ""
+    return f"{moment.day} {moment.month_name()} {moment.year}{hour}"
+
+
 def times_like(given: Any, known: Floats | None) -> Floats:
     """One time or many, as numbers, dates or ISO text, on the clock of the `known` times."""
     column = pd.Series(given if pd.api.types.is_list_like(given) else [given]).infer_objects()

@@ -9,7 +9,7 @@ from cf_core.data.arrays import Floats, Ints
 from cf_core.data.holdout import LIKED, Holdout, list_metrics
 from cf_core.data.ratings import Ratings
 from cf_core.data.sparse import Sparse
-from cf_core.data.splitting import Fold
+from cf_core.data.splitting import BY_TIME, Fold
 from cf_core.errors import InputError
 from cf_core.evaluation import scoring
 from cf_core.evaluation.evaluator import Evaluator
@@ -25,7 +25,7 @@ from cf_core.parallel import report
 HISTORIES = (0, 1, 3, 5, 10, 20)
 SHARES = (0.25, 0.5, 0.75, 1.0)
 MOST_NEWCOMERS = 400
-MOST_TESTED = 30  # For each newcomer's predictions; lists are judged on all that they rated.
+MOST_TESTED = 30  # For each newcomer's predictions; lists are judged on all their test ratings.
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,30 +38,37 @@ class Point:
 
 
 def newcomers(experiment: Evaluator, specs: list[Spec]) -> Iterator[Point]:
-    """People left out of training reveal more and more ratings, and are tested on their others.
+    """People left out of training reveal more and more of their ratings, and are tested as before.
 
-    The same people and the same test ratings serve at every step. Which ratings come first is
-    random, or by time under a split by time.
+    The same people and the same test ratings serve at every step. Under a split by time their
+    latest ratings are revealed first, and otherwise random ones.
     """
-    ratings = experiment.ratings
-    random = np.random.default_rng(experiment.seed)
-    counts = ratings.by_user.counts
-    enough = max(FEWEST_USERS, min(ratings.n_users // 20, 100))
-    longest = max((n for n in HISTORIES if np.sum(counts >= n + 3) >= enough), default=0)
-    eligible = np.flatnonzero(counts >= longest + 3)
-    size = min(MOST_NEWCOMERS, max(ratings.n_users // 5, FEWEST_USERS), len(eligible))
-    if not longest or size > ratings.n_users / 2:
+    held, random = experiment.holdouts[0], np.random.default_rng(experiment.seed)
+    whole, usable = held.train, (held.users >= 0) & (held.items >= 0)
+    candidates = np.unique(held.users[usable])
+    counts = whole.by_user.counts[candidates]
+    enough = max(FEWEST_USERS, min(len(candidates) // 20, 100))
+    longest = max((n for n in HISTORIES if np.sum(counts >= n) >= enough), default=0)
+    size = min(
+        MOST_NEWCOMERS, max(whole.n_users // 5, FEWEST_USERS), int(np.sum(counts >= longest))
+    )
+    if not longest or size > whole.n_users / 2:
         raise InputError("Too few users have enough history to stand in for newcomers.")
-    is_new = np.isin(ratings.users, random.choice(eligible, size, replace=False))
-    train, theirs = ratings.subset(~is_new), ratings.subset(is_new)
+    chosen = np.sort(random.choice(candidates[counts >= longest], size, replace=False))
+    is_new = np.isin(whole.users, chosen)
+    train, theirs = whole.subset(~is_new), whole.subset(is_new)
     codes = train.item_ids.get_indexer(theirs.item_ids)[theirs.items]
     known = Sparse.from_counts(theirs.by_user.counts, codes, theirs.values, train.n_items)
-    by_time = experiment.split in ("time", "latest")
-    order = _ranks(theirs, random, theirs.times if by_time else None)
-    revealable, later = (
-        known.where((codes >= 0) & part) for part in (order < longest, order >= longest)
-    )
-    tested = known.where((codes >= 0) & (order >= longest) & (order < longest + MOST_TESTED))
+    ages = -theirs.times if whole.cut in BY_TIME and theirs.times is not None else None
+    order = _ranks(theirs, random, ages)
+    items = train.item_ids.get_indexer(whole.item_ids)[held.items]
+    rows = np.flatnonzero(usable & (items >= 0) & np.isin(held.users, chosen))
+    lines = np.searchsorted(chosen, held.users[rows])
+    rows, lines = rows[np.argsort(lines, kind="stable")], np.sort(lines)
+    sizes = np.bincount(lines, minlength=size)
+    later = Sparse.from_counts(sizes, items[rows], held.actual[rows], train.n_items)
+    tested = later.where(random.random(len(rows)) * sizes[lines] < MOST_TESTED)
+    revealable = known.where(codes >= 0)
     models = [spec.build().fit(train) for spec in specs]
     steps = [n for n in HISTORIES if n <= longest]
     for done, n in enumerate(steps):

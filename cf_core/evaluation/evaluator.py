@@ -1,6 +1,7 @@
 """Fits and scores models on the same split."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from copy import copy
 from typing import Any, Self, TypeVar
 
@@ -10,10 +11,11 @@ import pandas as pd
 from cf_core.caching import cached, forget, stopwatch
 from cf_core.data.holdout import FEWEST_TO_VALIDATE, Holdout, affordable_users, sample_users
 from cf_core.data.ratings import Ratings
-from cf_core.data.splitting import SEED, make_folds, without_leaks
+from cf_core.data.splitting import SEED, cut_of, is_dated, make_folds, without_leaks
+from cf_core.data.times import moment_in_words
 from cf_core.errors import InputError
 from cf_core.evaluation import scoring
-from cf_core.evaluation.intervals import Gap, paired_gap
+from cf_core.evaluation.intervals import FEWEST_RATINGS, Gap, paired_gap
 from cf_core.evaluation.metrics import LIST_LENGTH, LONGEST_LIST, RMSE, Scores, ndcg
 from cf_core.evaluation.outside import Outside
 from cf_core.evaluation.results import Result
@@ -36,7 +38,7 @@ class Evaluator:
         ratings: Ratings,
         test: Ratings | None = None,
         *,
-        split: str = "random",
+        split: str = "auto",
         folds: int | None = None,
         seed: int = SEED,
         all_users: bool = False,
@@ -44,7 +46,7 @@ class Evaluator:
     ) -> None:
         if not isinstance(ratings, Ratings) or not isinstance(test, Ratings | None):
             raise InputError("Models are compared on Ratings. Get them from read_ratings or load.")
-        if test is not None and (split != "random" or folds is not None):
+        if test is not None and (split not in ("auto", "random") or folds is not None):
             raise InputError("With separate test ratings there is nothing to split. Choose one.")
         if not isinstance(top, int) or not 1 <= top <= LONGEST_LIST:
             raise InputError(f"The scored lists can have 1 to {LONGEST_LIST:,} items, not {top!r}.")
@@ -52,7 +54,9 @@ class Evaluator:
         self.folds = (
             [without_leaks(ratings, test)] if test else make_folds(ratings, split, folds, seed)
         )
-        self.split = "file" if test else "kfold" if len(self.folds) > 1 else split
+        self.split_was_chosen = split != "auto" or bool(test or folds)
+        self.cut = cut_of(self.folds[0].train)
+        self.split = "file" if test else "kfold" if len(self.folds) > 1 else self.cut
         self.top, self.list_metric = top, ndcg(top)
         self.metric = self.list_metric if ratings.implicit else RMSE
         self.test_users = self.folds[0].test.user_ids
@@ -60,6 +64,11 @@ class Evaluator:
             self.test_users = self.test_users.union(fold.test.user_ids, sort=False)
         affordable = affordable_users(self.folds[0].train, FULL_WORK)
         self._sample(len(self.test_users) if all_users else affordable)
+        if not len(self.actual):
+            raise InputError(
+                f"Every test {ratings.noun} repeats one from before, so there is nothing new to "
+                "find. Use the random split."
+            )
 
     @property
     def sampled(self) -> bool:
@@ -80,23 +89,67 @@ class Evaluator:
             self.ratings, split="latest", seed=self.seed, all_users=self.all_users, top=self.top
         )
 
+    @property
+    def proof(self) -> Self:
+        """Where lists are set against the yardsticks: here or, on dated data that `auto` leaves on
+        the random split, on each user's latest. Hiding a part of one sitting flatters lists.
+        """
+        if not self.split_was_chosen and self.cut == "random" and is_dated(self.ratings):
+            with suppress(InputError):
+                if len(self.by_latest().holdouts[0].listed_users()) >= FEWEST_RATINGS:
+                    return self.by_latest()
+        return self
+
+    @property
+    def hidden(self) -> str:
+        """What the models are tested on, in plain words."""
+        (train, test), noun = self.folds[0], self.ratings.noun
+        if self.cut == "time":
+            assert train.events.times is not None and test.events.times is not None
+            after = f"after {moment_in_words(train.events.times, test.events.times)}"
+            if self.test:
+                return f"separate test {noun}s, all {after} (a split by time)"
+            return f"everything {after} (a split by time)"
+        return {
+            "random": f"a random fifth of the {noun}s",
+            "kfold": f"every {noun} once, in {len(self.folds)} folds",
+            "latest": f"each {self.ratings.words.user}'s latest fifth",
+            "file": f"separate test {noun}s",
+        }[self.split]
+
+    @property
+    def repeats(self) -> float:
+        """The share of the test pairs that are in training too, and so are not scored."""
+        return float(np.mean([holdout.repeats for holdout in self.holdouts]))
+
+    @property
+    def repeats_note(self) -> str:
+        if not self.repeats:
+            return ""
+        share = f"{self.repeats:.0%}" if self.repeats >= 0.01 else "Under 1%"
+        return (
+            f"{share} of that was something that the {self.ratings.words.user} had before. Such "
+            "repeats are not scored."
+        )
+
     @cached(64)
     def check(self, spec: Spec) -> None:
         spec.check(self.ratings)
         if isinstance(spec.method.template, Outside):
-            spec.method.template.require_match(
-                self.folds[0].train, [fold.test for fold in self.folds]
-            )
+            spec.method.template.require_match(self.folds)
 
-    def result(self, model: ModelLike, *, tune: bool = False, lists: bool = True) -> Result:
+    def result(
+        self, model: ModelLike, *, tune: bool = False, lists: bool = True, ratings: bool = True
+    ) -> Result:
+        """A model's figures on `ratings` and on `lists`, or on whichever of the two it has."""
         spec, folds = Spec.of(model), range(len(self.folds))
-        specs = tuple(self._tuned(spec, fold, lists) if tune else spec for fold in folds)
+        specs = tuple(self._tuned(spec, fold, lists, ratings) if tune else spec for fold in folds)
         fitted = [self.fitted(spec, fold) for fold, spec in enumerate(specs)]
         rates = scoring.predicts_ratings(fitted[0])
         ranks = scoring.makes_lists(fitted[0])
         if not (rates or ranks):
             raise InputError(f"{spec} neither predicts ratings nor makes lists.")
-        figures = self._error_figures(specs) if rates else {}
+        figures = self._error_figures(specs) if rates and (ratings or not ranks) else {}
         if ranks and (lists or not rates):
             figures = self._list_figures(self._first_with_same_lists(specs, fitted[0])) | figures
         return Result(
@@ -104,7 +157,7 @@ class Evaluator:
             spec=spec,
             ran=specs,
             n=len(self.actual),
-            settings=[each.settings_ for each in fitted],
+            fitted=fitted,
             tuned="; ".join(dict.fromkeys(map(str, specs))) if tune else None,
             **figures,
         )
@@ -115,7 +168,11 @@ class Evaluator:
 
     def tuner(self, fold: int = 0) -> Tuner:
         """It is given the training ratings alone."""
-        return _tuner(self.folds[fold].train, self.seed, self.top)
+        return self._tuner(fold)
+
+    @cached()
+    def _tuner(self, fold: int) -> Tuner:
+        return Tuner(self.folds[fold].train, self.seed, self.top)
 
     @cached(128)
     def gap(self, first: Scores, second: Scores) -> Gap:
@@ -128,10 +185,10 @@ class Evaluator:
         self.people = np.concatenate([holdout.people for holdout in self.holdouts])
 
     @cached(128)
-    def _tuned(self, spec: Spec, fold: int, lists: bool) -> Spec:
+    def _tuned(self, spec: Spec, fold: int, lists: bool, ratings: bool) -> Spec:
         if len(self.folds[fold].train) < FEWEST_TO_VALIDATE:
             return spec
-        best = self.tuner(fold).best(spec, lists)
+        best = self.tuner(fold).best(spec, lists, ratings=ratings)
         self._release(fold)
         return best
 
@@ -194,8 +251,3 @@ class Evaluator:
             figures |= per_user.drop(columns=["person", "activity"]).mean().to_dict()
             figures["coverage"] = float(np.mean(shares))
         return figures
-
-
-@cached()
-def _tuner(train: Ratings, seed: int, top: int) -> Tuner:
-    return Tuner(train, seed, top)

@@ -8,6 +8,7 @@ import pandas as pd
 from cf_core.caching import cached
 from cf_core.data.arrays import Floats, Ints
 from cf_core.data.ratings import Ratings
+from cf_core.data.splitting import Fold
 from cf_core.errors import InputError
 from cf_core.models.base import Model
 from cf_core.models.methods import METHODS, Method
@@ -37,8 +38,9 @@ class Outside(Model):
     def settings_(self) -> dict[str, Any]:
         return {}
 
-    def require_match(self, ratings: Ratings, tests: list[Ratings]) -> None:
-        """The predictions must be for the pairs in `tests`: all of them, and no others."""
+    def require_match(self, folds: list[Fold]) -> None:
+        """The predictions must be for the test pairs: all that are scored, and no others."""
+        ratings, tests = folds[0].train, [fold.test for fold in folds]
         if self.lists is not None and len(tests) > 1:
             raise InputError("Lists are judged on one split. Leave out the folds.")
         if self.predictions is None:
@@ -51,7 +53,8 @@ class Outside(Model):
         advice = (
             "Make the split with the same data and options, and predict each of its test pairs."
         )
-        _refuse(self.predictions, tested[~tested.isin(given)], "lacks", "test pair", advice)
+        scored = tested[np.concatenate([train.find(test) < 0 for train, test in folds])]
+        _refuse(self.predictions, scored[~scored.isin(given)], "lacks", "test pair", advice)
         _refuse(self.predictions, given[~given.isin(tested)], "has", "extra pair", advice)
         actual = np.concatenate([test.values for test in tests])
         named = predicted.attrs["name"].lower() == "prediction"

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from cf_core.evaluation.metrics import RMSE, Metric, Scores
+from cf_core.models.base import Model
 from cf_core.models.queries import Estimates
 from cf_core.models.spec import Spec
 
@@ -14,7 +15,7 @@ from cf_core.models.spec import Spec
 class Result:
     """A figure is None where it does not apply or was not asked for.
 
-    `model` is the name as given, `ran` and `settings` what ran in each fold, and `tuned` its name.
+    `model` is the name as given, `ran` and `fitted` what ran in each fold, and `tuned` its name.
     `seconds` covers fitting and predicting (for a model that only ranks, making the lists), with
     work that models share counted for each of them.
     """
@@ -24,7 +25,7 @@ class Result:
     ran: tuple[Spec, ...]
     n: int
     seconds: float
-    settings: list[dict[str, Any]]
+    fitted: list[Model]
     tuned: str | None = None
     errors: Scores | None = None
     estimates: Estimates | None = None
@@ -36,6 +37,9 @@ class Result:
     ndcg: float | None = None
     precision: float | None = None
     recall: float | None = None
+    hit_rate: float | None = None
+    map: float | None = None
+    mrr: float | None = None
     coverage: float | None = None
     popularity: float | None = None
     bestsellers: float | None = None
@@ -46,8 +50,18 @@ class Result:
         return self.spec.label
 
     @property
+    def settings(self) -> list[dict[str, Any]]:
+        """Those in use in each fold, the fitted ones too."""
+        return [model.settings_ for model in self.fitted]
+
+    @property
     def is_yardstick(self) -> bool:
         return self.spec.method.role == "yardstick"
+
+    @property
+    def is_simple(self) -> bool:
+        """Whether it is a yardstick that takes no recommender to build."""
+        return self.is_yardstick and self.spec.method.name != "mf"
 
     @property
     def folds(self) -> list[float] | None:

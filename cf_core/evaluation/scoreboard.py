@@ -1,62 +1,21 @@
 """Several models' results beside the yardsticks, and the duels that the verdicts are about."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from cf_core.data.ratings import SIDES
+from cf_core.data.splitting import BY_TIME, is_dated
 from cf_core.errors import InputError
 from cf_core.evaluation.evaluator import Evaluator
-from cf_core.evaluation.intervals import Gap
 from cf_core.evaluation.metrics import RMSE, Metric
+from cf_core.evaluation.outcomes import Duel, Outcome, Pair
 from cf_core.evaluation.outside import Outside
 from cf_core.evaluation.results import Result
 from cf_core.models.base import Model
 from cf_core.models.methods import DEFAULT_METHOD
-from cf_core.models.spec import SIDE_LABELS, ModelLike, Spec
-
-Pair = tuple[Result, Result]
-
-
-@dataclass(frozen=True, eq=False)
-class Duel:
-    """Two models on one metric. `standings` set each against the best simple `yardstick`."""
-
-    metric: Metric
-    pair: Pair
-    gap: Gap
-    yardstick: Result
-    standings: tuple[Gap, Gap]
-
-    @property
-    def best(self) -> Result:
-        return self.pair[self.gap.ahead]
-
-    @property
-    def futile(self) -> bool:
-        """Whether there is evidence enough, and yet neither of two rivals beats the yardstick."""
-        rivals = not any(result.is_yardstick for result in self.pair)
-        return (
-            rivals and self.gap.outcome != "too few" and all(g.leader != 0 for g in self.standings)
-        )
-
-    @property
-    def winner(self) -> Result | None:
-        return None if self.futile or self.gap.leader is None else self.best
-
-    @property
-    def names(self) -> tuple[str, str]:
-        """The shortest that tell the pair apart."""
-        first, second = (result.spec for result in self.pair)
-        if (
-            first.side
-            and second.side
-            and first.side != second.side
-            and first.method is second.method
-        ):
-            return SIDE_LABELS[first.side], SIDE_LABELS[second.side]
-        return first.label, second.label
+from cf_core.models.spec import ModelLike, Spec
 
 
 class Scoreboard:
@@ -80,7 +39,7 @@ class Scoreboard:
         for spec in specs:  # A slip in the last name should not cost the wait for the first.
             experiment.check(spec)
         self._score(specs, between)
-        gaps = self.duel.gap, self.duel.standings[self.duel.gap.ahead]
+        gaps = self.duel.gap, self.duel.standing.gap
         if experiment.sampled and not all(gap.settled_early for gap in gaps):
             self.experiment = experiment.widened()
             self._score(specs, between)
@@ -109,29 +68,63 @@ class Scoreboard:
     def metric(self) -> Metric:
         return self.duel.metric
 
-    def duel_of(self, pair: Pair, metric: Metric) -> Duel:
-        yardsticks = [result for result in self.yardsticks if result.has(metric)]
-        yardstick = min(yardsticks, key=lambda result: np.nan_to_num(result.on(metric).loss))
+    @property
+    def duels(self) -> list[Duel]:
+        """On ratings, then on lists."""
+        return list(dict.fromkeys(filter(None, [self.duel, self.list_duel])))
 
-        def gap(first: Result, second: Result) -> Gap:
-            return self.experiment.gap(first.on(metric), second.on(metric))
+    @property
+    def judged(self) -> list[Duel]:
+        """The duels that there is evidence enough to speak of."""
+        return [duel for duel in self.duels if duel.state not in ("too few", "alone")]
 
-        standings = gap(pair[0], yardstick), gap(pair[1], yardstick)
-        return Duel(metric, pair, gap(*pair), yardstick, standings)
+    def outcome(self, first: Result | Spec, second: Result | Spec, metric: Metric) -> Outcome:
+        """Any two models on one metric. Against a yardstick, lists are judged on the `proof`."""
+        specs = [each.spec if isinstance(each, Result) else each for each in (first, second)]
+        stage = self.experiment
+        if any(spec.method.role == "yardstick" for spec in specs):
+            stage = self._stage(specs, metric)
+        return self._outcome(first, second, metric, stage)
+
+    def on_stage(self, model: Result | Spec, metric: Metric, stage: Evaluator) -> Result:
+        """The model's result on that split, under the name that it has here."""
+        if isinstance(model, Spec):
+            return stage.result(model, lists=metric is not RMSE, ratings=metric is RMSE)
+        if stage is self.experiment:
+            return model
+        result = stage.result(model.spec, tune=model.tuned is not None, ratings=False)
+        return replace(result, model=model.model)
+
+    def _stage(self, specs: list[Spec], metric: Metric) -> Evaluator:
+        """A model from outside cannot be trained again on another split."""
+        brought = any(isinstance(spec.method.template, Outside) for spec in specs)
+        return self.experiment if metric is RMSE or brought else self.experiment.proof
+
+    def _outcome(
+        self, first: Result | Spec, second: Result | Spec, metric: Metric, stage: Evaluator
+    ) -> Outcome:
+        pair = self.on_stage(first, metric, stage), self.on_stage(second, metric, stage)
+        gap = stage.gap(pair[0].on(metric), pair[1].on(metric))
+        return Outcome(metric, pair, gap, stage.hidden)
+
+    def _duel(self, pair: Pair, metric: Metric) -> Duel:
+        stage = self._stage([result.spec for result in pair], metric)
+        simple = min(_simple_ways(stage, metric), key=lambda result: _loss(result, metric))
+        first, second = (self._outcome(result, simple.spec, metric, stage) for result in pair)
+        return Duel(pair, self.outcome(*pair, metric), (first, second))
 
     def _score(self, specs: list[Spec], between: tuple[ModelLike, ModelLike] | None) -> None:
         experiment, self.results = self.experiment, []
         for model, spec in zip(self._asked, specs, strict=True):
             result = experiment.result(spec, tune=self.tune, lists=self.with_lists)
             self.results.append(replace(result, model=model) if isinstance(model, str) else result)
-        simple = ["bias", "mean"] if experiment.metric is RMSE else []
+        self.yardsticks = _simple_ways(experiment, RMSE) if experiment.metric is RMSE else []
         if self.with_lists or any(result.gains for result in self.results):
-            simple.append("popular")
-        self.yardsticks = [experiment.result(name, lists=False) for name in simple]
+            self.yardsticks += _simple_ways(experiment, experiment.list_metric)
         chosen = between and (self[between[0]], self[between[1]])
         metrics = dict.fromkeys([experiment.metric, experiment.list_metric])
         pairs = {metric: self._finalists(metric, chosen) for metric in metrics}
-        duels = {metric: self.duel_of(pair, metric) for metric, pair in pairs.items() if pair}
+        duels = {metric: self._duel(pair, metric) for metric, pair in pairs.items() if pair}
         if not duels:
             raise InputError(
                 "One of the two predicts no ratings and the other has no lists to judge."
@@ -147,13 +140,27 @@ class Scoreboard:
         if chosen:
             return chosen if all(result.has(metric) for result in chosen) else None
         rivals = [result for result in self.results if result.has(metric)]
-        ranked = sorted(rivals, key=lambda r: (r.is_yardstick, np.nan_to_num(r.on(metric).loss)))
+        ranked = sorted(rivals, key=lambda r: (r.is_yardstick, _loss(r, metric)))
         brought = [r for r in ranked if isinstance(r.spec.method.template, Outside)][:1]
         best = (brought + [result for result in ranked if result not in brought])[:2]
-        spare = [y for y in self.yardsticks if y.has(metric)]
+        spare = sorted(
+            (y for y in self.yardsticks if y.has(metric)), key=lambda y: _loss(y, metric)
+        )
         others = [y for y in spare if all(y.spec != result.spec for result in best)]
-        lineup = [result for result in rivals if result in best] + others + spare
+        lineup = [result for result in rivals if result in best] + others + best
         return (lineup[0], lineup[1]) if rivals else None
+
+
+def _simple_ways(experiment: Evaluator, metric: Metric) -> list[Result]:
+    """What a model must beat to be worth building."""
+    names = ["bias", "mean"] if metric is RMSE else ["popular"]
+    if metric is not RMSE and experiment.cut in BY_TIME and is_dated(experiment.folds[0].train):
+        names.append("trending")
+    return [experiment.result(name, lists=False) for name in names]
+
+
+def _loss(result: Result, metric: Metric) -> float:
+    return float(np.nan_to_num(result.on(metric).loss))
 
 
 def _lineup(models: Iterable[ModelLike] | None, judged: Iterable[ModelLike]) -> list[ModelLike]:

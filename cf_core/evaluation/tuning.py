@@ -18,6 +18,7 @@ from cf_core.evaluation.metrics import LIST_LENGTH, RMSE, Metric, Scores, ndcg
 from cf_core.models.base import Model, on_holdout
 from cf_core.models.centers import CENTERS
 from cf_core.models.queries import Queries
+from cf_core.models.search import Settings, search
 from cf_core.models.settings import SETTINGS, as_list_settings, candidates, is_list_setting
 from cf_core.models.similarity import MEASURES
 from cf_core.models.spec import ModelLike, Spec
@@ -29,7 +30,10 @@ STANDARD_ERRORS = 2.0
 
 
 class Tuner:
-    """Scores settings on a seeded tenth of `train`, after fitting on the rest."""
+    """Scores settings on a tenth of `train` that is cut as its test is, after fitting on the rest.
+
+    Settings that a model fits by itself start at the values that it fits on all of `train`.
+    """
 
     def __init__(self, train: Ratings, seed: int = SEED, top: int = LIST_LENGTH) -> None:
         if len(train) < FEWEST_TO_VALIDATE:
@@ -37,8 +41,8 @@ class Tuner:
                 f"There are too few {train.noun}s to tune on: it takes {FEWEST_TO_VALIDATE} in the "
                 f"training part, and there are {len(train)}."
             )
-        self._for_lists = validation(train, seed)
-        self.holdout = self._for_lists.thinned(ENOUGH_RATINGS, seed)
+        self.train, self._for_lists = train, validation(train, seed)
+        self.holdout = self._for_lists.thinned(ENOUGH_RATINGS, seed=seed)
         self.implicit = train.implicit
         self.top, self.metric = top, ndcg(top) if train.implicit else RMSE
 
@@ -48,11 +52,14 @@ class Tuner:
 
     def score(self, model: ModelLike, metric: Metric | None = None) -> float:
         """Validation RMSE or, for implicit data, nDCG."""
-        spec = self._spec(model)
-        present = self._swept_values(spec) if (metric or self.metric) is RMSE else {}
-        if present:
-            return self._sweep(spec)[tuple(present.values())]
-        return float(np.nan_to_num(self._scores(spec, metric or self.metric).overall))
+        metric = metric or self.metric
+        return self._score(self._pinned(self._spec(model), metric), metric)
+
+    def value(self, model: ModelLike, setting: str) -> Any:
+        """The one that the model has, or fits, for a setting."""
+        fitted = self._fit(self._pinned(self._spec(model), self.metric_of(setting)))
+        part = fitted.predictor_ if self.metric_of(setting) is RMSE else fitted.list_maker_
+        return getattr(part, setting, getattr(fitted, setting))
 
     def curve(self, model: ModelLike, setting: str) -> pd.Series:
         """The score at each candidate value of one setting."""
@@ -66,10 +73,9 @@ class Tuner:
         if values is None or not len(values):
             offered = ", ".join(spec.build().search_space(self.implicit))
             raise InputError(f"No curve for {setting!r}. Choose from: {offered}.")
-        scores = [
-            self.score(spec.with_settings(**{name: value}), self.metric_of(name))
-            for value in values
-        ]
+        metric = self.metric_of(name)
+        pinned = self._pinned(spec, metric)
+        scores = [self._score(pinned.with_settings(**{name: value}), metric) for value in values]
         return pd.Series(scores, pd.Index(values, dtype=object, name=setting), name=str(spec))
 
     def grid(self, model: ModelLike) -> pd.DataFrame:
@@ -91,31 +97,49 @@ class Tuner:
         more than noise. Settings that are written out stay, or else are where the search starts.
         `lists` and `ratings` say which kinds of setting are searched.
         """
-        start = spec = self._spec(model)
-        fixed = dict(start.settings) if keep_written else {}
-
-        def space() -> dict[str, Sequence[Any]]:
-            searched = spec.build().search_space(self.implicit)
-            wanted = {True: ratings, False: lists or self.implicit}
-            judged = (name for name in searched if wanted[self.metric_of(name) is RMSE])
-            return {name: searched[name] for name in judged if name not in fixed}
-
-        free = [name for name in space() if name in self._swept_values(spec)]
-        spec = self._if_better(self._with_best_swept(spec, free), spec, self.metric)
-        done = list(free)
-        while pending := [name for name in space() if name not in done]:
-            report(f"Tuning {start}", len(done) / (len(done) + len(pending)))
-            name, metric = pending[0], self.metric_of(pending[0])
-            found = self._improved(spec, name, space()[name], free if metric is self.metric else [])
-            spec = self._if_better(found, spec, metric)
-            done.append(name)
+        spec = self._spec(model)
+        done = set(dict(spec.settings)) if keep_written else set()
+        wanted = {RMSE: ratings, ndcg(self.top): lists or self.implicit}
+        for metric in (metric for metric in wanted if wanted[metric]):
+            # One setting can bring in others, as a similarity does its shrinkage.
+            while space := {
+                name: values
+                for name, values in spec.build().search_space(self.implicit).items()
+                if self.metric_of(name) is metric and name not in done
+            }:
+                spec = spec.with_settings(**self._changes(spec, space, metric))
+                done |= set(space)
         return spec
 
-    def _if_better(self, new: Spec, old: Spec, metric: Metric) -> Spec:
+    def _changes(self, spec: Spec, space: dict[str, Sequence[Any]], metric: Metric) -> Settings:
+        """Settings whose values all come from one pass are picked anew for each of the others."""
+        start = self._pinned(spec, metric)
+        swept = [name for name in space if metric is RMSE and name in self._swept_values(start)]
+        present = {name: self.value(spec, name) for name in space if name not in swept}
+
+        def tried(settings: Settings) -> Spec:
+            changed = {name: value for name, value in settings.items() if value != present[name]}
+            report(f"Tuning {spec}", max(map([*present].index, changed), default=0) / len(space))
+            return self._with_best_swept(start.with_settings(**changed), swept)
+
+        def kept(settings: Settings) -> Spec:
+            unchanged = settings == present and not self._beats(tried(present), start, metric)
+            return start if unchanged else tried(settings)
+
+        found = search(
+            lambda settings: metric.loss(self._score(tried(settings), metric)),
+            present,
+            {name: space[name] for name in present},
+            keep=lambda new, old: self._beats(tried(new), kept(old), metric),
+        )
+        found |= {name: self.value(kept(found), name) for name in swept}
+        return {name: value for name, value in found.items() if value != self.value(spec, name)}
+
+    def _beats(self, new: Spec, old: Spec, metric: Metric) -> bool:
         """Errors go together by user and by item, so the larger of those two noises counts."""
-        gain = metric.loss(self.score(old, metric)) - metric.loss(self.score(new, metric))
-        if gain <= self._least_gain(old, metric):
-            return old
+        gain = metric.loss(self._score(old, metric)) - metric.loss(self._score(new, metric))
+        if gain <= metric.negligible / 4 * self._score(old, metric):
+            return False
         first, second = self._scores(new, metric), self._scores(old, metric)
         noise = standard_error(first, second)
         if metric is RMSE:
@@ -123,45 +147,7 @@ class Tuner:
             noise = max(
                 noise, standard_error(replace(first, users=items), replace(second, users=items))
             )
-        return new if gain > STANDARD_ERRORS * noise else old
-
-    def _least_gain(self, spec: Spec, metric: Metric) -> float:
-        return metric.negligible / 4 * self.score(spec, metric)
-
-    def _improved(self, spec: Spec, name: str, candidates: Sequence[Any], free: list[str]) -> Spec:
-        """Tries every word; for numbers, steps away from the present one while that helps."""
-        model, values = self._fit(spec), list(candidates)
-        present = (model.get_params() | model.settings_)[name]
-
-        def tried(value: object) -> Spec:
-            return self._with_best_swept(spec.with_settings(**{name: value}), free)
-
-        def loss(option: Spec) -> float:
-            metric = self.metric_of(name)
-            return round(metric.loss(self.score(option, metric)), 9)
-
-        if not isinstance(present, int | float):
-            return min([spec, *map(tried, values)], key=loss)
-        values = sorted({present, *values}, key=lambda value: np.inf if value == "all" else value)
-        above = values[values.index(present) + 1 :]
-        below = values[: values.index(present)][::-1]
-
-        def downhill(direction: list[Any]) -> Spec:
-            best = spec
-            for option in map(tried, direction):
-                if loss(option) >= loss(best):
-                    break
-                best = option
-            return best
-
-        if (best := downhill(above)) is not spec or not below:
-            return best
-        if above and above[0] != "all" and self.metric_of(name) is RMSE:
-            # The error is about convex, so the slope on one side bounds the gain on the other.
-            slope = (loss(tried(above[0])) - loss(spec)) / (above[0] - present)
-            if slope * (present - below[-1]) < self._least_gain(spec, RMSE):
-                return spec
-        return downhill(below)
+        return gain > STANDARD_ERRORS * noise
 
     def _with_best_swept(self, spec: Spec, free: list[str]) -> Spec:
         """With the best values of the `free` swept settings, which cost no further pass."""
@@ -180,9 +166,23 @@ class Tuner:
         settings = as_list_settings(dict(spec.settings), spec.build().get_params())
         return replace(spec, settings=()).with_settings(**settings)
 
+    @cached(64)
+    def _pinned(self, spec: Spec, metric: Metric) -> Spec:
+        """With the fitted settings that act on this metric written out."""
+        model = spec.build().fit(self.train)
+        part = model.predictor_ if metric is RMSE else model.list_maker_
+        names = set(part.fits) & set(model.get_params()) if part else set()
+        fitted = vars(part.fitted()) if part and names else {}
+        return spec.with_settings(**{name: fitted[name] for name in names})
+
     @cached(16)
     def _fit(self, spec: Spec) -> Model:
         return spec.build().fit(self.holdout.train)
+
+    def _score(self, spec: Spec, metric: Metric) -> float:
+        if metric is RMSE and (present := self._swept_values(spec)):
+            return self._sweep(spec)[tuple(present.values())]
+        return float(np.nan_to_num(self._scores(spec, metric).overall))
 
     def _swept_values(self, spec: Spec) -> dict[str, Any]:
         predictor = self._fit(spec).predictor_
@@ -220,5 +220,5 @@ class Tuner:
 
 
 def tune(model: ModelLike, train: Ratings, seed: int = SEED) -> str:
-    """The name of `model` with the settings that do best on a seeded tenth of `train`."""
+    """The name of `model` with the settings that do best on a validation tenth of `train`."""
     return str(Tuner(train, seed).best(model))

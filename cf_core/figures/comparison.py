@@ -1,6 +1,6 @@
 """Figures of a comparison."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from math import inf, isnan
 from textwrap import wrap
 from typing import Any
@@ -11,7 +11,7 @@ from cf_core.evaluation.metrics import RMSE, Metric
 from cf_core.evaluation.results import Result
 from cf_core.evaluation.scoreboard import Scoreboard
 from cf_core.figures.style import GRAY, axis, figure, model_color, model_symbol, stacked
-from cf_core.models.spec import SIDE_LABELS
+from cf_core.models.spec import SIDE_LABELS, Spec
 from cf_core.text import for_plotly
 
 FAR = 0.15  # A model this much worse than guessing the mean stands at the edge of a dot plot.
@@ -22,31 +22,34 @@ def score_title(board: Scoreboard, metric: Metric) -> str:
     return f"{metric.label} ({metric.term}{unit})"
 
 
-def bars(
-    board: Scoreboard, results: Sequence[Result], labels: Mapping[Result, str] | None = None
-) -> go.Figure:
+def bars(board: Scoreboard, models: Sequence[Result | Spec]) -> go.Figure:
     """How far each model is ahead of the simplest way, on ratings and on lists, from zero."""
     panels = []
-    if any(result.errors for result in results) and board["mean"].rmse:
-        mean = board["mean"].rmse or 1
-        gains = {r: 1 - r.rmse / mean for r in [board["bias"], *results] if r.rmse is not None}
-        texts = [f"{gain:.1%}" for gain in gains.values()]
-        panels.append(("Ratings: less error than guessing the average", gains, texts))
-    if board.list_duel and board.list_duel.yardstick.ndcg is not None:
-        popular = board.list_duel.yardstick
-        gains = {r: r.ndcg for r in [popular, *results] if r.ndcg is not None}
-        texts = [f"{g / popular.ndcg:.2f}×" if popular.ndcg else f"{g:.3f}" for g in gains.values()]
-        panels.append(("Lists: how good, against bestsellers", gains, texts))
-    names = dict(zip(board.pair, board.duel.names, strict=True)) | dict(labels or {})
+    for duel in board.judged:
+        simple = board["mean"] if duel.metric is RMSE else duel.yardstick.spec
+        shown = [board["bias"] if duel.metric is RMSE else simple, *models]
+        able = [m for m in shown if isinstance(m, Spec) or m.has(duel.metric)]
+        outcomes = [board.outcome(model, simple, duel.metric) for model in able]
+        if duel.metric is RMSE:
+            gains = {o.pair[0].spec: 1 - o.figures[0] / (o.figures[1] or 1) for o in outcomes}
+            texts = [f"{gain:.1%}" for gain in gains.values()]
+            panels.append(("Ratings: less error than guessing the average", gains, texts))
+        else:
+            gains = {o.pair[0].spec: o.pair[0].hit_rate or 0 for o in outcomes}
+            texts = [f"{100 * gain:.0f} of 100" for gain in gains.values()]
+            panels.append(
+                (f"Lists: {board.experiment.ratings.words.user}s with a hit", gains, texts)
+            )
+    names = {result.spec: name for result, name in zip(board.pair, board.duel.names, strict=True)}
     traces, notes, layout, alt = [], [], {}, []
     sizes = [len(gains) + 1.2 for _, gains, _ in panels]
     for n, ((title, gains, texts), domain) in enumerate(
         zip(panels, stacked(len(panels), sizes, 0), strict=True), 1
     ):
-        rows = [names.get(result, result.label) for result in gains]
+        rows = [names.get(spec, spec.label) for spec in gains]
         values = list(gains.values())
         on_axes = {"y": list(range(len(rows))), "xaxis": f"x{n}", "yaxis": f"y{n}"}
-        colors = [model_color(result.spec) for result in gains]
+        colors = [model_color(spec) for spec in gains]
         bar = {"type": "bar", "orientation": "h", "x": values, "marker": {"color": colors}}
         # The figure of a bar that points left stands right of zero, clear of the names.
         figures = {
@@ -59,7 +62,7 @@ def bars(
         }
         traces += [trace | on_axes | {"hoverinfo": "skip"} for trace in (bar, figures)]
         left, right = min(*values, 0), max(*values, 0)
-        reach = [left, right + 0.25 * (right - left or 1)]
+        reach = [left, right + 0.3 * (right - left or 1)]
         layout[f"xaxis{n}"] = axis(range=reach, visible=False, anchor=f"y{n}")
         layout[f"yaxis{n}"] = axis(
             domain=domain,
@@ -81,7 +84,7 @@ def dot_plot(comparison: Scoreboard) -> go.Figure:
     metric = comparison.metric
     values = {r: r.on(metric).overall for r in comparison.everything if r.has(metric)}
     values = {result: value for result, value in values.items() if not isnan(value)}
-    lines = [result for result in values if result.model in ("mean", "bias", "popular")]
+    lines = [result for result in values if result.is_simple]
     edge = (1 + FAR) * values[comparison["mean"]] if metric is RMSE else inf
     rows = {result: _row(result, comparison) for result in values if result not in lines}
     methods = list(dict.fromkeys(rows.values()))
@@ -125,7 +128,7 @@ def dot_plot(comparison: Scoreboard) -> go.Figure:
     )
     for result in lines:
         x = values[result]
-        anchor = "left" if result.model == "mean" else "right"
+        anchor = "left" if result.model in ("mean", "trending") else "right"
         chart.add_vline(x, line={"color": GRAY, "width": 1.5, "dash": "dot"})
         label: dict[str, Any] = {
             "text": f"{result.label}<br>{x:.3f}",

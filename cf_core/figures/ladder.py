@@ -11,28 +11,19 @@ from cf_core.models.ranges import COVERAGE
 from cf_core.models.spec import Spec
 
 
-def ladder(steps: dict[str, Result], mf: Result, apart: str | None, alt: str) -> go.Figure:
-    """Each step's gain on the first. The step named `apart` has its own gain hatched."""
+def ladder(steps: dict[str, Result], mf: Result, alt: str) -> go.Figure:
+    """Each step's gain on the first."""
     start = next(iter(steps.values())).rmse or 1.0
     errors = [result.rmse or 0.0 for result in steps.values()]
     gains = [1 - error / start for error in errors]
-    solid = [
-        min(gains[n - 1], gain) if name == apart else gain
-        for n, (name, gain) in enumerate(zip(steps, gains, strict=True))
-    ]
     colors = [model_color(result.spec) for result in steps.values()]
-    frame: dict[str, Any] = {
+    bars: dict[str, Any] = {
         "type": "bar",
         "orientation": "h",
         "y": list(steps),
         "hoverinfo": "skip",
-    }
-    hatched = {
-        "x": [gain - part for gain, part in zip(gains, solid, strict=True)],
-        "marker": {
-            "color": colors,
-            "pattern": {"shape": "/", "fillmode": "replace", "solidity": 0.45},
-        },
+        "x": gains,
+        "marker": {"color": colors},
         "text": [f"{error:.3f}" for error in errors],
         "textposition": "outside",
         "cliponaxis": False,
@@ -40,10 +31,9 @@ def ladder(steps: dict[str, Result], mf: Result, apart: str | None, alt: str) ->
     marked = 1 - (mf.rmse or 0.0) / start
     reach = [min(*gains, marked, 0) * 1.3, max(*gains, marked, 0.001) * 1.2]
     chart = figure(
-        [frame | {"x": solid, "marker": {"color": colors}}, frame | hatched],
+        [bars],
         alt,
         110 + 32 * len(steps),
-        barmode="stack",
         bargap=0.3,
         xaxis=axis("Less error than guessing the average", tickformat=".0%", range=reach, nticks=5),
         yaxis=axis(autorange="reversed", showgrid=False),

@@ -10,7 +10,6 @@ from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 
-from cf_core.caching import cached
 from cf_core.data.arrays import Floats
 from cf_core.data.content import all_items
 from cf_core.data.holdout import Holdout
@@ -59,6 +58,7 @@ class Model(BaseEstimator):
             raise InputError("A model is fitted on Ratings. Get them from cf_core.read_ratings.")
         self.check()
         self.train_ = train
+        self.ranges_: Ranges | None = None
         self.predictor_ = None if train.implicit else self.make_predictor(train)
         self.list_maker_ = self.make_list_maker(train)
         if train.implicit and not self.list_maker_:
@@ -69,9 +69,12 @@ class Model(BaseEstimator):
         return self
 
     def refitted(self, train: Ratings) -> Self:
-        """A copy that is fitted on a part of the same ratings."""
-        other: Self = clone(self)
-        return other.fit(train)
+        """A copy for a part of the same ratings, whose predictions keep the fitted settings."""
+        other: Self = clone(self).fit(train)
+        if self.predictor_ and self.predictor_.fits:
+            fitted: Any = self.predictor_.fitted()
+            other.predictor_ = replace(fitted, train=train)
+        return other
 
     @property
     def settings_(self) -> dict[str, Any]:
@@ -81,7 +84,7 @@ class Model(BaseEstimator):
     def predict(self, users: Any, items: Any, times: Any = None) -> Floats:
         """A rating for each pair; for implicit data, the list score. Unknown ids fall back.
 
-        A pair with no time is taken to be for a later day.
+        Only `combined` has a use for `times`.
         """
         return self.estimate(users, items, times).ratings
 
@@ -105,7 +108,17 @@ class Model(BaseEstimator):
 
     def ranges(self) -> Ranges:
         """They are learned on first use, from a copy that is fitted without a tenth of the data."""
-        return _ranges(self, self._train)
+        train = self._train
+        if getattr(self, "ranges_", None) is None:
+            self.ranges_ = fit_ranges(train, self._rehearse)
+        assert self.ranges_ is not None
+        return self.ranges_
+
+    def _rehearse(self, held: Holdout, newcomers: Queries) -> tuple[Floats, Floats | None]:
+        copy, new = self.refitted(held.train), None
+        if copy.predictor_ and not overrides(copy, "predict"):
+            new = copy.clipped(copy.predictor_.predict(newcomers)).ratings
+        return on_holdout(copy, held).ratings, new
 
     def recommend(
         self, user: Any, n: int = 10, among: Iterable[Any] | None = None, predictions: bool = True
@@ -258,21 +271,10 @@ def on_holdout(model: Model, held: Holdout) -> Estimates:
         ratings = model.predict(np.asarray(users), np.asarray(items))
         estimates = Estimates.plain(np.asarray(ratings, dtype=float))
     else:
-        estimates = model.estimate(users, items, held.times)
+        estimates = model.estimate(users, items)
     if estimates.ratings.shape != held.actual.shape or not np.isfinite(estimates.ratings).all():
         raise InputError(f"{type(model).__name__} must give one finite rating for every pair.")
     return estimates
-
-
-@cached()
-def _ranges(model: Model, train: Ratings) -> Ranges:
-    def rehearse(held: Holdout, newcomers: Queries) -> tuple[Floats, Floats | None]:
-        copy, new = model.refitted(held.train), None
-        if copy.predictor_ and not overrides(copy, "predict"):
-            new = copy.clipped(copy.predictor_.predict(newcomers)).ratings
-        return on_holdout(copy, held).ratings, new
-
-    return fit_ranges(train, rehearse)
 
 
 def at_least_one(n: Any) -> int:

@@ -1,7 +1,6 @@
 """How `combined` weighs its four parts: the two leans, and the two sides' offsets."""
 
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from cf_core.data.arrays import Floats
 
 USUAL_WEIGHTS = np.array([1, 1, 0.7, 0.7])
 # How far the data may move each kind of number: the spread that is expected of it beforehand.
-WEIGHT_SPREAD, RIDGE_SPREAD, SLOPE_SPREAD = 0.35, 0.7, 0.06
+WEIGHT_SPREAD, SLOPE_SPREAD = 0.35, 0.06
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,28 +51,14 @@ class Blend:
         return multipliers.clip(min=0)
 
 
-def best_pair(
-    offsets: list[Floats], distances: list[Floats], residuals: Floats
-) -> tuple[float, tuple[int, ...], Floats]:
-    """The loss, the line of each side's `offsets` and its weight, that best fit the `residuals`.
-
-    A side has a line for each ridge, whose log lies at a distance from the usual one's.
-    """
-    lines, usual = np.vstack(offsets), USUAL_WEIGHTS[2 : 2 + len(offsets)]
-    gram = lines @ lines.T
-    sums = lines @ residuals
-    noise = float(residuals.var()) or 1.0
-    starts = np.cumsum([0, *map(len, offsets)])[:-1]
-    penalty, options = noise / WEIGHT_SPREAD**2, []
-    for chosen in product(*(range(len(side)) for side in offsets)):
-        at = starts + chosen
-        block = gram[np.ix_(at, at)] + penalty * np.eye(len(at))
-        pull = sums[at] + penalty * usual
-        weights = np.linalg.solve(block, pull).clip(min=0)
-        strays = sum(side[line] ** 2 for side, line in zip(distances, chosen, strict=True))
-        loss = weights @ block @ weights - 2 * weights @ pull + noise * strays / RIDGE_SPREAD**2
-        options.append((float(loss), chosen, weights))
-    return min(options, key=lambda option: option[0])
+def best_weights(offsets: Floats, residuals: Floats) -> tuple[float, Floats]:
+    """The loss, and the weight for each line of `offsets`, that best fit the `residuals`."""
+    usual = USUAL_WEIGHTS[2 : 2 + len(offsets)]
+    penalty = (float(residuals.var()) or 1.0) / WEIGHT_SPREAD**2
+    gram = offsets @ offsets.T + penalty * np.eye(len(offsets))
+    pull = offsets @ residuals + penalty * usual
+    weights = np.linalg.solve(gram, pull).clip(min=0)
+    return float(weights @ gram @ weights - 2 * weights @ pull), weights
 
 
 def _circumstances(weights: Floats, parts: Floats, facts: Floats) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 
 from cf_core.caching import cached
 from cf_core.data.arrays import Floats, Ints
+from cf_core.data.holdout import FEWEST_TO_VALIDATE
 from cf_core.data.ratings import Ratings, Side
 from cf_core.data.sparse import Sparse
 from cf_core.explanation import Start
@@ -15,6 +16,8 @@ from cf_core.models.view import Transform, transformed
 
 CENTERS = {"none": "Nothing", "mean": "Own mean", "bias": "Biases", "zscore": "Z-score"}
 SWEEPS = 10
+USUAL_PENALTY = 5.0  # Where there is too little data to fit one
+PENALTIES = (0.1, 1000)  # The least and the most that is fitted
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,7 @@ class Center(Transform):
     user: Floats
     item: Floats
     reg_user: float
+    reg_item: float
 
     def at(self, queries: Queries) -> Floats:
         user, item = self.leans(queries)
@@ -85,21 +89,56 @@ class ZScore(Center):
         return lines.with_data(super().apply(lines, by).data / self.sigmas[rows])
 
 
-@cached(4)
-def biases(train: Ratings, reg_user: float, reg_item: float) -> Center:
-    """b = Σ(rating − μ − other bias) / (count + reg), in alternating sweeps, items first."""
-    users, items = train.by_user, train.by_item
-    rated = users.with_data(np.ones(len(train))).to_scipy()
+def biases(train: Ratings, reg_user: float | None = None, reg_item: float | None = None) -> Center:
+    """b = Σ(rating − μ − other bias) / (count + reg), in alternating sweeps, items first.
+
+    A `reg` that is left at None is fitted.
+    """
+    if reg_user is None or reg_item is None:
+        fitted = _swept(train, reg_user, reg_item)
+        # Rounded and run again, so that stating the fitted values gives the very same biases.
+        reg_user = float(f"{fitted.reg_user:.2g}") if reg_user is None else reg_user
+        reg_item = float(f"{fitted.reg_item:.2g}") if reg_item is None else reg_item
+    return _swept(train, reg_user, reg_item)
+
+
+def fitted_penalty(excess: Floats, counts: Floats | Ints, noise: float, reg: float) -> float:
+    """The `reg` that the spread of the biases calls for, from a guess at it (empirical Bayes).
+
+    That is reg = σ²·Σ count / (count + reg) / Σ b², repeated, as it settles slowly on pure noise.
+    """
+    for _ in range(5):
+        spread = float(np.sum(np.square(excess / (counts + reg)))) + 1e-300
+        reg = float(np.clip(noise * np.sum(counts / (counts + reg)) / spread, *PENALTIES))
+    return reg
+
+
+@cached(6)
+def _swept(train: Ratings, reg_user: float | None, reg_item: float | None) -> Center:
+    users, items = train.by_user.counts, train.by_item.counts
+    rated = train.by_user.with_data(np.ones(len(train))).to_scipy()
     raters = rated.T
-    user_excess = (users.means() - train.mean) * users.counts
-    item_excess = (items.means() - train.mean) * items.counts
-    user_support = users.counts + reg_user
-    item_support = items.counts + reg_item
+    user_excess = (train.by_user.means() - train.mean) * users
+    item_excess = (train.by_item.means() - train.mean) * items
+    fits = None in (reg_user, reg_item) and len(train) >= FEWEST_TO_VALIDATE
+    squares = len(train) * train.values.var() if fits else 0.0
+    of_users, of_items = (USUAL_PENALTY if reg is None else reg for reg in (reg_user, reg_item))
     user = np.zeros(train.n_users)
     for _ in range(SWEEPS):
-        item = (item_excess - raters @ user) / item_support
-        user = (user_excess - rated @ item) / user_support
-    return Center(train.mean, user, item, reg_user)
+        for_items = item_excess - raters @ user
+        item = for_items / (items + of_items)
+        for_users = user_excess - rated @ item
+        user = for_users / (users + of_users)
+        if fits:  # The squared residuals follow from the sums, without a pass over the ratings.
+            left = squares - item @ (2 * item_excess - items * item)
+            left -= user @ (2 * for_users - users * user)
+            used = np.sum(users / (users + of_users)) + np.sum(items / (items + of_items))
+            noise = max(left, 0) / max(len(train) - used, 1)
+            if reg_user is None:
+                of_users = fitted_penalty(for_users, users, noise, of_users)
+            if reg_item is None:
+                of_items = fitted_penalty(for_items, items, noise, of_items)
+    return Center(train.mean, user, item, of_users, of_items)
 
 
 @cached(4)
@@ -112,8 +151,8 @@ def means(train: Ratings, side: Side) -> Center:
     """Each item's, or each user's, own mean."""
     own = train.by(side).means() - train.mean
     if side == "item":
-        return Center(train.mean, np.zeros(train.n_users), own, reg_user=np.inf)
-    return Center(train.mean, own, np.zeros(train.n_items), reg_user=0)
+        return Center(train.mean, np.zeros(train.n_users), own, reg_user=np.inf, reg_item=0)
+    return Center(train.mean, own, np.zeros(train.n_items), reg_user=0, reg_item=np.inf)
 
 
 @cached(2)

@@ -1,31 +1,31 @@
 """Matrix factorization by alternating least squares: what everyone else uses, as a yardstick."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cache, partial
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from cf_core.caching import cached
 from cf_core.data.arrays import Floats
-from cf_core.data.holdout import FEWEST_TO_VALIDATE, validation
+from cf_core.data.holdout import FEWEST_TO_VALIDATE, validations
 from cf_core.data.ratings import Ratings
 from cf_core.data.sparse import Sparse
-from cf_core.models.base import Model
 from cf_core.models.blas import one_blas_thread
 from cf_core.models.centers import biases, residual_variance
 from cf_core.models.kernels.factors import improve
+from cf_core.models.kernels.lists import Evidence
 from cf_core.models.lists.top import top_items
+from cf_core.models.lists.trend import NO_TREND, Scored
 from cf_core.models.lists.weights import weights
+from cf_core.models.neighborhood import TwoParts
 from cf_core.models.parts import ListMaker, Predictor
 from cf_core.models.queries import Estimates, Queries, Users
-from cf_core.models.settings import check_settings
+from cf_core.models.search import Settings, search
 from cf_core.models.view import transformed
 from cf_core.parallel import in_chunks, progress, report
 
 STEPS = 2
-RATING_PENALTIES = (0.7, 1, 1.2, 1.4, 1.7, 2, 2.4, 2.8, 4)
+RATING_PENALTIES = (0.7, 1, 1.2, 1.4, 1.7, 2, 2.4, 2.8, 4, 8)
 LIST_PENALTIES = (0.5, 1.5, 3, 5, 8, 16, 32)  # For each unit of a liked pair's weight
 CONFIDENCES = (1, 2.5, 5, 12, 30)
 
@@ -97,12 +97,27 @@ class FactorRatings(Predictor):
     train: Ratings
     penalty: float | None
 
+    fits = ("penalty",)
+
+    def fit_settings(self) -> Settings:
+        if len(self.train) < FEWEST_TO_VALIDATE:
+            return {"penalty": 2.8}
+
+        def loss(settings: Settings) -> float:
+            total = 0.0
+            for held in validations(self.train):
+                ratings = FactorRatings(held.train, **settings).predict(Queries.of(held)).ratings
+                total += np.sum((ratings.clip(*self.train.scale) - held.actual) ** 2)
+            return total
+
+        return search(loss, {"penalty": 1.7}, {"penalty": RATING_PENALTIES})
+
     def predict(self, queries: Queries) -> Estimates:
         train = self.train
         known = queries.known
         newcomers = queries.users.newcomers
-        center = biases(train, 5.0, 5.0)
-        penalty = self.penalty or _best_penalty(train)
+        center = biases(train)
+        penalty = self.fitted().penalty or 0
         sigma = np.sqrt(residual_variance(train, center))
         factors = _rating_factors(train, penalty)
         if newcomers:
@@ -122,52 +137,81 @@ class FactorRatings(Predictor):
         return Estimates.plain(ratings, ~known)
 
 
-@dataclass(frozen=True)
-class FactorLists(ListMaker):
-    """score = x·y, fitted to 1 for what was liked and 0 for all else, as by Hu and others (2008).
+@dataclass(frozen=True, kw_only=True)
+class FactorLists(Scored):
+    """evidence = x·y, fitted to 1 for what was liked and 0 for all else (Hu and others, 2008).
 
-    A liked pair counts 1 + `confidence`·W times. Left at None, both are picked on validation.
+    A liked pair counts 1 + `list_confidence`·W times. Left at None, both settings are fitted.
     """
 
-    train: Ratings
-    confidence: float | None
-    penalty: float | None
+    list_confidence: float | None
+    list_penalty: float | None
 
-    def scores(self, users: Users) -> Floats:
-        train = self.train
-        confidence, penalty = _best_for_lists(train, self.confidence, self.penalty)
+    fits = (*Scored.fits, "list_confidence", "list_penalty")
+    usual_novelty = 0
+
+    def evidence(self, users: Users) -> Evidence:
+        train, confidence, penalty = self.train, self.list_confidence or 0, self.list_penalty or 0
         factors = _list_factors(train, confidence, penalty)
         if users.newcomers is None:
-            return np.asarray(factors.users[users.lines] @ factors.items.T)
+            return Evidence.of_table(factors.users[users.lines] @ factors.items.T)
         liked = _confident(users.ratings(train), train, confidence)
-        return np.asarray(
-            Loss(liked, liked, penalty, True).of_users(factors, liked) @ factors.items.T
-        )
+        own = Loss(liked, liked, penalty, True).of_users(factors, liked)
+        return Evidence.of_table(own @ factors.items.T)
+
+    def fit_settings(self) -> Settings:
+        # The best penalty rises with the confidence, so the search keeps the two in step.
+        def settings_for(step: Settings) -> Settings:
+            penalty = self.list_penalty or step["penalty"] * (1 + step["confidence"])
+            return {"list_confidence": step["confidence"], "list_penalty": penalty}
+
+        def loss(step: Settings) -> float:
+            total = 0.0
+            for held in validations(self.train):
+                maker = replace(self, train=held.train, **NO_TREND, **settings_for(step))
+                users = Users(held.listed_users())
+                total -= held.ndcg(top_items(held.train, maker, users, 10).items).sum()
+            return total
+
+        step = {"penalty": 0.5, "confidence": self.list_confidence or 5}
+        if len(self.train) >= FEWEST_TO_VALIDATE:
+            space: Settings = {"penalty": LIST_PENALTIES, "confidence": CONFIDENCES}
+            space = {name: space[name] for name in space if getattr(self, f"list_{name}") is None}
+            step = search(loss, step | {"penalty": 5}, space, rounds=2)
+        return settings_for(step) | Scored.fit_settings(replace(self, **settings_for(step)))
 
 
-class MatrixFactorization(Model):
+class MatrixFactorization(TwoParts):
     def __init__(
         self,
         penalty: float | None = None,
         list_penalty: float | None = None,
         list_confidence: float | None = None,
+        trend: float | None = None,
+        half_life: float | None = None,
+        list_liking: float | None = None,
     ) -> None:
         self.penalty = penalty
         self.list_penalty = list_penalty
         self.list_confidence = list_confidence
-
-    def check(self) -> None:
-        check_settings(self.get_params())
+        self.trend = trend
+        self.half_life = half_life
+        self.list_liking = list_liking
 
     def make_predictor(self, train: Ratings) -> Predictor:
         return FactorRatings(train, self.penalty)
 
     def make_list_maker(self, train: Ratings) -> ListMaker:
-        return FactorLists(train, self.list_confidence, self.list_penalty)
+        return FactorLists(
+            train=train,
+            list_confidence=self.list_confidence,
+            list_penalty=self.list_penalty,
+            **self.score_settings(),
+        )
 
 
 def _rating_loss(train: Ratings, penalty: float) -> Loss:
-    center = biases(train, 5.0, 5.0)
+    center = biases(train)
     sigma = np.sqrt(residual_variance(train, center)) or 1.0
     by_user = transformed(train, "user", center)
     by_item = transformed(train, "item", center)
@@ -193,49 +237,3 @@ def _confident(lines: Sparse, train: Ratings, confidence: float) -> Sparse:
 def _list_factors(train: Ratings, confidence: float, penalty: float) -> Factors:
     by_user, by_item = (_confident(train.by(side), train, confidence) for side in ("user", "item"))
     return Loss(by_user, by_item, penalty, True).minimize(rank=128, sweeps=8)
-
-
-@cached()
-def _best_penalty(train: Ratings) -> float:
-    if len(train) < FEWEST_TO_VALIDATE:
-        return RATING_PENALTIES[-2]
-    held = validation(train)
-
-    def error(penalty: float) -> float:
-        queries = Queries.of(held)
-        ratings = FactorRatings(held.train, penalty).predict(queries).ratings
-        return float(np.mean((ratings.clip(*train.scale) - held.actual) ** 2))
-
-    return _descend(RATING_PENALTIES, error)
-
-
-@cached(2)
-def _best_for_lists(
-    train: Ratings, confidence: float | None, penalty: float | None
-) -> tuple[float, float]:
-    if len(train) < FEWEST_TO_VALIDATE or (confidence and penalty):
-        return confidence or 5, penalty or 3
-    held = validation(train)
-
-    @cache
-    def shortfall(confidence: float, per_weight: float) -> float:
-        maker = FactorLists(held.train, confidence, penalty or per_weight * (1 + confidence))
-        users = Users(held.listed_users())
-        return -float(held.judge_lists(top_items(held.train, maker, users, 10).items)["ndcg"].sum())
-
-    # The best penalty rises with the confidence, so the search keeps the two in step.
-    def best_step(confidence: float) -> float:
-        return 0 if penalty else _descend(LIST_PENALTIES, partial(shortfall, confidence))
-
-    step = best_step(confidence or 5)
-    chosen = confidence or _descend(CONFIDENCES, lambda each: shortfall(each, step))
-    return chosen, penalty or best_step(chosen) * (1 + chosen)
-
-
-def _descend(values: Sequence[float], loss: Callable[[float], float]) -> float:
-    """From the middle value, downhill."""
-    at, loss = len(values) // 2, cache(loss)
-    for step in (-1, 1):
-        while 0 <= at + step < len(values) and loss(values[at + step]) < loss(values[at]):
-            at += step
-    return values[at]

@@ -52,7 +52,6 @@ class Features:
         view: View,
         center: Center,
         height: int,
-        reg: float,
         caution: float,
         traits: float,
         context: Context,
@@ -62,7 +61,9 @@ class Features:
         squares = rows.totals(rows.data**2) if new_rows else squared_norms(train, side, center)
         height = rows.height if new_rows else height
         own = center.for_newcomers(new_rows)
-        self.reg, self.caution, self.traits, self.context = reg, caution, traits, context
+        self.caution, self.traits, self.context = caution, traits, context
+        self.reg = center.reg_item if side == "item" else center.reg_user
+        self.are_new = new_rows is not None
         self.residuals = rows.padded(height)
         self.squares = np.pad(squares, (0, height - rows.height))
         self.counts = self.residuals.counts
@@ -85,6 +86,8 @@ class Features:
         bias = self.bias[rows] - own / np.maximum(counts + self.reg, 1)
         quality = np.where(counts > 0, bias, self.expected[rows]) / np.sqrt(self.variance or np.inf)
         popularity = (np.log1p(counts).clip(min=self.fewest) - self.typical) / self.spread
+        if self.are_new:  # What a newcomer has rated so far does not say how much they will.
+            popularity[:] = 0
         weights = np.sqrt(self.traits * np.array([[QUALITY_WEIGHT], [POPULARITY_WEIGHT]]))
         decays = [(context.era, context.years[rows])] if context.years is not None else []
         decays += [(period, times) for period in context.periods if times is not None]

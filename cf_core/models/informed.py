@@ -14,14 +14,11 @@ from cf_core.explanation import Reason
 from cf_core.models.features import Context, Decay
 from cf_core.models.kernels.products import FeatureRows
 from cf_core.models.leans import Leans, leans
-from cf_core.models.learned import forced_k
+from cf_core.models.learned import CAUTION, TRAITS, forced_k
 from cf_core.models.regression import KernelRegression
 from cf_core.models.tastes import tastes
 
-# Where who rated what says nothing, the residuals must count for more.
-CAUTION, CAUTION_WITHOUT_TASTES = 48.0, 8.0
-TRAITS = {"item": 1.3, "user": 0.4}
-TASTE_WEIGHT = {"item": 0.4, "user": 0.6}
+TASTE_WEIGHT = 0.5
 GENRE_WEIGHT = 0.35
 ERA = Decay(0.22, 10)
 PERIODS: dict[Side, dict[Reason, Decay]] = {
@@ -38,10 +35,10 @@ PERIODS: dict[Side, dict[Reason, Decay]] = {
 class InformedSide(KernelRegression):
     """The center is `Leans`. For a user's ratings of items i and j at times s and t, A adds
 
-        0.4·tastes(i)·tastes(j) + 0.35·cosine of their genres + 0.22·exp(−|year_i − year_j| / 10)
+        0.5·tastes(i)·tastes(j) + 0.35·cosine of their genres + 0.22·exp(−|year_i − year_j| / 10)
         + 0.6·exp(−|s − t| / 2 minutes) + 0.3·exp(−|s − t| / 1 day) + 0.4·exp(−|s − t| / 300 days)
 
-    and for two users' ratings of an item, 0.6·tastes(u)·tastes(v) + 0.1·exp(−|s − t| / 30 days).
+    and for two users' ratings of an item, 0.5·tastes(u)·tastes(v) + 0.1·exp(−|s − t| / 30 days).
     """
 
     content_in_leans: bool
@@ -57,7 +54,7 @@ class InformedSide(KernelRegression):
             train=train,
             side=side,
             ridge=ridge,
-            caution=CAUTION if tastes(train).basis.size else CAUTION_WITHOUT_TASTES,
+            caution=CAUTION,
             traits=TRAITS[side],
             k=k or "all",
             reg_user=center.reg_user,
@@ -75,7 +72,7 @@ class InformedSide(KernelRegression):
     def context(self, new_rows: Sparse | None) -> Context:
         profiles = _profiles(self.train, self.side, self.genres, self.height)
         if new_rows:
-            profiles = tastes(self.train).of("user", new_rows) * TASTE_WEIGHT["user"] ** 0.5
+            profiles = tastes(self.train).of("user", new_rows) * TASTE_WEIGHT**0.5
         dated = self.genres and np.isfinite(years(self.train)).any()
         periods = tuple(PERIODS[self.side].values()) if self.times else ()
         return Context(profiles, years(self.train) if dated else None, ERA, periods)
@@ -100,7 +97,7 @@ class InformedSide(KernelRegression):
 
 @cached(3)
 def _profiles(train: Ratings, side: Side, genres: bool, height: int) -> Floats:
-    points = tastes(train).of(side) * TASTE_WEIGHT[side] ** 0.5
+    points = tastes(train).of(side) * TASTE_WEIGHT**0.5
     points = np.pad(points, ((0, height - len(points)), (0, 0)))
     if genres:
         return np.hstack([points, genre_shares(train).to_numpy() * GENRE_WEIGHT**0.5])

@@ -12,11 +12,12 @@ from scipy.spatial.distance import squareform
 
 from cf_core.data.arrays import Floats, Ints
 from cf_core.data.ratings import Side, other_side
-from cf_core.errors import InputError
+from cf_core.errors import InputError, require_choice
 from cf_core.models.base import Model
 from cf_core.models.kernels.neighbors import LEARNED
 from cf_core.models.knn import KNN
-from cf_core.models.similarity import LIST_MEASURES, MEASURES
+from cf_core.models.similarity import LIST_MEASURES, MEASURES, Similarity
+from cf_core.models.view import PRESENCE, View
 
 MOST_HEATMAP_ROWS = 1000
 THIN_OVERLAP = 5
@@ -67,9 +68,14 @@ class Evidence:
         return len(self.shared) < THIN_OVERLAP
 
 
-def heatmap(model: Model, rows: int | Iterable[Any] = 30, cluster: bool = True) -> Heatmap:
-    """The model's similarities among the ids `rows` (or that many of the most rated)."""
-    similarities = model.similarities()
+def heatmap(
+    model: Model, rows: int | Iterable[Any] = 30, cluster: bool = True, measure: str | None = None
+) -> Heatmap:
+    """The model's similarities among the ids `rows` (or that many of the most rated).
+
+    With a `measure`, it is that one in its plain form instead.
+    """
+    similarities = plain_similarity(model, measure) if measure else model.similarities()
     train, side = model.train_, similarities.side
     if isinstance(rows, int):
         codes = train.most_rated(side)[:rows]
@@ -90,6 +96,16 @@ def heatmap(model: Model, rows: int | Iterable[Any] = 30, cluster: bool = True) 
     return Heatmap(
         side, ids, labels, similarity[block], overlap[block], train.by(side).counts[codes], blocks
     )
+
+
+def plain_similarity(model: Model, measure: str) -> Similarity:
+    """With no shrinkage or weighting. On implicit data it asks only who chose what."""
+    train, side = model.train_, model.similarities().side
+    require_choice("measure", measure, LIST_MEASURES if train.implicit else MEASURES)
+    if train.implicit:
+        return Similarity(View(train, side, PRESENCE), MEASURES[measure].formula)
+    regs = {name: value for name, value in model.get_params().items() if name.startswith("reg_")}
+    return KNN(side, similarity=measure, shrinkage=0, **regs).fit(train).similarities()
 
 
 def _blocks(tree: Floats, order: Ints, distances: Floats) -> list[range]:
@@ -115,26 +131,24 @@ def evidence(model: Model, first: Any, second: Any) -> Evidence:
         "second": ratings_b[in_b],
     }
 
-    def similarity_under(other: Model) -> float:
-        return float(other.similarities().between(np.array([a]), np.array([b]))[0].item())
+    def similarity_under(measure: Similarity) -> float:
+        return float(measure.between(np.array([a]), np.array([b]))[0].item())
 
     names = LIST_MEASURES if train.implicit else tuple(MEASURES)
-    regs = {name: value for name, value in model.settings_.items() if name.startswith("reg_")}
-    unshrunk = [KNN(side, similarity=name, shrinkage=0, **regs).fit(train) for name in names]
     measures = {
         "measure": [MEASURES[name].label for name in names],
-        "similarity": [similarity_under(other) for other in unshrunk],
+        "similarity": [similarity_under(plain_similarity(model, name)) for name in names],
     }
     space, parts = model.similarities().space, None
     if space.formula == LEARNED:
         presence = 2 * len(common) * space.row_norms.counts[a] * space.row_norms.counts[b]
-        parts = float(presence), float(2 * similarity_under(model) - presence)
+        parts = float(presence), float(2 * similarity_under(model.similarities()) - presence)
     return Evidence(
         parts=parts,
         side=side,
         labels=(train.labels(side)[a], train.labels(side)[b]),
         counts=(len(of_a), len(of_b)),
-        similarity=similarity_under(model),
+        similarity=similarity_under(model.similarities()),
         shared=pd.DataFrame(shared),
         measures=pd.DataFrame(measures),
     )

@@ -11,8 +11,8 @@ from cf_core.data.ratings import Ratings, Side, other_side
 from cf_core.data.sparse import Sparse
 from cf_core.explanation import Neighbors, Start, Terms
 from cf_core.models.centers import Center, ZScore, biases, means, residual_variance, z_scores
-from cf_core.models.lists.linear import NOVELTY
 from cf_core.models.lists.neighbors import LIST_NEIGHBORS, ByNeighbors
+from cf_core.models.lists.trend import NOVELTY
 from cf_core.models.neighborhood import Neighborhood
 from cf_core.models.parts import ListMaker, Predictor
 from cf_core.models.queries import Estimates, Queries
@@ -44,8 +44,8 @@ class WeightedAverage(Predictor):
     shrinkage: float
     min_overlap: int
     damping: float
-    reg_user: float
-    reg_item: float
+    reg_user: float | None
+    reg_item: float | None
     mean_fallback: bool
 
     swept = ("k", "damping")
@@ -176,6 +176,9 @@ class KNN(Neighborhood):
         list_shrinkage: float = 0.0,
         list_min_overlap: int = 1,
         novelty: float = NOVELTY,
+        trend: float | None = None,
+        half_life: float | None = None,
+        list_liking: float | None = None,
     ) -> None:
         self.side = side
         self.similarity = similarity
@@ -193,6 +196,9 @@ class KNN(Neighborhood):
         self.list_shrinkage = list_shrinkage
         self.list_min_overlap = list_min_overlap
         self.novelty = novelty
+        self.trend = trend
+        self.half_life = half_life
+        self.list_liking = list_liking
 
     def make_predictor(self, train: Ratings) -> WeightedAverage:
         similarity, center = self._formula()
@@ -216,10 +222,10 @@ class KNN(Neighborhood):
             train=train,
             side=self.side,
             list_similarity=self.list_similarity,
-            novelty=self.novelty,
             list_k=self.list_k or LIST_NEIGHBORS[self.side],
             list_shrinkage=self.list_shrinkage,
             list_min_overlap=self.list_min_overlap,
+            **self.score_settings(),
         )
 
     def search_space(self, implicit: bool) -> dict[str, Sequence[Any]]:

@@ -8,73 +8,70 @@ import numpy as np
 from cf_core.caching import cached
 from cf_core.data.arrays import Floats, Ints
 from cf_core.data.content import all_items, genre_shares, years
+from cf_core.data.holdout import FEWEST_TO_VALIDATE
 from cf_core.data.ratings import Ratings, Side
 from cf_core.data.sparse import Sparse
 from cf_core.models.blas import one_blas_thread
-from cf_core.models.centers import Center
+from cf_core.models.centers import USUAL_PENALTY, Center, fitted_penalty
 from cf_core.models.queries import Queries
-from cf_core.models.tastes import Tastes, tastes
+from cf_core.models.tastes import tastes
 
 SWEEPS = 8
 PRIOR_RIDGE = 200.0
-ERRATIC_POWER = 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class Leans(Center):
-    """lean = (Σ weight·(rating − μ − other lean) + reg·expected) / (Σ weight + reg)
+    """lean = (Σ (rating − μ − other lean) + reg·expected) / (count + reg)
 
     `expected` is a ridge regression on a row's count and tastes, and an item's genres and year. So
     an obscure horror film starts where obscure horror films are. Both `expected_` arrays go on past
-    the rated rows, and end with an unknown one's. Erratic users have less weight in items' leans.
+    the rated rows, and end with an unknown one's. For an unknown user and a newcomer it is the mean
+    over all ratings: how much they will go on to rate is not known.
     """
 
-    reg_item: float
     expected_user: Floats
     expected_item: Floats
-    user_weights: Floats
-    fewest: int
-    tastes: Tastes
 
     def expected(self, side: Side, height: int) -> Floats:
         return (self.expected_item if side == "item" else self.expected_user)[:height]
 
     def leans(self, queries: Queries) -> tuple[Floats, Floats]:
         own = self.for_newcomers(queries.users.newcomers)
-        users = np.r_[own.user, own.expected_user[len(own.user) :]]
+        users = np.r_[own.user, own.expected_user[-1]]
         items = np.r_[self.item, self.expected_item[len(self.item) :]]
         return users[queries.users.lines], items[queries.catalog_items]
 
     def for_newcomers(self, newcomers: Sparse | None) -> Self:
         if newcomers is None:
             return self
-        points = self.tastes.of("user", newcomers)
-        expected = _facts(newcomers.counts, self.fewest, points) @ self.user_weights
+        usual = self.expected_user[-1]
         excess = newcomers.totals(newcomers.data - self.base - self.item[newcomers.indices])
-        user = (excess + self.reg_user * expected[:-1]) / (newcomers.counts + self.reg_user)
-        return replace(self, user=user, expected_user=expected)
+        user = (excess + self.reg_user * usual) / (newcomers.counts + self.reg_user)
+        return replace(self, user=user, expected_user=np.full(newcomers.height + 1, usual))
 
 
 class _Shrinker:
     """One side's leans, with the `reg` that their own spread calls for (empirical Bayes)."""
 
     def __init__(self, facts: Floats, counts: Ints) -> None:
-        self.facts, self.rated, self.reg = facts, facts[: len(counts)], 5.0
-        self.lean, self.freedom = np.zeros(len(counts)), 0.0
+        self.facts, self.rated, self.reg = facts, facts[: len(counts)], USUAL_PENALTY
+        self.counts, self.lean = counts, np.zeros(len(counts))
         self.trust = 5 * counts / (counts + 5.0)
         gram = self.rated.T @ (self.rated * self.trust[:, None].astype(np.float32))
         self.gram = gram + PRIOR_RIDGE * np.diag([0.01, *np.ones(facts.shape[1] - 1)])
 
-    def fit(self, excess: Floats, support: Floats, noise: float) -> None:
-        sums = (self.trust * excess / support).astype(np.float32) @ self.rated
-        self.weights = np.linalg.solve(self.gram, sums)
-        expected = self.rated @ self.weights.astype(np.float32)
-        departures = (excess - support * expected) / (support + self.reg)
-        self.freedom = float(np.sum(support / (support + self.reg)))
-        self.reg = float(
-            np.clip(noise * self.freedom / (float(departures @ departures) + 1e-300), 1, 30)
-        )
-        self.lean = (excess + self.reg * expected) / (support + self.reg)
+    def fit(self, excess: Floats, noise: float | None) -> None:
+        sums = (self.trust * excess / self.counts).astype(np.float32) @ self.rated
+        self.expected = self.facts @ np.linalg.solve(self.gram, sums).astype(np.float32)
+        expected = self.expected[: len(excess)].astype(float)
+        if noise is not None:
+            self.reg = fitted_penalty(excess - self.counts * expected, self.counts, noise, self.reg)
+        self.lean = (excess + self.reg * expected) / (self.counts + self.reg)
+
+    @property
+    def freedom(self) -> float:
+        return float(np.sum(self.counts / (self.counts + self.reg)))
 
 
 @cached(2)
@@ -90,34 +87,24 @@ def leans(train: Ratings, content: bool) -> Leans:
     of_items = _Shrinker(item_facts, item_counts)
     excess = users.with_data(users.data - train.mean).to_scipy()
     marks = users.with_data(np.ones(len(train))).to_scipy()
-    weights = np.ones(train.n_users)
-    noise = 0.7 * excess.data.var()
-    user_excess = excess.sum(axis=1)
-    for sweep in range(SWEEPS):
-        if sweep % 3 == 0:
-            if sweep:
-                squares = excess.data - np.repeat(of_users.lean, users.counts)
-                squares -= of_items.lean[train.items]
-                squares = users.totals(np.square(squares, out=squares))
-                noise = squares.sum() / max(len(train) - of_users.freedom - of_items.freedom, 1)
-                spread = (squares / (squares.sum() / len(train) or 1) + 8) / (users.counts + 8)
-                weights = spread**-ERRATIC_POWER / np.average(
-                    spread**-ERRATIC_POWER, weights=users.counts
-                )
-            item_excess, support = weights @ excess, weights @ marks
-        of_items.fit(item_excess - (weights * of_users.lean) @ marks, support, noise)
-        of_users.fit(user_excess - marks @ of_items.lean, users.counts.astype(float), noise)
+    user_excess, item_excess = excess.sum(axis=1), excess.sum(axis=0)
+    squares, noise = excess.data @ excess.data, None
+    for _ in range(SWEEPS):
+        of_items.fit(item_excess - of_users.lean @ marks, noise)
+        of_users.fit(for_users := user_excess - marks @ of_items.lean, noise)
+        if len(train) >= FEWEST_TO_VALIDATE:
+            left = squares - of_items.lean @ (2 * item_excess - item_counts * of_items.lean)
+            left -= of_users.lean @ (2 * for_users - users.counts * of_users.lean)
+            noise = max(left, 0) / max(len(train) - of_users.freedom - of_items.freedom, 1)
+    expected_user = of_users.expected[:-1].astype(float)
     return Leans(
         base=train.mean,
         user=of_users.lean,
         item=of_items.lean,
         reg_user=of_users.reg,
         reg_item=of_items.reg,
-        expected_user=of_users.facts @ of_users.weights,
-        expected_item=of_items.facts @ of_items.weights,
-        user_weights=of_users.weights,
-        fewest=fewest,
-        tastes=points,
+        expected_user=np.r_[expected_user, np.average(expected_user, weights=users.counts)],
+        expected_item=of_items.expected.astype(float),
     )
 
 

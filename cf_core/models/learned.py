@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import numpy as np
-
-from cf_core.data.ratings import Ratings, Side, other_side
-from cf_core.models.lists.linear import NOVELTY
-from cf_core.models.lists.regression import ByRegression, usual_list_ridge
-from cf_core.models.lists.weights import typical_count
+from cf_core.data.ratings import Ratings, Side
+from cf_core.models.lists.regression import ByRegression
+from cf_core.models.lists.trend import NOVELTY
 from cf_core.models.neighborhood import Neighborhood
 from cf_core.models.parts import ListMaker
 from cf_core.models.regression import KernelRegression
@@ -19,13 +16,8 @@ from cf_core.models.solving import TABLE_LIMIT
 # prediction is solved among its nearest neighbors only.
 MOST_EXACT_WORK = 6e8
 NEAREST_ON_LARGE_DATA = 60
-
-
-def usual_ridge(train: Ratings, side: Side) -> float:
-    """Well-known rows need less, as their similarities are sure; large systems need more."""
-    crowding = (typical_count(train, other_side(side)) + 300) / (typical_count(train, side) + 100)
-    ridge = np.exp(np.interp(np.log(crowding), np.log([0.8, 1.5, 6, 100]), np.log([1, 3, 3, 25])))
-    return float(f"{ridge:.2g}")
+CAUTION = 16.0
+TRAITS = {"item": 1.5, "user": 0.4}  # An item's quality and fame say more than a user's.
 
 
 def forced_k(train: Ratings, side: Side) -> int | None:
@@ -37,7 +29,7 @@ def forced_k(train: Ratings, side: Side) -> int | None:
 class Learned(Neighborhood):
     """Ratings by `KernelRegression`, and lists `ByRegression`, with `list_ridge` and `novelty`.
 
-    Left at None, the ridges follow the density, and `k` is all unless the data is too large.
+    Left at None, `k` is all unless the data is too large, and the other settings are fitted.
     """
 
     def __init__(
@@ -45,14 +37,17 @@ class Learned(Neighborhood):
         side: Side = "item",
         *,
         ridge: float | None = None,
-        caution: float = 16.0,
-        traits: float = 1.0,
+        caution: float = CAUTION,
+        traits: float | None = None,
         k: int | Literal["all"] | None = None,
         clip: bool = True,
-        reg_user: float = 5.0,
-        reg_item: float = 5.0,
+        reg_user: float | None = None,
+        reg_item: float | None = None,
         list_ridge: float | None = None,
         novelty: float = NOVELTY,
+        trend: float | None = None,
+        half_life: float | None = None,
+        list_liking: float | None = None,
     ) -> None:
         self.side = side
         self.ridge = ridge
@@ -64,15 +59,18 @@ class Learned(Neighborhood):
         self.reg_item = reg_item
         self.list_ridge = list_ridge
         self.novelty = novelty
+        self.trend = trend
+        self.half_life = half_life
+        self.list_liking = list_liking
 
     def make_predictor(self, train: Ratings) -> KernelRegression:
         forced = forced_k(train, self.side)
         return KernelRegression(
             train=train,
             side=self.side,
-            ridge=self.ridge or usual_ridge(train, self.side),
+            ridge=self.ridge,
             caution=self.caution,
-            traits=self.traits,
+            traits=TRAITS[self.side] if self.traits is None else self.traits,
             k=self.k or forced or "all",
             reg_user=self.reg_user,
             reg_item=self.reg_item,
@@ -80,10 +78,9 @@ class Learned(Neighborhood):
         )
 
     def make_list_maker(self, train: Ratings) -> ListMaker:
-        ridge = self.list_ridge or usual_list_ridge(train, self.side)
-        return ByRegression(train, self.side, self.novelty, ridge)
+        return ByRegression(
+            train=train, side=self.side, list_ridge=self.list_ridge, **self.score_settings()
+        )
 
     def search_space(self, implicit: bool) -> dict[str, Sequence[Any]]:
-        if implicit:
-            return candidates("list_ridge")
-        return candidates("ridge", "traits", "reg_item", "reg_user", "list_ridge")
+        return candidates("list_ridge") if implicit else candidates("ridge", "traits", "list_ridge")

@@ -9,7 +9,7 @@ from cf_core.models.factorization import MatrixFactorization
 from cf_core.models.knn import KNN
 from cf_core.models.learned import Learned
 from cf_core.models.published import Classic, SurpriseKNN, Textbook
-from cf_core.models.yardsticks import Bias, Mean, Popular
+from cf_core.models.yardsticks import Bias, Mean, Popular, Trending
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +53,7 @@ METHODS = {
         Method("bias", "Simple guess", Bias(), "yardstick"),
         Method("mf", "Matrix factorization", MatrixFactorization(), "yardstick"),
         Method("popular", "Bestsellers", Popular(), "yardstick"),
+        Method("trending", "Recent bestsellers", Trending(), "yardstick"),
     )
 }
 DEFAULT_METHOD = METHODS["learned"]

@@ -6,17 +6,21 @@ anything that takes work, so that a list costs nothing until one is wanted.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
+from cf_core.caching import cached
 from cf_core.data.arrays import Floats
+from cf_core.data.ratings import Ratings
 from cf_core.data.sparse import Sparse
 from cf_core.errors import InputError
 from cf_core.explanation import Terms
 from cf_core.models.kernels.lists import Evidence, Prior
 from cf_core.models.queries import Estimates, Queries, Users
+from cf_core.models.search import Settings
 from cf_core.models.similarity import Similarity
 
 NO_NEIGHBORS = "This model has no neighbors to show or explain. Try item:learned."
@@ -31,6 +35,27 @@ class Shortcut:
 
 
 class Part:
+    fits: ClassVar[tuple[str, ...]] = ()  # The fields that are fitted if they are left at None.
+
+    def fit_settings(self) -> Settings:
+        """A value for each of `fits`."""
+        return {}
+
+    def for_fitting(self) -> Self:
+        """The part whose fitted settings this one takes."""
+        return self
+
+    def fitted(self) -> Self:
+        """With a value for every setting. The search for those is run once, on first use."""
+        part: Any = self
+        is_open = any(getattr(self, name) is None for name in self.fits)
+        return replace(part, **self._found) if is_open else self
+
+    @cached_property
+    def _found(self) -> Settings:
+        part: Any = self.for_fitting()
+        return _fit_settings(part.train, replace(part, train=None))
+
     def terms(self, query: Queries) -> Terms:
         """What adds up to the answer for one pair."""
         raise InputError(NO_NEIGHBORS)
@@ -40,6 +65,12 @@ class Part:
 
     def shortcuts(self) -> list[Shortcut]:
         return []
+
+
+@cached(32)
+def _fit_settings(train: Ratings, part: Any) -> Settings:
+    """Shared by equal parts. The part comes without its ratings, or the cache would hold them."""
+    return dict(replace(part, train=train).fit_settings())
 
 
 class Predictor(Part, ABC):

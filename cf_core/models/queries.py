@@ -66,8 +66,9 @@ class Queries:
 
     @staticmethod
     def of(held: Holdout) -> Queries:
+        """The held-out pairs, without their times: nobody knows those beforehand."""
         in_catalog = all_items(held.train).get_indexer(held.test.item_ids)[held.ids("item").codes]
-        return Queries(Users(held.users), held.items, held.times, in_catalog)
+        return Queries(Users(held.users), held.items, None, in_catalog)
 
     def __len__(self) -> int:
         return len(self.items)
@@ -80,11 +81,9 @@ class Queries:
     def catalog_items(self) -> Ints:
         return self.items if self.in_catalog is None else self.in_catalog
 
-    def with_unrated(self, side: Side, height: int) -> Queries:
-        """One side's ids without ratings become rows too, and the unknown ones share the last."""
-        if side == "item":
-            return replace(self, items=self.catalog_items % height)
-        return replace(self, users=replace(self.users, lines=self.users.lines % height))
+    def with_unrated(self, height: int) -> Queries:
+        """Items without ratings become rows too, and the unknown ones share the last."""
+        return replace(self, items=self.catalog_items % height)
 
     def seen_from(self, side: Side) -> Cells:
         """The known pairs. After this, item- and user-based are the same code."""

@@ -9,7 +9,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from cf_core.data.arrays import Floats
-from cf_core.data.holdout import Holdout, validation
+from cf_core.data.holdout import Holdout, validations
 from cf_core.data.ratings import Ratings
 from cf_core.data.splitting import SEED
 from cf_core.errors import InputError
@@ -19,7 +19,6 @@ from cf_core.models.reliability import reliability
 
 COVERAGE = 0.8
 FEWEST_FOR_RANGES = 500
-ENOUGH_ERRORS, MOST_ROUNDS = 3000, 8
 MOST_ERRORS = 40_000
 ERRORS_IN_A_BAND, MOST_BANDS = 1000, 8
 SHORT_HISTORIES = (0, 1, 3, 6, 12)
@@ -104,8 +103,8 @@ def _widths(train: Ratings, predictions: Floats, reaches: Floats) -> Floats:
 def _errors(train: Ratings, rehearse: Rehearsal) -> Errors:
     """On a validation tenth or, where that is small, on several."""
     found: list[Errors] = []
-    for seed in range(SEED, SEED + min(-(-10 * ENOUGH_ERRORS // len(train)), MOST_ROUNDS)):
-        held = validation(train, seed).thinned(MOST_ERRORS)
+    for seed, whole in enumerate(validations(train), SEED):
+        held = whole.thinned(MOST_ERRORS)
         newcomers, actual = _as_newcomers(held, seed)
         known, new = rehearse(held, newcomers)
         found.append(Errors(_facts(held.train, Queries.of(held), known), known, held.actual))

@@ -1,7 +1,7 @@
 """Neighbors whose weights are solved together, so that repeated evidence counts once."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
@@ -9,9 +9,9 @@ import numpy as np
 
 from cf_core.data.arrays import Floats, Ints
 from cf_core.data.content import all_items
+from cf_core.data.holdout import FEWEST_TO_VALIDATE, sampled, validations
 from cf_core.data.ratings import Ratings, Side, other_side
 from cf_core.data.sparse import Sparse, unsigned
-from cf_core.data.times import DAY
 from cf_core.explanation import Neighbors, Reason, Terms
 from cf_core.models.centers import Center, biases, residual_variance
 from cf_core.models.features import Context, Features
@@ -20,6 +20,7 @@ from cf_core.models.kernels.products import FeatureRows
 from cf_core.models.kernels.selection import look_up
 from cf_core.models.parts import Predictor, Shortcut
 from cf_core.models.queries import Cells, Estimates, Queries
+from cf_core.models.search import Settings, beyond_noise, search
 from cf_core.models.similarity import Similarity
 from cf_core.models.solving import Solver, ranking, solver_for
 from cf_core.models.systems import Batch, Systems
@@ -30,7 +31,9 @@ from cf_core.parallel import in_chunks
 # where it moves an RMSE by about 0.00002.
 EXACT, ROUGH, ROUGHEST = 1e-6, 1e-3, 1e-2
 MOST_FOR_EXACT = 300_000  # Ratings
-LATER = 30 * DAY  # A prediction with no time is for so long after its neighbors' last rating.
+RIDGES = (0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 8, 12, 20, 30, 60, 150, 1000)
+USUAL_RIDGE = 3  # Where there is too little data to fit one
+SAMPLED_RATINGS, ENOUGH_TESTED = 1_000_000, 10_000  # What the ridge is fitted on, at most
 
 
 @dataclass(frozen=True)
@@ -39,29 +42,49 @@ class KernelRegression(Predictor):
 
         (A[I,I] + ridge·Id)·α = x          prediction(j) = bias estimate + A[j,I]·α
 
-    with A as in `Features`. With a number for `k`, I is the k most similar to j.
+    with A as in `Features`. With a number for `k`, I is the k most similar to j. The `ridge`
+    and the biases' penalties are fitted if they are left at None.
     """
 
     train: Ratings
     side: Side
-    ridge: float
+    ridge: float | None
     caution: float
     traits: float
     k: int | Literal["all"]
-    reg_user: float
-    reg_item: float
+    reg_user: float | None
+    reg_item: float | None
     k_is_forced: bool
 
     swept = ("ridge",)
+    fits = ("ridge", "reg_user", "reg_item")
+
+    def fit_settings(self) -> Settings:
+        penalties: Settings = {"reg_user": self.center.reg_user, "reg_item": self.center.reg_item}
+        if self.ridge or len(self.train) < FEWEST_TO_VALIDATE:
+            return penalties | {"ridge": self.ridge or USUAL_RIDGE}
+        misses = []
+        for held in validations(sampled(self.train, SAMPLED_RATINGS)):
+            held = held.thinned(ENOUGH_TESTED, other_side(self.side))
+            rehearsal, queries = replace(self, train=held.train, **penalties), Queries.of(held)
+            offsets, _ = rehearsal.offsets(queries, RIDGES, ROUGHEST)
+            predictions = (rehearsal.center.at(queries) + offsets).clip(*self.train.scale)
+            misses.append(predictions - held.actual)
+        errors = dict(zip(RIDGES, np.hstack(misses) ** 2, strict=True))
+        best = search(lambda s: errors[s["ridge"]].sum(), {"ridge": USUAL_RIDGE}, {"ridge": RIDGES})
+        # The largest ridge all but turns the neighbors off, which is safest if they may not help.
+        helps = beyond_noise(errors[RIDGES[-1]] - errors[best["ridge"]], 1)
+        return penalties | (best if helps else {"ridge": RIDGES[-1]})
 
     def predict(self, queries: Queries) -> Estimates:
-        return next(self.sweep(queries, {"ridge": [self.ridge]}, self.tolerance))[1]
+        offsets, neighbors = self.offsets(queries, [self._ridge], self.tolerance)
+        return Estimates(self.center.at(queries) + offsets[0], neighbors, neighbors == 0)
 
     def sweep(
-        self, queries: Queries, grid: Mapping[str, Sequence[Any]], tolerance: float | None = None
+        self, queries: Queries, grid: Mapping[str, Sequence[Any]]
     ) -> Iterator[tuple[dict[str, Any], Estimates]]:
         ridges, center = sorted(grid["ridge"]), self.center.at(queries)
-        tolerance = tolerance or (ROUGH if self.tolerance == EXACT else ROUGHEST)
+        tolerance = ROUGH if self.tolerance == EXACT else ROUGHEST
         offsets, neighbors = self.offsets(queries, ridges, tolerance)
         for ridge, offset in zip(ridges, offsets, strict=True):
             yield {"ridge": ridge}, Estimates(center + offset, neighbors, neighbors == 0)
@@ -71,9 +94,11 @@ class KernelRegression(Predictor):
     ) -> tuple[Floats, Ints]:
         """A[j,I]·α in a line for each of the rising `ridges`, and each pair's number of neighbors.
 
-        A row with no rating has no neighbors, but its traits and its context still say something.
+        An item with no rating has no neighbors, but its traits and its context still say something.
+        Of an unknown user nothing is known, not even that they rate little.
         """
-        asked = queries.with_unrated(self.side, self.height) if self.k == "all" else queries
+        by_all_items = self.side == "item" and self.k == "all"
+        asked = queries.with_unrated(self.height) if by_all_items else queries
         problem = _Problem(self, asked.seen_from(self.side))
         places = np.flatnonzero(asked.known)
         offsets = np.zeros((len(ridges), len(queries)))
@@ -99,12 +124,12 @@ class KernelRegression(Predictor):
         problem = _Problem(self, cell)
         batch, f_neighbors, f_target = problem.part(slice(0, 1))
         rows, x = batch.neighbors.line(0)
-        alpha = problem.solver.solve(f_neighbors, x, [self.ridge], self.tolerance)[0]
+        alpha = problem.solver.solve(f_neighbors, x, [self._ridge], self.tolerance)[0]
         named = self.named_links(f_neighbors, f_target)
         links = problem.across.multiply(f_neighbors, f_target, np.ones((1, 1)))[0] - sum(
             named.values()
         )
-        w = problem.solver.solve(f_neighbors, links, [self.ridge], EXACT)[0]
+        w = problem.solver.solve(f_neighbors, links, [self._ridge], EXACT)[0]
         if x.any():  # The two solves round differently; this makes Σ w·x the prediction exactly.
             w += x * (links @ alpha - w @ x) / (x @ x)
         neighbors = Neighbors(
@@ -131,6 +156,10 @@ class KernelRegression(Predictor):
 
     def named_links(self, neighbors: FeatureRows, target: FeatureRows) -> dict[Reason, Floats]:
         return {}
+
+    @property
+    def _ridge(self) -> float:
+        return self.ridge or self.fitted()._ridge
 
     @property
     def center(self) -> Center:
@@ -179,7 +208,6 @@ class _Problem:
             view=view,
             center=model.center,
             height=model.height,
-            reg=model.reg_item if side == "item" else model.reg_user,
             caution=model.caution,
             traits=model.traits,
         )
@@ -205,15 +233,8 @@ class _Problem:
 
     def _times(self, batch: Batch) -> tuple[Floats | None, Floats | None]:
         """Of the neighbors' ratings, and of the targets'."""
-        if self.times is None:
+        if self.times is None or self.cells.times is None:
             return None, None
         neighbors, owners = batch.neighbors, batch.neighbors.owners()
         earlier = look_up(self.times, unsigned(batch.columns[owners]), neighbors.indices)
-        asked = np.full(len(batch.cells), np.nan)
-        if self.cells.times is not None:
-            asked = self.cells.times[batch.cells]
-        if np.isnan(asked).any():
-            last = np.full(neighbors.height, np.nan)
-            np.fmax.at(last, owners, earlier)
-            asked = np.where(np.isnan(asked), np.repeat(last + LATER, batch.targets.counts), asked)
-        return earlier, asked
+        return earlier, self.cells.times[batch.cells]

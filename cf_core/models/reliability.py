@@ -37,7 +37,7 @@ def _of_rated(train: Ratings, side: Side) -> Floats:
 
 def _measured(train: Ratings, side: Side, newcomers: Sparse | None) -> Floats:
     """Both figures for each row, and last for an unknown one."""
-    center = biases(train, 5.0, 5.0)
+    center = biases(train)
     rows = View(train, side, center).rows(newcomers)
     squares = np.r_[rows.totals(rows.data**2), 0] / (residual_variance(train, center) or 1)
     counts, prior = np.r_[rows.counts, 0], SHRINKAGE[side]

@@ -12,6 +12,8 @@ from cf_core.data.ratings import SIDES
 from cf_core.errors import InputError, require_choice
 from cf_core.models.base import Model
 from cf_core.models.centers import CENTERS
+from cf_core.models.lists.trend import TRENDS
+from cf_core.models.regression import RIDGES
 from cf_core.models.similarity import LIST_MEASURES, MEASURES
 
 LARGEST = 1_000_000
@@ -63,13 +65,15 @@ SETTINGS = {
     "clip": Setting("Clip to the scale", ("true", "false")),
     "genres": Setting("Genres and years", ("true", "false")),
     "times": Setting("Times", ("true", "false")),
-    "ridge": Setting(
-        "Ridge (λ)", least=0.01, automatic=True, steps=(0.7, 1, 1.5, 2, 3, 5, 8, 12, 20, 30)
-    ),
+    "ridge": Setting("Ridge (λ)", least=0.01, automatic=True, steps=RIDGES),
     "caution": Setting("Caution", least=0),
-    "traits": Setting("Traits", least=0, steps=(0, 1, 3)),
-    "reg_user": Setting("User bias regularization", least=0, steps=_REGULARIZATIONS),
-    "reg_item": Setting("Item bias regularization", least=0, steps=_REGULARIZATIONS),
+    "traits": Setting("Traits", least=0, automatic=True, steps=(0, 0.4, 1.5, 4)),
+    "reg_user": Setting(
+        "User bias regularization", least=0, automatic=True, steps=_REGULARIZATIONS
+    ),
+    "reg_item": Setting(
+        "Item bias regularization", least=0, automatic=True, steps=_REGULARIZATIONS
+    ),
     "list_similarity": Setting("List similarity", LIST_MEASURES),
     "list_k": Setting(
         "List neighbors", ("all",), least=1, whole=True, automatic=True, steps=_LIST_COUNTS
@@ -81,6 +85,13 @@ SETTINGS = {
     "list_penalty": Setting("List penalty", least=0.01, automatic=True),
     "list_confidence": Setting("List confidence", least=0.01, automatic=True),
     "novelty": Setting("Novelty", least=0, most=1, steps=(0, 0.2, 0.4, 0.6, 0.8, 1)),
+    "trend": Setting("Trend", least=0, most=5, automatic=True, steps=(0, *TRENDS["trend"])),
+    "half_life": Setting(
+        "Half-life", least=0.001, most=10, automatic=True, steps=TRENDS["half_life"]
+    ),
+    "list_liking": Setting(
+        "Weight of general liking", least=0.001, automatic=True, steps=TRENDS["list_liking"]
+    ),
 }
 
 
@@ -89,7 +100,7 @@ def candidates(*names: str) -> dict[str, Sequence[Any]]:
 
 
 def is_list_setting(name: str) -> bool:
-    return name.startswith("list_") or name == "novelty"
+    return name.startswith("list_") or name in ("novelty", "trend", "half_life")
 
 
 def as_text(value: Any) -> str:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
 from cf_core.caching import cached
 from cf_core.data.ratings import Ratings, Side, other_side
 from cf_core.data.sparse import Sparse
@@ -21,7 +23,12 @@ class Transform:
         return self
 
 
-RATINGS = Transform()
+class Presence(Transform):
+    def apply(self, lines: Sparse, by: Side) -> Sparse:
+        return lines.with_data(np.ones(len(lines.data)))
+
+
+RATINGS, PRESENCE = Transform(), Presence()
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,16 @@ from typing import Any
 import numpy as np
 
 from cf_core.data.ratings import Ratings
+from cf_core.data.splitting import is_dated
+from cf_core.errors import InputError
 from cf_core.models.base import Model
 from cf_core.models.centers import biases
-from cf_core.models.lists.simple import ByPopularity
+from cf_core.models.lists.simple import ByPopularity, ByRecentPopularity
+from cf_core.models.neighborhood import TwoParts
 from cf_core.models.parts import ListMaker, Predictor
 from cf_core.models.queries import Estimates, Queries
-from cf_core.models.settings import candidates, check_settings
+from cf_core.models.search import Settings
+from cf_core.models.settings import candidates
 
 
 @dataclass(frozen=True)
@@ -30,8 +34,14 @@ class BiasEstimate(Predictor):
     """prediction = μ + b_user + b_item"""
 
     train: Ratings
-    reg_user: float
-    reg_item: float
+    reg_user: float | None
+    reg_item: float | None
+
+    fits = ("reg_user", "reg_item")
+
+    def fit_settings(self) -> Settings:
+        center = biases(self.train, self.reg_user, self.reg_item)
+        return {"reg_user": center.reg_user, "reg_item": center.reg_item}
 
     def predict(self, queries: Queries) -> Estimates:
         center = biases(self.train, self.reg_user, self.reg_item)
@@ -46,13 +56,10 @@ class Mean(Model):
         """It has no view on order."""
 
 
-class Bias(Model):
-    def __init__(self, reg_user: float = 5.0, reg_item: float = 5.0) -> None:
+class Bias(TwoParts):
+    def __init__(self, reg_user: float | None = None, reg_item: float | None = None) -> None:
         self.reg_user = reg_user
         self.reg_item = reg_item
-
-    def check(self) -> None:
-        check_settings(self.get_params())
 
     def make_predictor(self, train: Ratings) -> Predictor:
         return BiasEstimate(train, self.reg_user, self.reg_item)
@@ -64,3 +71,13 @@ class Bias(Model):
 class Popular(Model):
     def make_list_maker(self, train: Ratings) -> ListMaker:
         return ByPopularity(train)
+
+
+class Trending(TwoParts):
+    def __init__(self, half_life: float | None = None) -> None:
+        self.half_life = half_life
+
+    def make_list_maker(self, train: Ratings) -> ListMaker:
+        if not is_dated(train):
+            raise InputError(f"trending needs the time of each {train.noun}. Use popular.")
+        return ByRecentPopularity(train, self.half_life)

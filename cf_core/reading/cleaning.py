@@ -8,7 +8,8 @@ import pandas as pd
 
 from cf_core.data.account import Decision, Listing, Plan
 from cf_core.data.arrays import Floats, Ints, Mask
-from cf_core.data.ratings import Ratings, assemble
+from cf_core.data.events import sorted_events
+from cf_core.data.ratings import Ratings
 from cf_core.errors import AmbiguousInputError, InputError
 from cf_core.reading.cells import Coded
 from cf_core.reading.entries import CROWD, Entries
@@ -61,17 +62,18 @@ def clean(
 
     def assembled(times: Floats | None) -> tuple[Ratings, Ints]:
         times = None if times is None else times[kept]
-        return assemble((users[kept], user_ids), (items[kept], item_ids), values[kept], times, kind)
+        events, followed = sorted_events(
+            (users[kept], user_ids), (items[kept], item_ids), values[kept], times
+        )
+        return Ratings.from_events(events, kind), followed
 
     readings = [assembled(times) for times in entries.times] or [assembled(None)]
     ratings, replaced = readings[0]
     if problem := _time_problem([reading for reading, _ in readings]):
-        ratings = replace(ratings, times=None)
+        ratings = replace(ratings, times=None, log=None)
         decisions.append(Decision("dates", None, "assumed", problem))
-    if kind == "implicit" and (returned := ratings.values <= 0).any() and (values < 0).any():
-        ratings = ratings.subset(~returned)
-        ratings = replace(ratings, scale=(float(ratings.values.min()), ratings.scale[1]))
-        note = f"Left out {counted(int(returned.sum()), 'pair')} that returns cancel."
+    if cancelled := np.count_nonzero(keep) - len(replaced) - len(ratings):
+        note = f"Left out {counted(int(cancelled), 'pair')} that returns cancel."
         decisions.append(Decision("returns", True, "assumed", note))
     if kind == "explicit":
         ratings = replace(ratings, scale=options.scale or ratings.scale)

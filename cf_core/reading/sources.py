@@ -75,9 +75,7 @@ def open_source(source: Any) -> tuple[File, File | None]:
         if isinstance(source, str | os.PathLike):
             path = Path(source).expanduser()
             if path.is_dir():
-                files = [*path.glob("*"), *path.glob("*/*")]
-                inside = {p.relative_to(path).as_posix(): p for p in files if p.is_file()}
-                return _choose(name, {n: partial(p.open, "rb") for n, p in inside.items()})
+                return _choose(name, {n: partial((path / n).open, "rb") for n in _inside(path)})
             require_within_limits(name, path.stat().st_size)
             return _unpack(File(name, _read(name, partial(path.open, "rb"))))
         raise InputError(f"Give a path, an open file, a DataFrame or a matrix, not {type(source)}.")
@@ -89,6 +87,19 @@ def open_source(source: Any) -> tuple[File, File | None]:
         ) from None
     except (OSError, UnicodeError) as error:
         raise InputError(f"{name} cannot be read: {error}") from None
+
+
+def files_read(source: str) -> list[Path]:
+    """Those that reading this file or folder opens."""
+    path = Path(source).expanduser()
+    if not path.is_dir():
+        return [path] if path.exists() else []
+    return [path / name for name in _picked(source, _inside(path)) if name]
+
+
+def _inside(folder: Path) -> list[str]:
+    files = [*folder.glob("*"), *folder.glob("*/*")]
+    return [path.relative_to(folder).as_posix() for path in files if path.is_file()]
 
 
 def require_within_limits(name: str, size: int = 0, rows: int = 0) -> None:
@@ -146,6 +157,15 @@ def _gunzip(data: bytes) -> Any:
 
 
 def _choose(container: str, files: dict[str, Opener], depth: int = 0) -> tuple[File, File | None]:
+    def load(path: str) -> File:
+        return _unpack(File(path, _read(path, files[path])), depth)[0]
+
+    ratings, titles = _picked(container, list(files))
+    return load(ratings), load(titles) if titles else None
+
+
+def _picked(container: str, files: list[str]) -> tuple[str, str | None]:
+    """The file of ratings among these, and any file of titles."""
     names = {path: PurePosixPath(path).name.lower() for path in sorted(files)}
     data = [p for p, name in names.items() if DATA_FILE.search(name) and name[0] not in ".~"]
     titles = [
@@ -167,11 +187,7 @@ def _choose(container: str, files: dict[str, Opener], depth: int = 0) -> tuple[F
     beside = [
         path for path in titles if path != matches[0] and PurePosixPath(path).parent == folder
     ]
-
-    def load(path: str) -> File:
-        return _unpack(File(path, _read(path, files[path])), depth)[0]
-
-    return load(matches[0]), load(beside[0]) if beside else None
+    return matches[0], beside[0] if beside else None
 
 
 def _read(name: str, opener: Opener) -> bytes:

@@ -8,25 +8,16 @@ import pandas as pd
 
 from cf_core.data.content import has_content
 from cf_core.errors import InputError
-from cf_core.evaluation.evaluator import Evaluator
 from cf_core.evaluation.metrics import RMSE
 from cf_core.evaluation.outside import Outside
 from cf_core.evaluation.scoreboard import Scoreboard
 from cf_core.figures.ladder import coverage, ladder
 from cf_core.models.queries import Queries
-from cf_core.models.spec import Spec
 from cf_core.reporting.findings import Finding
-from cf_core.reporting.notes import SAME_SITTING, flatters_times
 from cf_core.text import mid_sentence
 
-BOTH, CONTENT, TIMES = "Both sides", "+ genres and years", "+ times"
+BOTH, CONTENT = "Both sides", "+ genres and years"
 BANDS, FEWEST_IN_A_BAND = 5, 100
-
-
-def fair_combined(experiment: Evaluator, combined: Spec) -> Spec:
-    """Without any gain from knowing the same sitting."""
-    flattered = flatters_times(experiment) and not experiment.ratings.implicit
-    return combined.with_settings(times=False) if flattered else combined
 
 
 def ingredients(board: Scoreboard) -> Finding:
@@ -34,32 +25,28 @@ def ingredients(board: Scoreboard) -> Finding:
     ratings = experiment.ratings
     if ratings.implicit:
         raise InputError("Implicit data has no ratings to predict.")
-    content, timed = has_content(ratings), ratings.times is not None
-    without_times = "combined,times=false" if timed else "combined"
+    content = has_content(ratings)
     models = {
         "Guess the average": "mean",
         "+ usual ratings": "bias",
         "Item-based": "item:learned",
         "User-based": "user:learned",
-        BOTH: f"{without_times},genres=false" if content else without_times,
+        BOTH: "combined,genres=false" if content else "combined",
     }
     if content:
-        models[CONTENT] = without_times
-    if timed:
-        models[TIMES] = "combined"
+        models[CONTENT] = "combined"
     steps = {name: experiment.result(model, lists=False) for name, model in models.items()}
     mf = experiment.result("mf", lists=False)
     better = min(list(steps.values())[2:4], key=lambda r: r.rmse or 0)
-    if experiment.gap(better.on(RMSE), mf.on(RMSE)).outcome == "too few":
+    if board.outcome(better, mf, RMSE).gap.outcome == "too few":
         raise InputError("There is too little data to tell what each ingredient is worth.")
     names = {
         BOTH: "Using both sides, not just the better one,",
         CONTENT: "Adding genres and years",
-        TIMES: "Adding times",
     }
     claims = []
     for (_, before), (name, after) in pairwise([("", better), *list(steps.items())[4:]]):
-        gap = experiment.gap(after.on(RMSE), before.on(RMSE))
+        gap = board.outcome(after, before, RMSE).gap
         share = f"{abs(gap.difference) / (before.rmse or 1):.1%}"
         effect = {
             0: f"cuts the error by {share}",
@@ -67,13 +54,10 @@ def ingredients(board: Scoreboard) -> Finding:
             None: "makes no clear difference",
         }
         claims.append(f"{names[name]} {effect[gap.leader]}.")
-        if name == TIMES and gap.leader == 0 and flatters_times(experiment):
-            claims.append(SAME_SITTING)
     rows = [(name, result.model, result.rmse) for name, result in (steps | {mf.label: mf}).items()]
     sentence = " ".join(claims)
-    apart = TIMES if flatters_times(experiment) else None
     table = pd.DataFrame(rows, columns=["step", "model", "rmse"])
-    return Finding("Why not both?", table, sentence, partial(ladder, steps, mf, apart, sentence))
+    return Finding("Why not both?", table, sentence, partial(ladder, steps, mf, sentence))
 
 
 def range_check(board: Scoreboard) -> Finding:

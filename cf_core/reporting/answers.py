@@ -1,17 +1,23 @@
-"""The questions that settle a decision, each with its answer."""
+"""The questions that settle a decision, each with its answer from the table of outcomes."""
 
 from typing import NamedTuple
 
-from cf_core.data.content import has_content
-from cf_core.data.ratings import Ratings
 from cf_core.evaluation.metrics import RMSE
+from cf_core.evaluation.outcomes import Duel, Outcome
 from cf_core.evaluation.results import Result
-from cf_core.evaluation.scoreboard import Duel, Scoreboard
-from cf_core.models.learned import Learned
-from cf_core.reporting.verdict import SIMPLE_WAYS, judge, relation, standing, why_futile
-from cf_core.text import mid_sentence
+from cf_core.evaluation.scoreboard import Scoreboard
+from cf_core.models.spec import Spec
+from cf_core.reporting.verdict import SIMPLE_WAYS, does_better, judge, relation, standing, subject
+from cf_core.text import capitalized, mid_sentence
 
 NOTICEABLE = 0.05  # As a share of the larger figure.
+MF = Spec.of("mf")
+SHORT_WAYS = {
+    "bias": "a simple guess",
+    "mean": "the average",
+    "popular": "bestsellers",
+    "trending": "recent bestsellers",
+}
 
 
 class Answer(NamedTuple):
@@ -19,180 +25,168 @@ class Answer(NamedTuple):
     text: str
 
 
-def duels(board: Scoreboard) -> list[Duel]:
-    lists = board.list_duel
-    return [board.duel, lists] if lists and lists is not board.duel else [board.duel]
-
-
 def summary(board: Scoreboard) -> str:
     """One sentence on ratings and lists together."""
-    ratings, (first, *rest) = board.experiment.ratings, duels(board)
-    if first.gap.outcome == "too few" or all(duel.futile for duel in duels(board)):
-        return judge(first, ratings).headline
-    if not rest or rest[0].gap.outcome == "too few":
-        return _capital(_clause(first, opening=True)) + "."
-    second = rest[0]
-    if first.winner and first.winner is second.winner:
+    judged = board.judged
+    if board.duel not in judged or all(duel.state == "futile" for duel in judged):
+        return judge(board.duel, board.experiment.ratings).headline
+    first, last = judged[0], judged[-1]
+    if first is last:
+        return f"{capitalized(_clause(first, named=True))}."
+    if first.winner and first.winner is last.winner:
         return f"{first.names[first.gap.ahead]} predicts ratings better and makes better lists."
-    if first.pair == second.pair and not any(d.winner or d.futile for d in (first, second)):
-        return (
-            f"{first.names[0]} and {mid_sentence(first.names[1])} are level, on ratings and on "
-            "lists."
-        )
-    joint = ", but" if second.winner or first.futile != second.futile else ";"
-    then = _clause(second, opening=first.pair != second.pair)
-    return f"{_capital(_clause(first, opening=True))}{joint} {then}."
+    level = [duel.state in ("too close", "too small") for duel in judged]
+    if first.pair == last.pair and all(level):
+        both = f"{first.names[0]} and {mid_sentence(first.names[1])}"
+        return f"{both} are level, on ratings and on lists."
+    contrast = last.winner or (first.state == "futile") != (last.state == "futile")
+    then = _clause(last, named=first.pair != last.pair)
+    return f"{capitalized(_clause(first, named=True))}{', but' if contrast else ';'} {then}."
 
 
 def advice(board: Scoreboard) -> str:
     """What to do. People see lists, so those come first."""
-    judged = [duel for duel in duels(board) if duel.gap.outcome != "too few"]
-    if not judged:
-        return "Collect more data before choosing."
-    lists = next((duel for duel in judged if duel.metric is not RMSE), None)
-    if all(duel.futile for duel in judged):
-        return f"For now, keep to {SIMPLE_WAYS[judged[-1].yardstick.model]}."
-    winners = {duel.metric is RMSE: duel.names[duel.gap.ahead] for duel in judged if duel.winner}
-    if lists and lists.futile:
-        return (
-            f"Show bestsellers as lists, and use {mid_sentence(winners.get(True, 'either'))} for "
-            "predicted ratings."
-        )
-    if len({duel.winner for duel in judged} - {None}) > 1:
-        return (
-            f"Use {mid_sentence(winners[False])} for lists, and {mid_sentence(winners[True])} for "
-            "predicted ratings."
-        )
-    if not winners:
-        return "Either will do, so take the one that is easier to run."
-    return f"Use {mid_sentence(next(iter(winners.values())))}."
+    if not board.judged:
+        return "" if board.duel.state == "alone" else "Collect more data before choosing."
+    picks = {duel: _pick(duel) for duel in reversed(board.judged)}
+    if all(pick.is_simple for pick in picks.values()):
+        return f"For now, keep to {SIMPLE_WAYS[next(iter(picks.values())).spec.method.name]}."
+    for duel, pick in sorted(picks.items(), key=lambda entry: entry[0].winner is None):
+        if not pick.is_simple and all(_will_do(board, pick, other) for other in picks):
+            if any(other.winner for other in picks):
+                return f"Use {_name(duel, pick)}."
+            why = "its lists are easier to explain" if pick.spec.side == "item" else "it is ahead"
+            return f"Either will do. Take {_name(duel, pick)}: {why}."
+    uses = (f"{_name(duel, pick)} for {subject(duel.metric)}" for duel, pick in picks.items())
+    return f"Use {', and '.join(uses)}."
+
+
+def _pick(duel: Duel) -> Result:
+    """The winner; with none, item-based if it works, or the one ahead; else the simple way."""
+    working = [result for result, own in zip(duel.pair, duel.standings, strict=True) if own.won]
+    working.sort(key=lambda result: (result.spec.side != "item", result is not duel.best))
+    return duel.winner or next(iter(working), duel.yardstick)
+
+
+def _will_do(board: Scoreboard, model: Result, duel: Duel) -> bool:
+    """Whether nothing is lost by using the model for what this duel is about."""
+    pick = _pick(duel)
+    if not model.has(duel.metric) or duel.state == "futile":
+        return False
+    return model is pick or not board.outcome(pick, model, duel.metric).won
+
+
+def _name(duel: Duel, result: Result) -> str:
+    return mid_sentence(dict(zip(duel.pair, duel.names, strict=True)).get(result, result.label))
 
 
 def stakes(board: Scoreboard) -> str:
-    """Whether the choice between the two matters or, where nothing works, why."""
-    if board.duel.futile and not any(duel.winner for duel in duels(board)):
-        return why_futile(board.duel, board.experiment.ratings)
-    leads = [
-        abs(duel.gap.difference) / max(result.on(duel.metric).overall for result in duel.pair)
-        for duel in duels(board)
-        if duel.winner
-    ]
+    """Whether the choice between the two matters."""
+    leads = [abs(d.gap.difference) / max(d.outcome.figures) for d in board.judged if d.winner]
     if not leads:
         return ""
-    if max(leads) >= NOTICEABLE:
-        return "The choice matters."
-    return "The gap is real, but small."
+    return "The choice matters." if max(leads) >= NOTICEABLE else "The gap is real, but small."
 
 
-def worth(board: Scoreboard, mf: Result | None) -> list[Answer]:
+def hit_rate(board: Scoreboard) -> str:
+    """How many of the better model's lists held something that was wanted."""
+    duel, experiment = board.list_duel, board.experiment
+    if duel is None or duel not in board.judged:
+        return ""
+    own, simple = (round(100 * (result.hit_rate or 0)) for result in duel.standing.pair)
+    words, length = experiment.ratings.words, "ten" if experiment.top == 10 else experiment.top
+    found = f"went on to {words.choose} something from their {length}"
+    if experiment.proof.cut == "random":
+        found = f"had something hidden that they {words.chose} among their {length}"
+    rival = mid_sentence(duel.yardstick.label)
+    text = f"With {_name(duel, duel.best)}, {own} of 100 {words.user}s {found}"
+    return f"{text}." if duel.best.is_simple else f"{text}; with {rival}, {simple}."
+
+
+def worth(board: Scoreboard, with_mf: bool) -> list[Answer]:
     """What the better model gains on the simple way, and on `mf`."""
-    judged = [duel for duel in duels(board) if duel.gap.outcome != "too few"]
-    advised = next((duel.winner for duel in judged if duel.winner), None)
-
-    def claim(duel: Duel, rival: Result, earlier: str = "") -> str:
-        own = duel.winner or (advised if advised in duel.pair else None) or duel.best
-        ours, theirs = own.on(duel.metric), rival.on(duel.metric)
-        words = relation(board.experiment.gap(ours, theirs), ours.overall, theirs.overall)
-        name = mid_sentence(duel.names[duel.pair.index(own)])
-        what = "predicted ratings" if duel.metric is RMSE else "lists"
-        subject = "" if earlier.startswith(f"{name} is") else f"{name} is "
-        return f"{subject}{words} on {what}"
-
-    if not judged:
+    if not board.judged:
         return []
-    last = judged[-1]
-    simple = "a simple guess" if last.metric is RMSE else "bestsellers"
-    found = [Answer(f"Against {simple}", claim(last, last.yardstick))]
-    claims: list[str] = []
-    for duel in reversed(judged):
-        if mf and mf.has(duel.metric):
-            claims.append(claim(duel, mf, *claims[:1]))
-    if claims:
-        found.append(
-            Answer("Against matrix factorization, the usual choice", ", and ".join(claims))
-        )
+
+    def claim(duel: Duel, outcome: Outcome) -> str:
+        return f"{_name(duel, duel.best)} is {relation(outcome)} on {subject(duel.metric)}"
+
+    last = board.judged[-1]
+    found = [Answer(f"Against {SHORT_WAYS[last.yardstick.model]}", claim(last, last.standing))]
+    if with_mf:
+        claims = (claim(d, board.outcome(d.best, MF, d.metric)) for d in reversed(board.judged))
+        found.append(Answer("Against matrix factorization", ", and ".join(claims)))
     return found
 
 
-def lead_of_mf(board: Scoreboard, mf: Result | None) -> str:
+def lead_of_mf(board: Scoreboard) -> str:
     """Said beside the advice where `mf` clearly beats both, and the simple way too."""
-    leads = []
-    for duel in duels(board):
-        if mf and mf.has(duel.metric):
-            rivals = (rival.on(duel.metric) for rival in (duel.best, duel.yardstick))
-            if all(board.experiment.gap(mf.on(duel.metric), r).leader == 0 for r in rivals):
-                leads.append(_does_better(duel))
+    leads = [
+        does_better(duel.metric)
+        for duel in board.judged
+        if all(board.outcome(MF, rival, duel.metric).won for rival in (duel.best, duel.yardstick))
+    ]
     return f"Matrix factorization {' and '.join(leads)} than either." if leads else ""
 
 
-def gain_of_both(board: Scoreboard, combined: Result | None) -> str:
+def gain_of_both(board: Scoreboard, combined: Spec) -> str:
     """Said only where combining the sides clearly beats the better one."""
-    if combined is None or not combined.has(board.metric):
+    outcome = board.outcome(combined, board.duel.best, board.metric)
+    if not outcome.won or board.duel.state == "futile":
         return ""
-    ours = combined.on(board.metric)
-    theirs = board.duel.best.on(board.metric)
-    gap = board.experiment.gap(ours, theirs)
-    if gap.leader != 0 or board.duel.futile:
-        return ""
-    what = "ratings" if board.metric is RMSE else "lists"
-    extras = (
-        [] if isinstance(board.duel.best.spec.method.template, Learned) else ["learned weights"]
-    )
-    with_genres = combined.settings[0].get("genres") and has_content(board.experiment.ratings)
-    if board.metric is RMSE and with_genres:
-        extras.append("genres")
-    using = f", with {' and '.join(extras)}," if extras else ""
-    gain = relation(gap, ours.overall, theirs.overall)
-    return f"Both sides combined{using} is {gain} still on {what}."
+    return f"Both sides combined is {relation(outcome)} still on {subject(board.metric)}."
 
 
 def answers(board: Scoreboard) -> list[Answer]:
-    ratings, both = board.experiment.ratings, duels(board)
-    found = [Answer("Does it work on this data?", _works(both, ratings))]
-    for duel in both:
-        question = f"Which {_does_better(duel)}?"
-        found.append(Answer(question, judge(duel, ratings).text + _spread(duel)))
-    return [answer for answer in found if answer.text]
+    experiment = board.experiment
+    found = [
+        Answer("What was hidden?", f"{capitalized(experiment.hidden)}. {experiment.repeats_note}"),
+        Answer("Does it work on this data?", f"{_works(board)} {hit_rate(board)}"),
+    ]
+    for duel in board.duels:
+        text = judge(duel, experiment.ratings).text + _spread(duel)
+        found.append(Answer(f"Which {does_better(duel.metric)}?", text))
+    return [Answer(question, text.strip()) for question, text in found if text.strip()]
 
 
-def _works(both: list[Duel], ratings: Ratings) -> str:
-    judged = [duel for duel in both if standing(duel, ratings)]
-    beats = [duel.standings[duel.gap.ahead].leader == 0 for duel in judged]
-    if not judged:
+def _works(board: Scoreboard) -> str:
+    """Of each model that is judged: whether it beats the simple way."""
+    beats: dict[str, set[bool]] = {}
+    for duel in board.judged:
+        for result, own in zip(duel.pair, duel.standings, strict=True):
+            if not result.is_simple:
+                beats.setdefault(_name(duel, result), set()).add(own.won)
+    words = {(True,): "yes", (False,): "not clearly", (False, True): "in part"}
+    verdicts = {name: words[tuple(sorted(won))] for name, won in beats.items()}
+    if not verdicts:
         return ""
-    word = "Yes." if all(beats) else "In part." if any(beats) else "Not clearly."
-    return " ".join([word, *(standing(duel, ratings) for duel in judged if not duel.futile)])
+    lead = "; ".join(f"{word} for {name}" for name, word in verdicts.items())
+    if len(set(verdicts.values())) == 1:
+        lead = next(iter(verdicts.values()))
+    rivals = [duel for duel in board.judged if not duel.best.is_simple]
+    details = (standing(duel, board.experiment.ratings) for duel in rivals)
+    return " ".join([f"{capitalized(lead)}.", *details])
 
 
-def _does_better(duel: Duel) -> str:
-    return "predicts ratings better" if duel.metric is RMSE else "makes better lists"
-
-
-def _clause(duel: Duel, opening: bool) -> str:
+def _clause(duel: Duel, named: bool) -> str:
     what = "ratings" if duel.metric is RMSE else "lists"
-    if duel.futile:
-        return (
-            "neither beats "
-            f"{'a simple guess on ratings' if duel.metric is RMSE else 'bestsellers on lists'}"
-        )
+    both = [mid_sentence(name) for name in duel.names]
+    if duel.state == "futile":
+        who = f"neither {both[0]} nor {both[1]}" if named else "neither"
+        return f"{who} clearly beats {SHORT_WAYS[duel.yardstick.model]} on {what}"
     if duel.winner:
-        return f"{mid_sentence(duel.names[duel.gap.ahead])} {_does_better(duel)}"
-    who = " and ".join(map(mid_sentence, duel.names)) if opening else "the two"
-    return f"{who} are level on {what}"
+        return f"{both[duel.gap.ahead]} {does_better(duel.metric)}"
+    return f"{' and '.join(both) if named else 'the two'} are level on {what}"
 
 
 def _spread(duel: Duel) -> str:
     ahead, behind = (
         duel.pair[n].on(duel.metric).by_fold() for n in (duel.gap.ahead, 1 - duel.gap.ahead)
     )
-    if len(ahead) < 2 or duel.gap.outcome == "too few":
+    if len(ahead) < 2 or duel.state in ("too few", "alone"):
         return ""
     won = sum(duel.metric.loss(a) < duel.metric.loss(b) for a, b in zip(ahead, behind, strict=True))
     return (
         f" {duel.names[duel.gap.ahead]} is ahead in {won} of {len(ahead)} folds, with figures from "
         f"{min(ahead):.3f} to {max(ahead):.3f}."
     )
-
-
-def _capital(text: str) -> str:
-    return text[0].upper() + text[1:]

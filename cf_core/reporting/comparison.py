@@ -29,21 +29,18 @@ HEADINGS = {
     "ndcg": "nDCG@{top}",
     "precision": "Precision@{top}",
     "recall": "Recall@{top}",
+    "hit_rate": "Hit rate",
+    "map": "MAP@{top}",
+    "mrr": "MRR",
     "coverage": "Coverage",
     "popularity": "Popularity",
     "bestsellers": "Bestsellers",
     "duds": "Duds",
     "tuned": "Tuned settings",
 }
+FOR_FILES_ONLY = ("popularity", "map", "mrr")
 ERROR_FIGURES = ("rmse", "mae", "fallbacks")
-LIST_FIGURES = ("ndcg", "precision", "recall", "duds", "bestsellers", "coverage")
-TESTED_ON = {
-    "random": "a random fifth of the ratings",
-    "kfold": "every rating once, in folds",
-    "time": "the latest fifth of the ratings",
-    "latest": "each user's latest fifth",
-    "file": "separate test ratings",
-}
+LIST_FIGURES = ("ndcg", "hit_rate", "precision", "recall", "duds", "bestsellers", "coverage")
 
 
 class Comparison(Scoreboard):
@@ -60,7 +57,7 @@ class Comparison(Scoreboard):
     @property
     def summary(self) -> str:
         """The answer on ratings and lists in a sentence, and what to do in another."""
-        return f"{answers.summary(self)} {answers.advice(self)}"
+        return f"{answers.summary(self)} {answers.advice(self)}".strip()
 
     def ask(self, question: str) -> Finding:
         """One of the `FOLLOW_UPS`, such as `mf` or `newcomers`. Each trains models again."""
@@ -83,15 +80,6 @@ class Comparison(Scoreboard):
     def notes(self) -> list[str]:
         return notes(self)
 
-    @property
-    def tested_on(self) -> str:
-        folds = len(self.experiment.holdouts)
-        return (
-            TESTED_ON[self.experiment.split]
-            .replace("folds", f"{folds} folds")
-            .replace("rating", self.experiment.ratings.noun)
-        )
-
     def table(self) -> pd.DataFrame:
         """A row for each model, with the yardsticks, indexed by the model as typed."""
         table = pd.DataFrame(map(_figures, self.everything)).astype({"fallbacks": "Int64"})
@@ -101,7 +89,7 @@ class Comparison(Scoreboard):
         """With readable headings, and only the models that have one of these figures."""
         table = self.table()
         figures = [
-            name for name in columns if name in table and name not in ("label", "popularity")
+            name for name in columns if name in table and name not in ("label", *FOR_FILES_ONLY)
         ]
         headings = {name: text.format(top=self.experiment.top) for name, text in HEADINGS.items()}
         return table[["label", *figures]].dropna(subset=figures, how="all").rename(columns=headings)
@@ -116,7 +104,9 @@ class Comparison(Scoreboard):
             "results": [_figures(result) | {"folds": result.folds} for result in self.results],
             "against_yardstick": [standing.to_dict() for standing in against_yardstick(self.duel)],
             "metric": self.metric.key,
-            "split": self.tested_on,
+            "split": experiment.hidden,
+            "split_name": experiment.split,
+            "repeats": experiment.repeats,
             "seed": experiment.seed,
             "top": experiment.top,
             "users": {
@@ -129,7 +119,7 @@ class Comparison(Scoreboard):
 
     def __repr__(self) -> str:
         table = (
-            self.table().drop(columns=["label", "popularity"], errors="ignore").rename_axis(None)
+            self.table().drop(columns=["label", *FOR_FILES_ONLY], errors="ignore").rename_axis(None)
         )
         if "fallbacks" in table:
             table["fallbacks"] = table["fallbacks"].astype("str").fillna("")

@@ -10,55 +10,40 @@ from cf_core.errors import InputError
 from cf_core.evaluation import curves
 from cf_core.evaluation.intervals import paired_gap
 from cf_core.evaluation.metrics import RMSE
+from cf_core.evaluation.outcomes import Duel
 from cf_core.evaluation.outside import Outside
-from cf_core.evaluation.scoreboard import Duel, Scoreboard
+from cf_core.evaluation.scoreboard import Scoreboard
 from cf_core.figures.comparison import bars
 from cf_core.figures.curves import growth
 from cf_core.models.spec import Spec
 from cf_core.reporting.accuracy import ingredients, range_check
-from cf_core.reporting.answers import duels, summary
+from cf_core.reporting.answers import MF, summary
 from cf_core.reporting.findings import Finding
-from cf_core.reporting.verdict import interval, relation
+from cf_core.reporting.verdict import interval, lead_in_words, relation
 from cf_core.text import counted, mid_sentence
 
 MOST_FOR_FOLLOW_UPS = 500_000
 
 
 def against_mf(board: Scoreboard) -> Finding:
-    mf = board.experiment.result("mf", lists=board.list_duel is not None)
     claims, rows = [], []
-    for duel in duels(board):
-        what = "ratings" if duel.metric is RMSE else "lists"
-        name = duel.names[duel.gap.ahead]
-        ours, theirs = duel.best.on(duel.metric), mf.on(duel.metric)
-        gap = board.experiment.gap(ours, theirs)
-        if gap.outcome == "too few":
-            continue
-        lead = (
-            f"On {what}, matrix factorization wins: {mid_sentence(name)} is"
-            if gap.leader == 1
-            else f"On {what}, {mid_sentence(name)} is"
-        )
+    for duel in board.judged:
+        outcome = board.outcome(duel.best, MF, duel.metric)
+        gap, (ours, theirs) = outcome.gap, outcome.figures
+        lead = f"On {'ratings' if duel.metric is RMSE else 'lists'}"
+        if outcome.hidden != board.experiment.hidden:
+            lead += f" (tested on {outcome.hidden})"
         claims.append(
-            f"{lead} {relation(gap, ours.overall, theirs.overall)}, at {ours.overall:.3f} against "
-            f"{theirs.overall:.3f} ({interval(gap)})."
+            f"{lead}, {'matrix factorization wins: ' * (gap.leader == 1)}"
+            f"{mid_sentence(duel.names[duel.gap.ahead])} is {relation(outcome)}, at {ours:.3f} "
+            f"against {theirs:.3f} ({interval(gap)})."
         )
-        winner = None if gap.leader is None else (duel.best.model, "mf")[gap.leader]
-        rows.append(
-            (
-                duel.metric.key,
-                duel.best.model,
-                ours.overall,
-                theirs.overall,
-                gap.low,
-                gap.high,
-                winner,
-            )
-        )
+        winner = outcome.winner.model if outcome.winner else None
+        rows.append((duel.metric.key, duel.best.model, ours, theirs, gap.low, gap.high, winner))
     if not claims:
         raise InputError("There is too little data to tell.")
     table = pd.DataFrame(rows, columns=["metric", "model", "score", "mf", "low", "high", "winner"])
-    draw = partial(bars, board, [*dict.fromkeys([*board.pair, mf])])
+    draw = partial(bars, board, [*board.pair, MF])
     return Finding("Is it better than matrix factorization?", table, " ".join(claims), draw)
 
 
@@ -67,7 +52,7 @@ def on_latest(board: Scoreboard) -> Finding:
     if experiment.split not in ("random", "kfold") or experiment.ratings.times is None:
         raise InputError("This takes data with times, and a random split to set it against.")
     later = Scoreboard(experiment.by_latest(), _specs(board), lists=board.list_duel is not None)
-    rows = [(d.metric.key, r.model, r.on(d.metric).overall) for d in duels(later) for r in d.pair]
+    rows = [(d.metric.key, r.model, r.on(d.metric).overall) for d in later.duels for r in d.pair]
     sentence = (
         f"Tested on each user's latest {experiment.ratings.noun}s: {mid_sentence(summary(later))}"
     )
@@ -75,8 +60,8 @@ def on_latest(board: Scoreboard) -> Finding:
         now, then = board.list_duel.best.ndcg or 0, later.list_duel.best.ndcg
         simple = later.list_duel.yardstick.ndcg
         sentence += (
-            f" Lists score {then:.3f} there ({simple:.3f} for bestsellers), against {now:.3f} on a "
-            "random split"
+            f" Lists score {then:.3f} there ({simple:.3f} for the simple way), against {now:.3f} "
+            "on a random split"
         )
         sentence += ", which flatters them." if then < 0.9 * now else "."
     table = pd.DataFrame(rows, columns=["metric", "model", "score"])
@@ -86,7 +71,7 @@ def on_latest(board: Scoreboard) -> Finding:
 
 
 def newcomers(board: Scoreboard) -> Finding:
-    points = list(curves.newcomers(board.experiment, _with_yardsticks(board)))
+    points = list(curves.newcomers(board.experiment.proof, _with_yardsticks(board)))
     claims = []
     for duel, spec, simple in _best_and_yardstick(board):
         own, theirs = (curves.on_metric(points, duel.metric, each) for each in (spec, simple))
@@ -96,7 +81,7 @@ def newcomers(board: Scoreboard) -> Finding:
         )
         name = mid_sentence(duel.names[duel.gap.ahead])
         noun = board.experiment.ratings.noun
-        rival = "a simple guess" if duel.metric is RMSE else "bestsellers"
+        rival = "a simple guess" if duel.metric is RMSE else mid_sentence(simple.label)
         if wins and first is None:
             claims.append(
                 f"Even after {counted(int(max(wins)), noun)}, {name} does not clearly beat {rival} "
@@ -118,7 +103,7 @@ def more_data(board: Scoreboard) -> Finding:
             gap = paired_gap(own[1.0], own[0.75])
             what = "predictions" if duel.metric is RMSE else "lists"
             if gap.leader == 0:
-                gain = relation(gap, own[1.0].overall, own[0.75].overall)
+                gain = lead_in_words(own[1.0].overall, own[0.75].overall, better=True)
                 claims.append(
                     f"The last quarter of the data made {what} {gain}, so more should help."
                 )
@@ -146,18 +131,18 @@ def affordable_questions(ratings: Ratings, questions: Iterable[str]) -> list[str
 
 def _specs(board: Scoreboard) -> list[Spec]:
     """The duels' models as they ran, less any from outside, which cannot be trained again."""
-    specs = dict.fromkeys(result.ran[0] for duel in duels(board) for result in duel.pair)
+    specs = dict.fromkeys(result.ran[0] for duel in board.duels for result in duel.pair)
     if not (own := [spec for spec in specs if not isinstance(spec.method.template, Outside)]):
         raise InputError("This takes a model that CF Lab can train again.")
     return own
 
 
 def _with_yardsticks(board: Scoreboard) -> list[Spec]:
-    return list(dict.fromkeys([*_specs(board), *(duel.yardstick.spec for duel in duels(board))]))
+    return list(dict.fromkeys([*_specs(board), *(duel.yardstick.spec for duel in board.duels)]))
 
 
 def _best_and_yardstick(board: Scoreboard) -> list[tuple[Duel, Spec, Spec]]:
-    return [(duel, duel.best.ran[0], duel.yardstick.spec) for duel in duels(board)]
+    return [(duel, duel.best.ran[0], duel.yardstick.spec) for duel in board.duels]
 
 
 def _curve(

@@ -4,18 +4,12 @@ import numpy as np
 
 from cf_core.data.holdout import FEWEST_TO_VALIDATE, bestsellers
 from cf_core.data.ratings import Ratings
-from cf_core.evaluation.evaluator import Evaluator
 from cf_core.evaluation.outside import Outside
 from cf_core.evaluation.scoreboard import Scoreboard
 from cf_core.models.base import Model
-from cf_core.models.combined import BothSides
 from cf_core.models.lists.linear import Linear
 from cf_core.text import counted
 
-SAME_SITTING = (
-    "That gain is partly from knowing other ratings of the same sitting, which a real "
-    "prediction would not."
-)
 SHORTCUTS = {
     "nearest users": (
         "On data this large, user-based learned weights are solved among each prediction's {size} "
@@ -29,11 +23,6 @@ SHORTCUTS = {
 }
 
 
-def flatters_times(experiment: Evaluator) -> bool:
-    """Whether test ratings can come from the same sittings as training ratings."""
-    return experiment.ratings.times is not None and experiment.split not in ("time", "latest")
-
-
 def notes(board: Scoreboard) -> list[str]:
     lines = _split_notes(board)
     for result in board.results:
@@ -44,12 +33,6 @@ def notes(board: Scoreboard) -> list[str]:
             lines.append(
                 f"The lists of {result.model} have at most {most} items, and {top} places are "
                 f"scored. For a fair test, bring longer lists or score {most}."
-            )
-        timed = isinstance(model.predictor_, BothSides) and model.predictor_.recipe.times
-        if timed and flatters_times(board.experiment):
-            lines.append(
-                f"Both sides combined gains from times here. {SAME_SITTING} Its setting "
-                "times=false leaves them out."
             )
     return list(dict.fromkeys(lines + _same_lists(board) + _caveats(board)))
 
@@ -73,11 +56,15 @@ def _split_notes(board: Scoreboard) -> list[str]:
             f"{len(experiment.test_users):,} "
             "test users, the same for every model; the interval allows for that."
         )
-    if experiment.test and (leaks := len(experiment.ratings) - len(train)):
+    if experiment.test and (leaks := len(experiment.ratings.events) - len(train.events)):
         lines.append(
             f"{leaks:,} test {noun}s were also in the training data, and were taken out of it."
         )
-    elif not experiment.test and (untimed := len(experiment.ratings) - len(train) - len(test)):
+    elif (
+        not experiment.test
+        and experiment.cut != "random"
+        and (untimed := len(experiment.ratings.events) - len(train.events) - len(test.events))
+    ):
         lines.append(f"{untimed:,} {noun}s have no time, so they were left out.")
     if board.tune and len(train) < FEWEST_TO_VALIDATE:
         lines.append(f"Nothing was tuned: that takes {FEWEST_TO_VALIDATE} training {noun}s.")

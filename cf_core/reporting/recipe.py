@@ -112,7 +112,7 @@ def split_options(experiment: Evaluator) -> dict[str, Any]:
     options: dict[str, Any] = {}
     if experiment.split == "kfold":
         options["folds"] = len(experiment.holdouts)
-    elif experiment.split in ("time", "latest"):
+    elif experiment.split_was_chosen and not experiment.test:
         options["split"] = experiment.split
     if experiment.top != LIST_LENGTH:
         options["top"] = experiment.top

@@ -35,15 +35,13 @@ def html_report(comparison: Comparison, questions: Iterable[str] | None = None) 
     ratings = experiment.ratings
     asked = affordable_questions(ratings, FOLLOW_UPS) if questions is None else questions
     further = dict(comparison.follow_ups(asked))
-    mf = experiment.result("mf", lists=bool(comparison.list_duel)) if "mf" in further else None
+    with_mf = "mf" in further
     first_page = [
         (found.title, found.sentence)
         for name in ("mf", "latest")
         if (found := further.pop(name, None))
     ]
-    shown = list(
-        dict.fromkeys(result for duel in answers.duels(comparison) for result in duel.pair)
-    )
+    shown = list(dict.fromkeys(result for duel in comparison.duels for result in duel.pair))
     template = files("cf_core.reporting").joinpath("report.html").read_text(encoding="utf-8")
     environment = Environment(autoescape=True, undefined=StrictUndefined)
     return environment.from_string(template).render(
@@ -53,9 +51,11 @@ def html_report(comparison: Comparison, questions: Iterable[str] | None = None) 
         account=ratings.account,
         headline=answers.summary(comparison),
         advice=answers.advice(comparison),
-        remarks=[answers.stakes(comparison), answers.lead_of_mf(comparison, mf)],
+        remarks=[answers.stakes(comparison), answers.lead_of_mf(comparison) if with_mf else ""],
         answers=answers.answers(comparison) + first_page,
-        main_chart=_embedded(charts.bars(comparison, [*shown, mf] if mf else shown), 680),
+        main_chart=_embedded(
+            charts.bars(comparison, [*shown, answers.MF] if with_mf else shown), 680
+        ),
         alike=_alike(comparison),
         all_models=len(comparison.results) > 2 and _embedded(charts.dot_plot(comparison), 680),
         errors=comparison.display_table(ERROR_FIGURES).astype(object).map(_cell),
@@ -100,7 +100,7 @@ def _embedded(chart: go.Figure, width: int) -> Markup:
 
 
 def _with_shares(table: pd.DataFrame) -> pd.DataFrame:
-    shares = [name for name in ("Duds", "Bestsellers", "Coverage") if name in table]
+    shares = [name for name in ("Hit rate", "Duds", "Bestsellers", "Coverage") if name in table]
     return table.assign(**{name: table[name].map("{:.2%}".format) for name in shares})
 
 

@@ -25,7 +25,7 @@ class Curve(NamedTuple):
 def marked_curve(tuner: Tuner, spec: Spec, setting: str) -> Curve:
     """With the model's own value among the candidates."""
     scores = tuner.curve(spec, setting)
-    value = spec.build().fit(tuner.holdout.train).settings_[setting]
+    value = tuner.value(spec, setting)
     if value not in scores.index:
         scores.loc[value] = tuner.score(spec, tuner.metric_of(setting))
     return Curve(scores.rename_axis(setting), value)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from cf_core.data.genres import items_in_genre
 from cf_core.errors import InputError
-from cf_core.explanation import Explanation
+from cf_core.explanation import RISING, Explanation
 from cf_core.models.base import Model
 
 LIKED, LOVED = 0.55, 0.8  # Places on the scale
@@ -36,7 +36,10 @@ def reason(model: Model, who: Who, item: str, backed: bool) -> str:
     they, them = ("you", "you") if isinstance(who, tuple) else ("they", "them")
     if not backed or not model.list_maker_:
         return "popular with everyone"
-    for near in model.list_maker_.terms(model.queries(user_of(who), [item])).neighbors:
+    terms = model.list_maker_.terms(model.queries(user_of(who), [item]))
+    if terms.rise >= RISING and 2 * terms.start.get("recent liking", 0) > terms.total:
+        return "rising with everyone"
+    for near in terms.neighbors:
         lifts = near.weights * near.deviations * (near.deviations > 0)
         if not len(lifts) or lifts.max() <= 0:
             continue

@@ -35,15 +35,12 @@ def held_out(experiment: Experiment, models: Sequence[Spec], user: Any) -> pd.Da
     if user not in test.user_ids:
         return pd.DataFrame(columns=["item", "title", "rating", *map(str, models)])
     table = history(test, user).drop(columns="genres")
+    if user in train.user_ids:  # Repeats are not scored.
+        table = table[~table["item"].isin(history(train, user)["item"])].reset_index(drop=True)
     for spec in models:
         name, model = str(spec), experiment.fitted(spec, 0)
         if not train.implicit:
-            times = (
-                test.to_frame(test.users == test.code("user", user)).set_index("item").get("time")
-            )
-            table[name] = model.predict(
-                user, table["item"], None if times is None else times[table["item"]]
-            )
+            table[name] = model.predict(user, table["item"])
         elif user in train.user_ids:
             table[name] = table["item"].map(model.recommend(user).set_index("item")["rank"])
         else:
@@ -53,13 +50,15 @@ def held_out(experiment: Experiment, models: Sequence[Spec], user: Any) -> pd.Da
 
 @cached()
 def example(comparison: Comparison) -> tuple[str, pd.DataFrame] | None:
-    """A user, and up to three hidden titles of theirs with what each of the pair made of them.
+    """A user, and hidden titles of theirs with what each of the pair made of them.
 
-    The titles are well known, and the user is served about as well as the average one.
+    For ratings, those are three well-known ones, guessed about as well as the average one. For
+    lists they are all that was hidden, best rank first, of a user with a typical number of hits.
     """
     experiment = comparison.experiment
-    specs = [result.spec for result in comparison.pair]
     held, train = experiment.holdouts[0], experiment.folds[0].train
+    if train.implicit:
+        return _typical_list(comparison)
     frame = pd.DataFrame(
         {
             "user": held.users,
@@ -76,19 +75,24 @@ def example(comparison: Comparison) -> tuple[str, pd.DataFrame] | None:
     frame = frame[frame["user"].isin(frame.groupby("user")["fame"].sum().nlargest(100).index)]
     if frame.empty:
         return None
-    if (lists := comparison.duel.best.lists) is not None and train.implicit:
-        codes = train.user_ids.get_indexer(experiment.scored[lists["person"]])
-        oddness = (lists["ndcg"] - lists["ndcg"].mean()).abs().groupby(codes).mean()
-        user = oddness.reindex(frame["user"].unique()).fillna(np.inf).idxmin()
-        table = held_out(experiment, specs, train.user_ids[user])
-        return str(train.labels("user")[user]), table.sort_values(str(comparison.duel.best.spec))[
-            :3
-        ]
     chosen = _typical_guesses(
         frame, {str(result.spec): result.rmse or 0 for result in comparison.pair}
     )
     name = str(train.labels("user")[chosen["user"].iloc[0]])
     return name, chosen.assign(title=train.labels("item")[chosen["item"]])
+
+
+def _typical_list(comparison: Comparison) -> tuple[str, pd.DataFrame] | None:
+    experiment, best = comparison.experiment, comparison.duel.best
+    held = experiment.holdouts[0]
+    users = held.listed_users()
+    if best.lists is None or not len(users):
+        return None
+    hits = best.lists["precision"][: len(users)]
+    sizes = np.bincount(held.users[held.users >= 0])[users]
+    user = users[np.lexsort((np.abs(sizes - np.median(sizes)), (hits - hits.median()).abs()))[0]]
+    table = held_out(experiment, [r.spec for r in comparison.pair], held.train.user_ids[user])
+    return str(held.train.labels("user")[user]), table.sort_values(str(best.spec))
 
 
 def _typical_guesses(frame: pd.DataFrame, errors: dict[str, float]) -> pd.DataFrame:

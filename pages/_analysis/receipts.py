@@ -24,7 +24,7 @@ def backers(receipt: Explanation, implicit: bool) -> pd.DataFrame:
     """The liked items, or the people who liked it, that lift it most."""
     terms = receipt.score_terms
     near = terms[terms["kind"] == "neighbor"]
-    if near["value"].sum() <= 0:
+    if near["value"].sum() <= max(terms.loc[terms["kind"] == "start", "value"].sum(), 0):
         return near[:0]
     lifting = near[(near["deviation"] > 0) & (near["value"] > 0)]
     return lifting.assign(rating=np.nan) if implicit else lifting

@@ -18,7 +18,7 @@ HELP = {
     "damping": "Pulls thinly supported predictions to the center.",
     "clip": "Keeps predictions on the scale.",
     "genres": "Lets genres and years count, if they help.",
-    "times": "Lets the times of ratings count, if they help.",
+    "times": "Lets a time that is given with a prediction count, if that helps.",
     "ridge": "Higher values make the learned weights smaller.",
     "caution": "Distrust of items or users with few ratings.",
     "traits": "How much a taste for the good or the popular counts.",
@@ -26,6 +26,9 @@ HELP = {
     "reg_item": "Pulls item biases toward 0.",
 }
 HELP |= {f"list_{name}": text for name, text in HELP.items()}
+HELP["trend"] = "How far lists lean toward what is rising. At 0, times play no part."
+HELP["half_life"] = "A rating counts half once this share of all ratings has come after it."
+HELP["list_liking"] = "How much it counts that an item is liked by people in general."
 HELP["novelty"] = "How far lists lean away from bestsellers."
 
 

@@ -23,7 +23,7 @@ class Choices:
     data: str
     side: Side = "item"
     method: str = DEFAULT_METHOD.name
-    split: str = "random"
+    split: str = "auto"
     folds: int = FOLDS
     seed: int = SEED
     all_users: bool = False

@@ -37,6 +37,7 @@ FORMATS = {
     "": ".4f",
     "Fallbacks": ",",
     "Seconds": ".2f",
+    "Hit rate": ".0%",
     "Duds": ".2%",
     "Bestsellers": ".0%",
     "Coverage": ".1%",
@@ -171,7 +172,8 @@ def _models(lab: Lab, trial: Trial) -> None:
         (
             LIST_FIGURES,
             "nDCG, precision and recall say how much a list finds of what the user went on to "
-            "like. Coverage is the share of the catalog that is listed for someone."
+            "like, and the hit rate how many lists find any. Coverage is the share of the "
+            "catalog that is listed for someone."
             + ("" if lab.ratings.implicit else " Duds are listed titles that they rated low."),
         ),
     ):

@@ -7,7 +7,6 @@ import streamlit as st
 from cf_core.data.splitting import SEED
 from cf_core.evaluation.metrics import RMSE
 from cf_core.models.spec import SIDE_LABELS
-from cf_core.reporting.accuracy import fair_combined
 from cf_core.reporting.comparison import Comparison
 from cf_core.reporting.summary import guessed_roles, no_overlap
 from pages._analysis import people
@@ -61,20 +60,12 @@ def scores(lab: Lab, comparison: Comparison) -> None:
                 st.caption(f"{'Lower' if metric is RMSE else 'Higher'} is better. {ASKS[side]}")
     if len(lab.specs) == 1:  # The chosen method has no side, and the two above are its parts.
         with busy("Combining both sides"):
-            score, fair = (
-                experiment.result(spec, lists=metric is not RMSE).on(metric).overall
-                for spec in (lab.combined, fair_combined(experiment, lab.combined))
-            )
+            score = experiment.result(lab.combined, lists=metric is not RMSE).on(metric).overall
         with st.container(border=True, gap="xxsmall"):
             st.metric(heading(lab.combined), f"{score:.3f}", delta_description=term)
-            if round(score, 3) < round(fair, 3):
-                st.caption(
-                    f"Times flatter it on this split. The chart leaves them out, for {fair:.3f}."
-                )
-    how = "" if experiment.split == "random" else f" ({comparison.tested_on})"
     seed = "" if experiment.seed == SEED else f" Seed {experiment.seed}."
-    hidden = f"{len(experiment.actual):,} {lab.ratings.noun}s{how}"
-    st.markdown(f"We hid {hidden} and had both sides guess them.{seed}")
+    hidden = f"{experiment.hidden}, {len(experiment.actual):,} {lab.ratings.noun}s"
+    st.markdown(f"We hid {hidden}, and had both sides guess them. {experiment.repeats_note}{seed}")
 
 
 def example(lab: Lab, comparison: Comparison) -> None:
@@ -84,6 +75,12 @@ def example(lab: Lab, comparison: Comparison) -> None:
     sides = {str(lab.spec(side)): SIDE_LABELS[side] for side in lab.sides}
     columns = {"title": f"For example, {name}", "rating": "Their rating", **sides}
     if lab.ratings.implicit:
+        hits = ", and ".join(
+            f"{name.lower()} listed {hidden[m].count()}" for m, name in sides.items()
+        )
+        st.caption(f"A typical case. Of their {len(hidden):,} hidden ones, {hits}.")
+        # Rows from all over the ranking, so that hits are shown about as often as they happened.
+        hidden = hidden.iloc[sorted({len(hidden) * n // 6 for n in (1, 3, 5)})]
         hidden = hidden.assign(**{model: hidden[model].map(people.place) for model in sides})
         del columns["rating"]
     table(

@@ -7,7 +7,6 @@ import streamlit as st
 from cf_core.figures import similarity as figures
 from cf_core.models import inspection
 from cf_core.models.similarity import LIST_MEASURES, MEASURES
-from cf_core.models.spec import Spec
 from cf_core.reporting.summary import no_overlap
 from pages._analysis import code, evidence
 from pages._analysis.catalog import most_rated_in
@@ -53,10 +52,9 @@ def draw(lab: Lab, center: str) -> None:
             "its evidence."
         )
     if choices.beside:
-        other = Spec.of(f"{lab.side}:knn").with_settings(similarity=choices.beside, shrinkage=0)
         with right, st.container(key="cells beside", gap="xxsmall"), busy("Comparing"):
             st.subheader(MEASURES[choices.beside].label, anchor=False)
-            same_rows = inspection.heatmap(lab.model(other), block.ids, cluster=False)
+            same_rows = inspection.heatmap(lab.model(spec), block.ids, False, choices.beside)
             chart(figures.heatmap(same_rows, False, pair), "beside")
     with (
         right if choices.beside is None else st.container(),

@@ -101,7 +101,7 @@ class Lab:
         workspace = self.private_workspace() if self.private.models else self.workspace
         return workspace.trial(
             None,
-            split="random" if choices.split == TEST_FILE else choices.split,
+            split="auto" if choices.split == TEST_FILE else choices.split,
             folds=choices.folds if choices.split == "kfold" else None,
             **how,
         )

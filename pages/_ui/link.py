@@ -27,7 +27,7 @@ Reader = Callable[[str], Any]
 MOST_VALUES = 100
 # What a link can only name.
 KEPT_BACK = {
-    "test": "a test file. A random fifth is used instead",
+    "test": "a test file. The usual split is used instead",
     "models": "models brought as files. They are left out",
     "ratings": "the sender's own ratings on Try it",
 }

@@ -149,7 +149,8 @@ def _settings(lab: Lab) -> None:
         return
     with folded:
         st.caption("A change applies to both sides.")
-        values = lab.model().settings_
+        with busy("Fitting the settings"):
+            values = lab.model().settings_
         for title, of_lists in {"Predicted ratings": False, "Lists": True}.items():
             names = [n for n in SETTINGS if n in values and is_list_setting(n) == of_lists]
             if names:
@@ -178,7 +179,7 @@ def _control(name: str, value: Any) -> tuple[Any, Any, dict[str, Any]]:
     options = {
         "min_value": kind(setting.least),
         "max_value": kind(setting.most),
-        "step": kind(0.1 if name in ("damping", "novelty") else 1),
+        "step": kind(0.1 if name in ("damping", "novelty", "trend", "half_life") else 1),
         "format": "%d" if setting.whole else "%g",
     }
     return st.number_input, kind(value), options

@@ -8,7 +8,6 @@ from cf_core.data.splitting import MOST_FOLDS
 from cf_core.errors import InputError
 from cf_core.evaluation.metrics import LONGEST_LIST
 from cf_core.reading.sources import File
-from cf_core.reporting.comparison import TESTED_ON
 from pages._ui.choices import TEST_FILE
 from pages._ui.lab import Lab
 from pages._ui.markdown import for_markdown
@@ -30,10 +29,13 @@ def trial_or_stop(lab: Lab) -> Trial:
 
 def draw(lab: Lab) -> None:
     labels = {
-        name: text.capitalize().replace("rating", lab.ratings.noun)
-        for name, text in TESTED_ON.items()
+        "auto": "What suits the data",
+        "random": "A random fifth",
+        "kfold": "Everything once, in folds",
+        "time": "The latest fifth",
+        "latest": "Each user's latest fifth",
+        TEST_FILE: "My own test file",
     }
-    labels[TEST_FILE] = "My own test file"
     with st.container(horizontal=True, vertical_alignment="bottom"):
         choice(st.selectbox, "Test on", "split", **menu(labels, width=280, filter_mode=None))
         if lab.choices.split == "kfold":
@@ -53,7 +55,7 @@ def draw(lab: Lab) -> None:
             st.button("Remove the test file", on_click=_remove, args=(lab,))
     else:
         file_box("A test file, in the same form as the data", "test file", partial(_read, lab))
-        st.caption("Until there is a file, a random fifth is used.")
+        st.caption("Until there is a file, the usual split is used.")
     show_problem(lab)
 
 

@@ -83,6 +83,8 @@ def _why_listed(lab: Lab, who: Who, spec: Spec, receipt: Explanation, ranks: lis
         )
         most = lifting.groupby("side").head(4 // lifting["side"].nunique())
         bars(receipts.backer_steps(most), "What lifts it most")
+        if receipt.rising:
+            st.markdown(receipt.rising)
 
 
 def _likely(lab: Lab, who: Who, item: str, specs: list[Spec], ranged: bool) -> None:

@@ -30,6 +30,14 @@ def test_list_metrics_agree_with_scikit_learn():
     assert found["ndcg"].mean() == approx(metrics.ndcg_score(relevant, [-np.arange(50)] * 30, k=10))
 
 
+def test_hit_rate_map_and_mrr_by_hand():
+    found = list_metrics(
+        np.array([[0, 1, 0, 1], [0, 0, 0, 0], [1, 1, 0, 0]]) > 0, np.array([3, 1, 9])
+    )
+    assert list(found["hit_rate"]) == [1, 0, 1] and list(found["mrr"]) == [0.5, 0, 1]
+    assert list(found["map"]) == approx([(1 / 2 + 2 / 4) / 3, 0, 2 / 4])
+
+
 def test_list_metrics_by_hand():
     train = typed("a: x5; b: x1 y5; c: x3 y3 z3; d: x3 y3 z3 q3")
     test = typed("a: z5 q2 n5; b: q4; c: q3; e: x5")
@@ -37,6 +45,7 @@ def test_list_metrics_by_hand():
     # a gets y, z, q and likes z; b gets z, q and likes q. Nobody else has a relevant known item.
     assert result.ndcg == approx(1 / np.log2(3))
     assert (result.precision, result.recall, result.coverage) == approx((0.1, 1, 0.75))
+    assert (result.hit_rate, result.map, result.mrr) == approx((1, 0.5, 0.5))
     assert result.popularity == approx(((3 + 2 + 1) / 3 + (2 + 1) / 2) / 2 / 4)
 
 

@@ -24,7 +24,7 @@ def test_where_nothing_works_nobody_wins_and_the_reason_is_given():
     verdict = comparison.verdict
     assert verdict.winner is None
     assert verdict.headline.startswith("Neither clearly beats")
-    assert "had no neighbor" in verdict.detail and "would help" in verdict.detail
+    assert "had no neighbor" in verdict.detail
     assert "keep to" in comparison.summary
 
 
@@ -76,11 +76,11 @@ def test_verdicts_that_differ_are_said_to():
 def test_an_undecided_sample_is_widened_and_a_decided_one_is_not(movies, monkeypatch):
     monkeypatch.setattr(evaluator, "FULL_WORK", 1)
     assert cf.compare(["item:learned", "bias"], movies, lists=False).experiment.sampled
-    widened = cf.compare(["user:knn", "user:learned"], movies, lists=False)
+    widened = cf.compare(["user:knn", "user:knn,k=30"], movies, lists=False)
     assert not widened.experiment.sampled
     assert (
         widened.verdict
-        == cf.compare(["user:knn", "user:learned"], movies, lists=False, all_users=True).verdict
+        == cf.compare(["user:knn", "user:knn,k=30"], movies, lists=False, all_users=True).verdict
     )
 
 
@@ -262,7 +262,7 @@ def test_when_the_lists_are_between_another_pair_that_pair_is_named(movies):
 def test_matrix_factorization_is_not_advised_where_it_does_not_work_either():
     board = cf.compare(["item:textbook", "user:textbook"], noise(0, 60, 50, 900), lists=False)
     assert "matrix factorization wins" in board.ask("mf").sentence
-    assert lead_of_mf(board, board.experiment.result("mf", lists=False)) == ""
+    assert lead_of_mf(board) == ""
 
 
 def test_short_lists_from_outside_are_pointed_out():

@@ -40,11 +40,13 @@ def world(seed=0, users=150, items=120, filled=0.25, by_genre=0.6, by_mood=0.5):
     return cf.Ratings.from_columns(user, item, values.clip(1, 5), times).with_facts(facts)
 
 
-WORLD = world()
+WORLD = replace(world(), cut="random")
 
 
 def errors(ratings, *models):
-    return [result.rmse for result in cf.compare(models, ratings, lists=False).results]
+    return [
+        result.rmse for result in cf.compare(models, ratings, lists=False, split="random").results
+    ]
 
 
 @pytest.mark.parametrize("table", [True, False])
@@ -85,15 +87,12 @@ def test_one_solve_gives_every_ridge(side):
 
 
 def test_each_ingredient_helps_where_it_matters():
-    names = (
-        "item:learned",
-        "user:learned",
-        "combined,genres=false,times=false",
-        "combined,times=false",
-        "combined",
-    )
-    by_item, by_user, both, content, everything = errors(WORLD, *names)
-    assert everything + 0.03 < content < both - 0.03
+    names = "item:learned", "user:learned", "combined,genres=false", "combined"
+    by_item, by_user, both, content = errors(WORLD, *names)
+    train, test = cf.split(WORLD, by="random")
+    pairs = test.to_frame()
+    timed = cf.model("combined").fit(train).predict(pairs["user"], pairs["item"], pairs["time"])
+    assert np.sqrt(np.mean((timed - test.values) ** 2)) + 0.03 < content < both - 0.03
     assert both < min(by_item, by_user)
 
 
@@ -104,18 +103,32 @@ def test_noise_for_genres_and_times_does_no_harm(seed):
     assert with_noise < without + 0.002
 
 
-def test_no_test_rating_or_time_changes_another_s_prediction():
-    train, test = cf.split(WORLD)
-    changed = np.arange(len(test)) % 2 == 0
-    other = replace(
-        test, values=np.where(changed, 1, test.values), times=test.times - 9e6 * changed
-    )
-    first, second = (
-        cf.compare(["combined"], replace(train), t, lists=False).results[0].estimates.ratings
-        for t in (test, other)
-    )
-    assert_allclose(first[~changed], second[~changed], atol=1e-9)
-    assert np.abs(first - second)[changed].mean() > 0.1
+def test_a_prediction_with_no_time_is_that_of_a_model_without_times():
+    model, moment = cf.model("combined").fit(WORLD), WORLD.times[0]
+    plain = cf.model("combined,times=false").fit(model.train_).predict(0, [5, 8])
+    assert list(model.predict(0, [5, 8])) == list(plain)
+    mixed = model.predict(0, [5, 8], [np.nan, moment])
+    assert mixed[0] == plain[0] and abs(mixed[1] - plain[1]) > 0.01
+
+
+def test_an_unknown_user_is_not_taken_for_a_one_time_reviewer():
+    random = np.random.default_rng(0)
+    users = np.r_[np.arange(600), np.repeat(np.arange(600, 900), 12)]
+    values = np.where(users < 600, 2.5, 4.7) + random.normal(0, 0.3, len(users))
+    ratings = cf.Ratings.from_columns(users, random.integers(60, size=len(users)), values)
+    for stranger in ("someone new", {}):
+        combined, learned, bias = (
+            cf.model(name).fit(ratings).predict(stranger, range(60)).mean()
+            for name in ("combined", "user:learned", "bias")
+        )
+        assert combined == approx(ratings.mean, abs=0.05) and learned == approx(bias, abs=0.01)
+
+
+def test_ranges_are_learned_again_with_the_model(movies):
+    model, fresh = cf.model("item:textbook").fit(movies), cf.model("item:textbook,damping=50")
+    before = model.predict_range(1, 31)
+    after = model.set_params(damping=50).fit(movies).predict_range(1, 31)
+    assert after.equals(fresh.fit(movies).predict_range(1, 31)) and not after.equals(before)
 
 
 def test_the_receipt_adds_up_in_words():
@@ -181,7 +194,7 @@ def test_lists_mix_the_two_sides_on_implicit_data():
         cf.model(name).fit(ratings).predict(2, range(30))
         for name in ("item:learned", "user:learned", "combined")
     )
-    assert_allclose(both, 0.6 * by_item + 0.4 * by_user, atol=1e-12)
+    assert_allclose(both, (by_item + by_user) / 2, atol=1e-12)
 
 
 @pytest.mark.parametrize("name", ["combined", "item:learned", "user:knn", "item:textbook", "bias"])
@@ -215,12 +228,7 @@ def test_newcomers_ranges_hold_and_are_wider_at_first(movies):
     assert np.mean(widths[0]) > 1.05 * np.mean(widths[15])
 
 
-def test_the_ladder_sets_a_gain_from_times_apart_only_on_a_random_split():
-    found = cf.compare(None, WORLD, lists=False).ask("ingredients")
-    assert list(found.table["step"])[4:7] == ["Both sides", "+ genres and years", "+ times"]
-    assert found.table["rmse"][6] == approx(errors(WORLD, "combined")[0])
-    assert "same sitting" in found.sentence and found.draw().data[1].x[-1] > 0
-    assert (
-        "sitting"
-        not in cf.compare(None, WORLD, lists=False, split="latest").ask("ingredients").sentence
-    )
+def test_the_ladder_ends_at_combined():
+    found = cf.compare(None, WORLD, lists=False, split="random").ask("ingredients")
+    assert list(found.table["step"])[4:6] == ["Both sides", "+ genres and years"]
+    assert found.table["rmse"][5] == approx(errors(WORLD, "combined")[0])

@@ -2,9 +2,9 @@
 
 import pickle
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
@@ -12,7 +12,7 @@ from sklearn.base import clone
 import cf_core as cf
 from cf_core.models.centers import CENTERS
 from cf_core.models.similarity import MEASURES
-from tests.samples import EVERY_MODEL, all_pairs, from_matrix, random_matrix
+from tests.samples import EVERY_MODEL, all_pairs, from_matrix, log, random_matrix
 
 VARIANTS = [f"similarity={name}" for name in MEASURES] + [f"center={name}" for name in CENTERS]
 MODELS = EVERY_MODEL + [
@@ -87,20 +87,34 @@ def test_order_and_names_change_nothing_and_nothing_is_nan(name):
         assert_allclose(other.predict([f"u{u}" for u in users], 99 - items), expected, atol=1e-9)
 
 
-@pytest.mark.parametrize("name", [*EVERY_MODEL, "bias"])
-def test_test_ratings_change_no_prediction_and_no_tuned_setting(name):
-    ratings = from_matrix(random_matrix(0, 40, 30))
-    test = cf.split(ratings).test
-    tested = (
-        ratings.to_frame().merge(test.to_frame(), how="left", indicator=True)["_merge"] == "both"
+@pytest.mark.parametrize("split", ["random", "kfold", "time", "latest", "file"])
+@pytest.mark.parametrize(
+    "name", [*EVERY_MODEL, "combined", "mf", "bias", "mean", "popular", "trending"]
+)
+def test_test_ratings_change_no_prediction_no_list_and_no_tuned_setting(name, split):
+    events = log(0, 40, 30, 900)
+    how = {"split": split.replace("file", "time"), "folds": 2 if split == "kfold" else None}
+    ratings = cf.read_ratings(events, scale=(1, 5))
+    tested = cf.Experiment(ratings, **how).folds[0].test.events
+    pairs = zip(
+        tested.user_ids[tested.users], tested.item_ids[tested.items], tested.times, strict=True
     )
-    flipped = replace(ratings, values=np.where(tested, 6 - ratings.values, ratings.values))
-    before, after = (
-        cf.compare([name], r, tune=True, lists=False)[name] for r in (ratings, flipped)
-    )
-    assert before.tuned == after.tuned
-    assert_array_equal(before.estimates.ratings, after.estimates.ratings)
-    assert before.rmse < after.rmse
+    hidden = pd.MultiIndex.from_frame(events[["user", "item", "time"]]).isin(list(pairs))
+    flipped = events.assign(rating=np.where(hidden, 6 - events["rating"], events["rating"]))
+
+    def outputs(frame):
+        ratings = cf.read_ratings(frame, scale=(1, 5))
+        experiment = cf.Experiment(ratings, **how)
+        if split == "file":
+            experiment = cf.Experiment(ratings, cf.read_ratings(frame[hidden], like=ratings))
+        result = experiment.result(name, tune=True, lists=False)
+        first_fold = len(experiment.holdouts[0].actual)
+        guesses = list(result.estimates.ratings[:first_fold]) if result.estimates else []
+        lists = result.fitted[0].recommend_all(5).to_csv()
+        return list(experiment.holdouts[0].actual), result.ran[0], guesses, lists
+
+    before, after = outputs(events), outputs(flipped)
+    assert before[0] != after[0] and before[1:] == after[1:]
 
 
 @pytest.mark.parametrize("name", EVERY_MODEL)

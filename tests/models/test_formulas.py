@@ -60,7 +60,9 @@ def test_learned_follows_the_formula(side, table, caution, traits, k, monkeypatc
     monkeypatch.setattr(solving, "PASSES", 10**6 if table else 0)
     for seed, (size, filled) in enumerate([(12, 0.6), (25, 0.3), (70, 0.02)]):
         matrix = random_matrix(seed, size, size - 3, filled)
-        model = cf.Learned(side, ridge=2, caution=caution, traits=traits, k=k)
+        model = cf.Learned(
+            side, ridge=2, reg_user=5, reg_item=5, caution=caution, traits=traits, k=k
+        )
         expected = dense.learned(matrix, side, 2, caution, traits, k)
         assert_allclose(predictions(model, matrix), expected, atol=1e-6)
 
@@ -75,7 +77,7 @@ def test_a_newcomer_follows_the_formula(side, similarity, center):
     everyone = np.vstack([matrix, [mine.get(item, np.nan) for item in range(16)]])
     if similarity == "learned":
         model, expected = (
-            cf.Learned(side, ridge=2),
+            cf.Learned(side, ridge=2, traits=1),
             dense.learned(everyone, side, 2, 16, 1, known=20),
         )
     else:
@@ -91,7 +93,7 @@ def test_only_user_based_learned_is_limited_on_large_data(side, monkeypatch):
     monkeypatch.setattr(learned, "MOST_EXACT_WORK", 0)
     monkeypatch.setattr(learned, "TABLE_LIMIT", 5)
     monkeypatch.setattr(learned, "NEAREST_ON_LARGE_DATA", 3)
-    matrix, model = random_matrix(1), cf.Learned(side, ridge=3)
+    matrix, model = random_matrix(1), cf.Learned(side, ridge=3, traits=1)
     expected = dense.learned(matrix, side, 3, 16, 1, 3 if side == "user" else None)
     assert_allclose(predictions(model, matrix), expected, atol=1e-6)
     assert ("3 nearest users" in " ".join(shortcut_notes(model))) == (side == "user")

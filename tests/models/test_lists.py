@@ -19,7 +19,7 @@ pytestmark = pytest.mark.parametrize("side", ["item", "user"])
 main_methods = pytest.mark.parametrize("method", ["learned", "knn"])
 LIFTS = {
     "knn": {"item": (0.5, 0.2), "user": (0.05, -0.15)},
-    "learned": {"item": (0.1, 0), "user": (0.1, 0)},
+    "learned": {"item": (0, 0), "user": (0, 0)},
 }
 MINE = {0: 5, 3: 1, 4: 4, 9: 1.5, 12: 4.5}
 
@@ -79,7 +79,7 @@ def test_past_the_dense_limit_the_tail_is_learned_among_neighbors(side, share, m
     evidence = dense.regression_evidence(w, rated, side, 3, 4, tail, 30)
     evidence += dense.regression_evidence(w, rated, side, 3, None, head, 30)
     model = cf.Learned(side, list_ridge=3).fit(from_matrix(matrix))
-    assert_lists_follow(model, dense.list_scores(w, rated, evidence, (0.1, 0), known=30), rated)
+    assert_lists_follow(model, dense.list_scores(w, rated, evidence, (0, 0), known=30), rated)
     assert ("12 best-known of 20" if len(head) else "the 4 nearest") in shortcut_notes(model)[0]
 
 

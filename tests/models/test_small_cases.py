@@ -33,6 +33,13 @@ def test_cosines_over_shared_and_whole_vectors():
     assert neighbors("similarity=shared_cosine", text, "a") == {"c": (round(0.9833 / 101, 4), 2)}
 
 
+def test_the_plain_cosine_of_two_products_with_the_same_buyers_is_one():
+    bought = cf.read_ratings(typed("a: x1 y9; b: x2 y1 z1; c: z3").to_frame(), kind="implicit")
+    model = cf.model("item:learned").fit(bought)
+    assert list(cf.evidence(model, "x", "y").measures["similarity"]) == approx([1, 1])
+    assert cf.heatmap(model, "xz", measure="cosine").similarity[0, 1] == approx(0.5)
+
+
 def test_pearson_centers_on_the_shared_ratings():
     text = "a: x1 y2 z3 p5 q4; b: x2 y3 z4 r1"
     assert neighbors("similarity=pearson,shrinkage=0", text, "a") == {"b": (1, 3)}
@@ -99,7 +106,9 @@ def test_users_who_share_nothing(name):
     if "learned" in name:  # It can still go by traits, which pull toward the one rating there is.
         assert 1 < estimates.ratings.min() < estimates.ratings.max() < 5
     else:
-        usual = cf.model("bias").fit(ratings).predict(everyone, everyone[::-1])
+        usual = (
+            cf.model("bias,reg_user=5,reg_item=5").fit(ratings).predict(everyone, everyone[::-1])
+        )
         if name == "user:classic":  # Its formula starts from the user's own mean.
             usual = ratings.values
         assert estimates.fallbacks.all()

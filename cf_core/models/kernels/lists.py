@@ -42,6 +42,12 @@ class Evidence(NamedTuple):
         return Evidence(np.empty((left.height, 0)), unsigned([]), products, np.empty(0))
 
     @staticmethod
+    def of_table(scores: Floats) -> "Evidence":
+        table = np.ascontiguousarray(scores, dtype=float)
+        columns = unsigned(np.arange(table.shape[1]))
+        return Evidence.nothing(*table.shape)._replace(table=table, columns=columns)
+
+    @staticmethod
     def nothing(users: int, items: int) -> "Evidence":
         return Evidence.product(Sparse.empty(users, 0), Sparse.empty(0, items))
 

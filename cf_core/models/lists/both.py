@@ -1,47 +1,42 @@
 """The list score of `combined`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import numpy as np
-
-from cf_core.data.arrays import Floats
-from cf_core.data.ratings import SIDES, Ratings
+from cf_core.data.arrays import Floats, Ints
+from cf_core.data.ratings import SIDES, Side
 from cf_core.data.sparse import Sparse
-from cf_core.explanation import Terms
-from cf_core.models.kernels.lists import Evidence, Prior, Product
-from cf_core.models.lists.regression import ByRegression, usual_list_ridge
-from cf_core.models.parts import ListMaker, Shortcut
+from cf_core.models.kernels.lists import Evidence
+from cf_core.models.lists.linear import Linear
+from cf_core.models.lists.regression import ByRegression
+from cf_core.models.lists.trend import NO_TREND
+from cf_core.models.parts import Shortcut
 from cf_core.models.queries import Queries, Users
+from cf_core.models.search import Settings
 from cf_core.models.similarity import Similarity
 
-SHARES = np.array([0.6, 0.4])
 
+@dataclass(frozen=True, kw_only=True)
+class ByBothSides(Linear):
+    """The evidence is the mean of that of item-based and of user-based `learned`."""
 
-@dataclass(frozen=True)
-class ByBothSides(ListMaker):
-    """score = 0.6·the item-based score of `learned` + 0.4·its user-based score"""
+    list_ridges: tuple[float | None, ...] | None = None
 
-    train: Ratings
-    novelty: float
+    fits = (*Linear.fits, "list_ridges")
 
-    def scores(self, users: Users) -> Evidence:
-        by_item, by_user = (side.scores(users) for side in self._sides)
-        products = (
-            _scaled(by_item.products[0], SHARES[0]),
-            _scaled(by_user.products[0], SHARES[1]),
-        )
-        table = SHARES[0] * by_item.table + SHARES[1] * by_user.table
-        return by_item._replace(table=table, products=products)
+    def evidence(self, users: Users) -> Evidence:
+        by_item, by_user = (side.evidence(users) for side in self._sides)
+        products = by_item.products[0], by_user.products[0]
+        return by_item._replace(table=by_item.table + by_user.table, products=products)
 
-    def terms(self, query: Queries) -> Terms:
-        sides = [side.terms(query) for side in self._sides]
-        return Terms.joined(sides[0].start, sides, SHARES)
+    def lift(self) -> Floats:
+        return super().lift() / 2
 
-    def prior(self) -> Prior:
-        return self._sides[0].prior()
+    def links(self, query: Queries) -> dict[Side, tuple[Ints, Floats]]:
+        return self._sides[0].links(query) | self._sides[1].links(query)
 
-    def prior_weights(self, ratings: Sparse) -> Floats:
-        return self._sides[0].prior_weights(ratings)
+    def fit_settings(self) -> Settings:
+        ridges: Settings = {"list_ridges": tuple(side.fitted().list_ridge for side in self._sides)}
+        return ridges | Linear.fit_settings(replace(self, **ridges))
 
     def costs(self, users: Users) -> Floats:
         return self._sides[0].costs(users) + self._sides[1].costs(users)
@@ -54,9 +49,6 @@ class ByBothSides(ListMaker):
 
     @property
     def _sides(self) -> list[ByRegression]:
-        train = self.train
-        return [ByRegression(train, s, self.novelty, usual_list_ridge(train, s)) for s in SIDES]
-
-
-def _scaled(product: Product, share: float) -> Product:
-    return product._replace(left=product.left.with_data(share * product.left.data))
+        shared: Settings = {"train": self.train, "novelty": self.novelty, **NO_TREND}
+        ridges = zip(SIDES, self.list_ridges or (None, None), strict=True)
+        return [ByRegression(side=side, list_ridge=ridge, **shared) for side, ridge in ridges]

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from types import MappingProxyType
 from typing import Literal
 
 import numpy as np
@@ -21,6 +20,7 @@ from cf_core.models.view import View
 MOST_NEIGHBORS = 1000  # More would amount to storing the similarity matrix.
 LIST_NEIGHBORS = {"item": 50, "user": 100}
 COLUMN_POWER = 0.25
+LIFTS = {"item": (0.5, 0.2), "user": (0.05, -0.15)}  # The power on sparse and on crowded data
 CAUTION = {"item": 1.0, "user": 0.4}  # Added to each squared norm.
 
 
@@ -84,23 +84,29 @@ class Nearest(Linker):
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ByNeighbors(Linear):
-    """The links are those of `Nearest`."""
+    """The links are those of `Nearest`, each times (count / typical count) to a small power.
 
+    Without that, they favor obscure items where data is sparse and bestsellers where it is crowded.
+    """
+
+    side: Side
     list_similarity: str
     list_k: int | Literal["all"]
     list_shrinkage: float
     list_min_overlap: int
 
-    lifts = MappingProxyType({"item": (0.5, 0.2), "user": (0.05, -0.15)})
+    def lift(self) -> Floats:
+        return super().lift() * _lift(self.train, self.side)
 
     def evidence(self, users: Users) -> Evidence:
         return self._nearest.evidence(self.train, users, weights(self.train))
 
-    def links(self, query: Queries) -> tuple[Ints, Floats]:
+    def links(self, query: Queries) -> dict[Side, tuple[Ints, Floats]]:
         cell = query.seen_from(self.side)
-        return in_pool(self._nearest.links(self.train, cell.rows, cell.new_rows), cell, self.train)
+        links = self._nearest.links(self.train, cell.rows, cell.new_rows)
+        return {self.side: in_pool(links, cell, self.train)}
 
     def costs(self, users: Users) -> Floats:
         return self._nearest.costs(self.train, users)
@@ -114,6 +120,14 @@ class ByNeighbors(Linear):
         return Nearest(
             self.side, self.list_similarity, k, self.list_shrinkage, self.list_min_overlap
         )
+
+
+@cached(2)
+def _lift(train: Ratings, side: Side) -> Floats:
+    """Data goes from sparse to crowded as two typical users go from sharing 2 items to 20."""
+    per_item = typical_count(train, "item")
+    shared = typical_count(train, "user") * per_item / train.n_users
+    return (train.by_item.counts / per_item) ** np.interp(np.log10(shared / 2), (0, 1), LIFTS[side])
 
 
 @cached(2)

@@ -1,11 +1,13 @@
 """The list score of `learned`: each row of Z is regressed on the others, with a ridge."""
 
-from dataclasses import dataclass
-from types import MappingProxyType
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
+from cf_core.caching import cached
 from cf_core.data.arrays import Floats, Ints
+from cf_core.data.holdout import FEWEST_TO_VALIDATE
 from cf_core.data.ratings import Ratings, Side
 from cf_core.data.sparse import Sparse, unsigned
 from cf_core.models.features import plain_features
@@ -14,9 +16,12 @@ from cf_core.models.kernels.neighbors import COSINE
 from cf_core.models.lists.linear import Linear, in_pool
 from cf_core.models.lists.neighbors import Linker
 from cf_core.models.lists.precision import Precision, head_items, narrow, precision
+from cf_core.models.lists.top import top_items
+from cf_core.models.lists.trend import NO_TREND, NOVELTY, list_validations
 from cf_core.models.lists.weights import balanced, typical_count, weights
 from cf_core.models.parts import Shortcut
 from cf_core.models.queries import Queries, Users
+from cf_core.models.search import Settings, beyond_noise, search
 from cf_core.models.similarity import Similarity, squared_norms
 from cf_core.models.solving import Solver
 from cf_core.models.view import View
@@ -24,11 +29,12 @@ from cf_core.parallel import in_chunks
 
 LOCAL_NEIGHBORS = {"item": 100, "user": 200}
 CAUTION = 8.0  # Added to each squared norm, so that thin rows are not taken for near ones.
+ITEMS_FOR_RIDGE = 1000  # Each try takes an inverse of this size, a few hundredths of a second.
 LONGEST_ROW = 2000
 TOLERANCE = 1e-2  # Plenty for an order.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ByRegression(Linear):
     """Over the head items this is EASE (Steck, 2019), and both sides follow from P.
 
@@ -37,9 +43,14 @@ class ByRegression(Linear):
     W. The other items, the tail, are learned apart by `LocalRegression`.
     """
 
-    list_ridge: float
+    side: Side
+    list_ridge: float | None
 
-    lifts = MappingProxyType({"item": (0.1, 0.0), "user": (0.1, 0.0)})
+    fits = (*Linear.fits, "list_ridge")
+
+    def fit_settings(self) -> Settings:
+        ridge: Settings = {"list_ridge": self.list_ridge or _best_ridge(self.train, self.side)}
+        return ridge | Linear.fit_settings(replace(self, **ridge))
 
     def evidence(self, users: Users) -> Evidence:
         head, tail = head_items(self.train), self._tail
@@ -56,7 +67,10 @@ class ByRegression(Linear):
         table /= z.user_factor(ratings.counts)[:, None]
         return evidence._replace(table=table, columns=unsigned(head))
 
-    def links(self, query: Queries) -> tuple[Ints, Floats]:
+    def links(self, query: Queries) -> dict[Side, tuple[Ints, Floats]]:
+        return {self.side: self._links(query)}
+
+    def _links(self, query: Queries) -> tuple[Ints, Floats]:
         train = self.train
         cell = query.seen_from(self.side)
         item = query.items[0]
@@ -73,7 +87,7 @@ class ByRegression(Linear):
             links = -column[inverse.places[rows]] / inverse.diagonal[place]
             return rows, links * z.item_factors[rows] / z.item_factors[item]
         _, mixed, divisor = self._regress(query.users)
-        links = self._lines(Users(rows)).to_scipy() @ mixed[0] / (divisor[0, 0] * self.list_ridge)
+        links = self._lines(Users(rows)).to_scipy() @ mixed[0] / (divisor[0, 0] * self._ridge)
         return rows, links * z.user_factors[rows] / z.user_factor(query.users.ratings(train).counts)
 
     def costs(self, users: Users) -> Floats:
@@ -84,21 +98,25 @@ class ByRegression(Linear):
         return Similarity(View(self.train, self.side, balanced(self.train)), COSINE, new_rows)
 
     def shortcuts(self) -> list[Shortcut]:
-        if not self._tail:
+        head, k = len(head_items(self.train)), LOCAL_NEIGHBORS[self.side]
+        if head == self.train.n_items:
             return []
-        head = len(head_items(self.train))
-        return [Shortcut("local tail", head) if head else Shortcut("local lists", self._tail.k)]
+        return [Shortcut("local tail", head) if head else Shortcut("local lists", k)]
+
+    @property
+    def _ridge(self) -> float:
+        return self.list_ridge or self.fitted()._ridge
 
     @property
     def _precision(self) -> Precision:
-        return precision(self.train, self.list_ridge)
+        return precision(self.train, self._ridge)
 
     @property
     def _tail(self) -> "LocalRegression | None":
         head = len(head_items(self.train))
         if head == self.train.n_items:
             return None
-        return LocalRegression(self.side, LOCAL_NEIGHBORS[self.side], self.list_ridge, head)
+        return LocalRegression(self.side, LOCAL_NEIGHBORS[self.side], self._ridge, head)
 
     def _lines(self, users: Users) -> Sparse:
         z = balanced(self.train).apply(users.ratings(self.train), "user")
@@ -111,7 +129,7 @@ class ByRegression(Linear):
         if self.side == "item":
             return own, mixed, self._precision.diagonal
         explained = (own * mixed).sum(axis=1, keepdims=True) * (users.newcomers is None)
-        return own, mixed, (1 - explained) / self.list_ridge
+        return own, mixed, (1 - explained) / self._ridge
 
 
 @dataclass(frozen=True)
@@ -154,14 +172,36 @@ class LocalRegression(Linker):
         return Sparse.stacked(in_chunks("Learning list weights", work, costs))
 
 
-def usual_list_ridge(train: Ratings, side: Side) -> float:
+@cached(2)
+def _best_ridge(train: Ratings, side: Side) -> float:
+    """As a multiple of the first guess, since that carries over from the sample to the whole."""
+    holdouts = list_validations(train, ITEMS_FOR_RIDGE) if len(train) >= FEWEST_TO_VALIDATE else []
+
+    @cache
+    def gains(factor: float) -> Floats:
+        found: list[Floats] = [np.empty(0)]
+        for held in holdouts:
+            ridge = factor * _first_guess(held.train, side)
+            maker = ByRegression(
+                train=held.train, side=side, list_ridge=ridge, novelty=NOVELTY, **NO_TREND
+            )
+            lists = top_items(held.train, maker, Users(held.listed_users()), 10)
+            found.append(held.ndcg(lists.items))
+        return np.concatenate(found)
+
+    best = search(
+        lambda settings: -gains(settings["factor"]).sum(),
+        {"factor": 1},
+        {"factor": list(2.5 ** np.arange(-4, 6))},
+        keep=lambda new, old: beyond_noise(gains(new["factor"]) - gains(old["factor"]), 1),
+    )
+    return float(f"{best['factor'] * _first_guess(train, side):.2g}")
+
+
+def _first_guess(train: Ratings, side: Side) -> float:
     """Short histories need more; so do much-rated items user-based, and rare ones item-based."""
     per_user = typical_count(train, "user") / 100
     per_item = typical_count(train, "item") / 100
     if not len(head_items(train)):
-        ridge = max(10 / per_user, 10)
-    elif side == "item":
-        ridge = 32 / per_item**0.25 / per_user**0.5
-    else:
-        ridge = 64 * per_item**0.25 / per_user**0.5
-    return float(f"{ridge:.2g}")
+        return max(10 / per_user, 10)
+    return float((32 / per_item**0.25 if side == "item" else 64 * per_item**0.25) / per_user**0.5)

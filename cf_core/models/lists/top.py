@@ -9,6 +9,7 @@ from cf_core.data.ratings import Ratings
 from cf_core.data.sparse import Sparse, unsigned
 from cf_core.models.blas import one_blas_thread
 from cf_core.models.kernels import lists as kernels
+from cf_core.models.kernels.lists import Evidence, Prior
 from cf_core.models.kernels.neighbors import SMALLEST
 from cf_core.models.parts import ListMaker
 from cf_core.models.queries import Estimates, Queries, Users
@@ -37,20 +38,13 @@ def top_items(
 
     `seen` has a line for each user of the items to pass over, in place of those that they rated.
     """
-    n, prior = min(n, train.n_items), _prior(train, maker)
-    open_to_all = np.ones(train.n_items, dtype=bool) if allowed is None else allowed
-    filler_rank = train.n_items + np.argsort(prior.order)
+    maker = maker.fitted()
+    prior = _prior(train, maker)
 
     def work(part: slice) -> Top:
-        evidence = _evidence(maker, users[part])
-        rated = users[part].ratings(train)
+        evidence, rated = _evidence(maker, users[part]), users[part].ratings(train)
         passed = seen.take(np.arange(part.start, part.stop)) if seen else rated
-        weights = maker.prior_weights(rated)
-        top = Top(*kernels.top_items(evidence, prior, weights, passed, open_to_all, n))
-        ties = np.where(top.backed, top.items, filler_rank[top.items])
-        lines = np.arange(len(ties))[:, None]
-        order = np.lexsort((ties, -top.scores.round(11)))
-        return Top(top.items[lines, order], top.scores[lines, order], top.backed[lines, order])
+        return _top(evidence, prior, maker.prior_weights(rated), passed, n, allowed)
 
     costs = _costs(train, maker, users)
     with one_blas_thread():
@@ -62,8 +56,34 @@ def top_items(
     )
 
 
+def best_items(evidence: Evidence, prior: Prior, weights: Floats, seen: Sparse) -> Ints:
+    """Each line's ten best, from evidence that is at hand."""
+    return _top(evidence, prior, weights, seen, 10, None).items
+
+
+def _top(
+    evidence: Evidence, prior: Prior, weights: Floats, seen: Sparse, n: int, allowed: Mask | None
+) -> Top:
+    size = len(prior.order)
+    allowed = np.ones(size, dtype=bool) if allowed is None else allowed
+    top = Top(*kernels.top_items(evidence, prior, weights, seen, allowed, min(n, size)))
+    filler_rank = np.empty(size, dtype=int)
+    filler_rank[prior.order] = size + np.arange(size)
+    ties = np.where(top.backed, top.items, filler_rank[top.items])
+    order = np.lexsort((ties, -top.scores.round(11)))
+    lines = np.arange(len(ties))[:, None]
+    return Top(top.items[lines, order], top.scores[lines, order], top.backed[lines, order])
+
+
+def in_order(liking: Floats, factors: Floats) -> Prior:
+    return Prior(
+        liking, factors, unsigned(np.argsort(-(liking * factors).round(12), kind="stable"))
+    )
+
+
 def score_pairs(train: Ratings, maker: ListMaker, queries: Queries) -> Estimates:
     """Each pair's list score, or 0 with an unknown id. One that nothing backs is a fallback."""
+    maker = maker.fitted()
     known, prior = np.flatnonzero(queries.known), _prior(train, maker)
     known = known[np.argsort(queries.users.lines[known], kind="stable")]
     _, firsts, counts = np.unique(queries.users.lines[known], return_index=True, return_counts=True)
@@ -84,18 +104,14 @@ def score_pairs(train: Ratings, maker: ListMaker, queries: Queries) -> Estimates
     return Estimates.plain(scores, ~backed)
 
 
-def _prior(train: Ratings, maker: ListMaker) -> kernels.Prior:
+def _prior(train: Ratings, maker: ListMaker) -> Prior:
     popular = unsigned(train.most_rated("item"))
-    return maker.prior() or kernels.Prior(np.zeros(train.n_items), np.ones(train.n_items), popular)
+    return maker.prior() or Prior(np.zeros(train.n_items), np.ones(train.n_items), popular)
 
 
-def _evidence(maker: ListMaker, users: Users) -> kernels.Evidence:
+def _evidence(maker: ListMaker, users: Users) -> Evidence:
     scores = maker.scores(users)
-    if isinstance(scores, kernels.Evidence):
-        return scores
-    table = np.ascontiguousarray(scores, dtype=float)
-    columns = unsigned(np.arange(table.shape[1]))
-    return kernels.Evidence.nothing(*table.shape)._replace(table=table, columns=columns)
+    return scores if isinstance(scores, Evidence) else Evidence.of_table(scores)
 
 
 def _costs(train: Ratings, maker: ListMaker, users: Users) -> Floats:
