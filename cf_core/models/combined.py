@@ -24,7 +24,7 @@ from cf_core.models.parts import ListMaker, Predictor, Shortcut
 from cf_core.models.queries import Estimates, Queries
 from cf_core.models.regression import RIDGES, ROUGHEST, USUAL_RIDGE
 from cf_core.models.reliability import reliability
-from cf_core.models.search import Settings, beyond_noise, search
+from cf_core.models.search import Settings, neighbors_help, search
 from cf_core.models.similarity import Similarity
 
 TRIED_RIDGES = RIDGES[3:]  # Each side has company, so it needs no less than it would alone.
@@ -205,7 +205,7 @@ def _chosen(holdouts: list[Holdout], content: bool, timed: bool) -> Recipe:
     best = search(loss, best, {"item": TRIED_RIDGES, **uses})
     best = search(loss, best | {"user": USUAL_RIDGE}, dict.fromkeys(SIDES, TRIED_RIDGES), rounds=2)
     weights = np.r_[1, 1, best_weights(lines(best), residuals)[1]]
-    if not beyond_noise(residuals**2 - (residuals - weights[2:] @ lines(best)) ** 2, 1):
+    if not neighbors_help(residuals**2 - (residuals - weights[2:] @ lines(best)) ** 2, len(rounds)):
         return Recipe.plain(RIDGES[-1])
     facts = np.hstack([_facts(train, queries) for train, queries in rounds])
     blend = Blend.fitted(weights, np.vstack([own, lines(best)]), facts, excess)

@@ -20,7 +20,7 @@ from cf_core.models.kernels.products import FeatureRows
 from cf_core.models.kernels.selection import look_up
 from cf_core.models.parts import Predictor, Shortcut
 from cf_core.models.queries import Cells, Estimates, Queries
-from cf_core.models.search import Settings, beyond_noise, search
+from cf_core.models.search import Settings, neighbors_help, search
 from cf_core.models.similarity import Similarity
 from cf_core.models.solving import Solver, ranking, solver_for
 from cf_core.models.systems import Batch, Systems
@@ -73,7 +73,7 @@ class KernelRegression(Predictor):
         errors = dict(zip(RIDGES, np.hstack(misses) ** 2, strict=True))
         best = search(lambda s: errors[s["ridge"]].sum(), {"ridge": USUAL_RIDGE}, {"ridge": RIDGES})
         # The largest ridge all but turns the neighbors off, which is safest if they may not help.
-        helps = beyond_noise(errors[RIDGES[-1]] - errors[best["ridge"]], 1)
+        helps = neighbors_help(errors[RIDGES[-1]] - errors[best["ridge"]], len(misses))
         return penalties | (best if helps else {"ridge": RIDGES[-1]})
 
     def predict(self, queries: Queries) -> Estimates:

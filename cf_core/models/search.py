@@ -49,6 +49,11 @@ def search(
     return best
 
 
+def neighbors_help(gains: Floats, rounds: int) -> bool:
+    """Several rounds of validation share their ratings, so they must show more."""
+    return beyond_noise(gains, 1 if rounds == 1 else 2)
+
+
 def beyond_noise(gains: Floats, standard_errors: float) -> bool:
     """Whether the users' gains add up to more than so many standard errors."""
     return len(gains) > 1 and bool(gains.mean() > standard_errors * gains.std() / len(gains) ** 0.5)

@@ -30,7 +30,7 @@ def test_the_wheel_holds_the_product_alone_and_serves_it(visit, tmp_path):
         page.write('st.text("From the wheel")')
     with dashboard(cwd=tmp_path / "site") as installed:
         you = visit(url=installed.url)
-        assert you.metrics() == ["0.841", "0.869"]
+        assert you.metrics() == ["0.841", "0.868"]
         you.go("Try it")
         assert "From the wheel" in you.text
         you.page.close()

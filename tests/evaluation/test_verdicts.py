@@ -76,11 +76,11 @@ def test_verdicts_that_differ_are_said_to():
 def test_an_undecided_sample_is_widened_and_a_decided_one_is_not(movies, monkeypatch):
     monkeypatch.setattr(evaluator, "FULL_WORK", 1)
     assert cf.compare(["item:learned", "bias"], movies, lists=False).experiment.sampled
-    widened = cf.compare(["user:knn", "user:knn,k=30"], movies, lists=False)
+    widened = cf.compare(["user:knn", "item:knn,k=7"], movies, lists=False)
     assert not widened.experiment.sampled
     assert (
         widened.verdict
-        == cf.compare(["user:knn", "user:knn,k=30"], movies, lists=False, all_users=True).verdict
+        == cf.compare(["user:knn", "item:knn,k=7"], movies, lists=False, all_users=True).verdict
     )
 
 

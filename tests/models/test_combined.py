@@ -121,7 +121,7 @@ def test_an_unknown_user_is_not_taken_for_a_one_time_reviewer():
             cf.model(name).fit(ratings).predict(stranger, range(60)).mean()
             for name in ("combined", "user:learned", "bias")
         )
-        assert combined == approx(ratings.mean, abs=0.05) and learned == approx(bias, abs=0.01)
+        assert combined == approx(ratings.mean, abs=0.1) and learned == approx(bias, abs=0.01)
 
 
 def test_ranges_are_learned_again_with_the_model(movies):

@@ -79,7 +79,11 @@ def test_past_the_dense_limit_the_tail_is_learned_among_neighbors(side, share, m
     evidence = dense.regression_evidence(w, rated, side, 3, 4, tail, 30)
     evidence += dense.regression_evidence(w, rated, side, 3, None, head, 30)
     model = cf.Learned(side, list_ridge=3).fit(from_matrix(matrix))
-    assert_lists_follow(model, dense.list_scores(w, rated, evidence, (0, 0), known=30), rated)
+    assert_lists_follow(
+        model,
+        dense.list_scores(w, rated, evidence, (0, 0) if len(head) else (0.1, 0.1), known=30),
+        rated,
+    )
     assert ("12 best-known of 20" if len(head) else "the 4 nearest") in shortcut_notes(model)[0]
 
 

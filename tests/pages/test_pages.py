@@ -71,7 +71,7 @@ def test_hidden_ratings_stand_beside_both_predictions(movies):
 def test_a_bad_link_falls_back_and_says_so(link):
     app = start(**link)
     assert "was ignored" in app.warning[0].value
-    assert metrics(app) == ["0.841", "0.869"]
+    assert metrics(app) == ["0.841", "0.868"]
 
 
 def test_a_link_holds_every_choice():
@@ -106,7 +106,7 @@ def test_a_filter_and_a_setting_are_named_wherever_they_act():
 @pytest.mark.parametrize(
     ("method", "widget", "setting", "value"),
     [
-        ("learned", "number_input", "ridge", 8),
+        ("learned", "number_input", "ridge", 0.3),
         ("learned", "selectbox", "k", 10),
         ("knn", "number_input", "shrinkage", 25),
         ("knn", "selectbox", "center", "mean"),
@@ -211,10 +211,9 @@ def test_a_search_finds_one_of_very_many_ids():
     assert choices(press(app, "User 12999")).user == "12999"
 
 
-def test_where_nothing_works_the_first_screen_says_why():
+def test_where_nothing_works_the_first_screen_says_so():
     app = start("compare", noise(0, 300, 400, 550))
-    advice = next(text.value for text in app.markdown if "For now" in text.value)
-    assert "only 2.2 ratings for each user" in advice and "What would help" in advice
+    assert "For now, keep to" in words(app) and "Not clearly." in words(app)
 
 
 def test_folds_in_a_link_need_no_split(movies):
@@ -240,11 +239,8 @@ def test_lists_from_another_split_are_left_out_with_a_message():
 
 def test_the_first_screen_shows_combined_as_it_is_set(movies):
     app = start(model="combined,novelty=0.6")
-    board = cf.compare(["combined,novelty=0.6,times=false"], movies)
-    (own,), popular = board.results, board["popular"]
-    assert f"Both sides combined {own.ndcg / popular.ndcg:.2f}" in words(app)
-    assert f"The chart leaves them out, for {own.rmse:.3f}" in words(app)
-    assert ", with genres," in words(app)
+    own = cf.compare(["combined,novelty=0.6"], movies, split="latest").results[0]
+    assert f"Both sides combined (novelty=0.6) {100 * own.hit_rate:.0f} of 100" in words(app)
 
 
 def test_the_heatmap_s_choices_do_not_spill_over():

@@ -56,7 +56,9 @@ def visit_everything(upload=None, methods=(), **link):
         assert choices(app).method == screen[0]
         assert "nan" not in words(app).split(), screen
         if data.implicit and page != "data":  # That page quotes the file.
-            assert re.findall(r".*\b(?:[Rr]atings?|[Rr]ated?)\b.*", words(app)) == [], screen
+            assert re.findall(r".*\b(?:[Rr]atings?|(?<!it )[Rr]ated?)\b.*", words(app)) == [], (
+                screen
+            )
 
 
 def is_true_of(data, note):

@@ -7,7 +7,7 @@ from cf_core.data.ratings import SIDES, Side
 from cf_core.data.sparse import Sparse
 from cf_core.models.kernels.lists import Evidence
 from cf_core.models.lists.linear import Linear
-from cf_core.models.lists.regression import ByRegression
+from cf_core.models.lists.regression import ByRegression, local_lift
 from cf_core.models.lists.trend import NO_TREND
 from cf_core.models.parts import Shortcut
 from cf_core.models.queries import Queries, Users
@@ -29,7 +29,7 @@ class ByBothSides(Linear):
         return by_item._replace(table=by_item.table + by_user.table, products=products)
 
     def lift(self) -> Floats:
-        return super().lift() / 2
+        return super().lift() * local_lift(self.train) / 2
 
     def links(self, query: Queries) -> dict[Side, tuple[Ints, Floats]]:
         return self._sides[0].links(query) | self._sides[1].links(query)

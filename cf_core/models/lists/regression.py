@@ -52,6 +52,9 @@ class ByRegression(Linear):
         ridge: Settings = {"list_ridge": self.list_ridge or _best_ridge(self.train, self.side)}
         return ridge | Linear.fit_settings(replace(self, **ridge))
 
+    def lift(self) -> Floats:
+        return super().lift() * local_lift(self.train)
+
     def evidence(self, users: Users) -> Evidence:
         head, tail = head_items(self.train), self._tail
         if tail:
@@ -172,10 +175,22 @@ class LocalRegression(Linker):
         return Sparse.stacked(in_chunks("Learning list weights", work, costs))
 
 
+def local_lift(train: Ratings) -> Floats | float:
+    """Links that are all learned among near neighbors favor obscure items a little."""
+    if len(head_items(train)):
+        return 1.0
+    return (train.by_item.counts / typical_count(train, "item")) ** 0.1
+
+
 @cached(2)
 def _best_ridge(train: Ratings, side: Side) -> float:
-    """As a multiple of the first guess, since that carries over from the sample to the whole."""
-    holdouts = list_validations(train, ITEMS_FOR_RIDGE) if len(train) >= FEWEST_TO_VALIDATE else []
+    """As a multiple of the first guess, since that carries over from the sample to the whole.
+
+    It does not where the likeliest items hold under half of the ratings, so there the guess stays.
+    """
+    held_by_likeliest = np.sort(train.by_item.counts)[-ITEMS_FOR_RIDGE:].sum()
+    can_tell = len(train) >= FEWEST_TO_VALIDATE and 2 * held_by_likeliest >= len(train)
+    holdouts = list_validations(train, ITEMS_FOR_RIDGE) if can_tell else []
 
     @cache
     def gains(factor: float) -> Floats:

@@ -135,7 +135,7 @@ class Scored(ListMaker, ABC):
         start = NO_TREND | {"trend": 1, "list_liking": 1} | stated
         space = {name: values for name, values in TRENDS.items() if name not in stated}
         best = search(lambda settings: -gains(settings).sum(), start, space, rounds=2)
-        if not beyond_noise(gains(best) - gains(for_everyone), 1):
+        if not beyond_noise(gains(best) - gains(for_everyone), 2):
             best = for_everyone
         return best if "trend" in stated or beyond_noise(gains(best) - gains(plain), 2) else plain
 
