@@ -254,6 +254,15 @@ class Visitor:
             self.page.locator("input[type=file]").nth(nth).set_input_files(path)
         self._wait_for_silence(1500)
 
+    def use(self, path: Path) -> None:
+        self.upload(path)
+        self.button("Use it")
+
+    def give_role(self, line: str, role: str) -> None:
+        """On a sheet, to a line such as `file column 2`."""
+        with self.rerun():
+            self.page.get_by_label(f"Role of {line}", exact=True).select_option(label=role)
+
     def download(self, name: str) -> bytes:
         with self.page.expect_download() as download:
             self.page.get_by_role("button", name=name).first.click()

@@ -104,7 +104,7 @@ def _visit(url: str, number: int, folder: str, end: float) -> tuple[int, int]:
         if number % 2:
             ratings = cf.split(ratings, 0.05, seed=number).train
             ratings.to_frame().to_csv(path := Path(folder, f"{number}.csv"), index=False)
-            you.upload(path)
+            you.use(path)
         you.go("Compare")
         you.press(you.page.get_by_text("Settings", exact=True))
         experiment = cf.Experiment(ratings)

@@ -24,8 +24,10 @@ class AmbiguousInputError(InputError):
         self.question, self.answers = question, answers
 
     def __str__(self) -> str:
-        lines = (f"  {_flags(options)}  {label}" for label, options in self.answers.items())
-        return "\n".join([f"{self.question} Answer with one of:", *lines])
+        flags = {label: " ".join(as_flags(options, '"')) for label, options in self.answers.items()}
+        lines = (f"  {words}  {label}" for label, words in flags.items())
+        ending = "Or name the columns yourself: --user-column, --item-column, --rating-column."
+        return "\n".join([f"{self.question} Answer with one of:", *lines, ending])
 
     @property
     def plain(self) -> str:
@@ -38,9 +40,19 @@ def require_choice(what: str, value: object, choices: Iterable[str]) -> None:
         raise InputError(f"Unknown {what} {value!r}. Choose from: {', '.join(valid)}.")
 
 
-def _flags(options: dict[str, Any]) -> str:
+def as_flags(options: dict[str, Any], quote: str = "") -> list[str]:
+    """The words of a command line. Values with spaces get the `quote`."""
     words = []
     for name, value in options.items():
-        values = [f"{end:.10g}" for end in value] if isinstance(value, tuple) else [str(value)]
-        words += [f"--{name.replace('_', '-')}", *(f'"{v}"' if " " in v else v for v in values)]
-    return " ".join(words)
+        flag = f"--{name.replace('_', '-')}"
+        if name.startswith("ignore"):
+            numbers = all(entry.isdecimal() or entry == "none" for entry in value)
+            words += [
+                word
+                for entry in ([",".join(value)] if numbers else value)
+                for word in (flag, entry)
+            ]
+        elif value is not False:
+            values = [] if value is True else value if isinstance(value, tuple | list) else [value]
+            words += [flag, *(f"{v:.10g}" if isinstance(v, float) else str(v) for v in values)]
+    return [f"{quote}{word}{quote}" if " " in word else word for word in words]

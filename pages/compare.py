@@ -4,14 +4,13 @@ import streamlit as st
 
 from cf_core.figures.comparison import bars
 from cf_core.reporting import answers
-from pages._ui import compare_details, compare_top, shell, split_controls, upload
+from pages._ui import compare_details, compare_top, shell, split_controls
 from pages._ui.markdown import for_markdown
 from pages._ui.widgets import busy, chart, notes, stages, when_asked
 
 MOST_FOR_RIVALS = 500_000
 
 lab = shell.enter()
-upload.read_draft(lab.visit)
 trial = split_controls.trial_or_stop(lab)
 with_lists = compare_details.lists_are_quick(lab, lab.pair)
 

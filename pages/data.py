@@ -29,8 +29,8 @@ upload.file_box(
     "matrix. It stays in memory only, for this browser.",
 )
 with st.container():  # Always there, or an open menu below would pass its state to another.
-    upload.read_draft(you)
     if you.draft:
+        upload.read(you.draft)
         review.draft_panel(you, you.draft)
 with st.container(horizontal=True):
     download("Template file", upload.TEMPLATE, "template.csv", mime="text/csv")
@@ -46,21 +46,11 @@ with st.container(horizontal=True):
 
 title = DATA_SETS[data].label if data in DATA_SETS else account.name if account else ""
 st.header(f"In use: {for_markdown(title)}", anchor=False)
-if data == UPLOAD and you.upload:
+if data == UPLOAD and you.upload and not you.draft:
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.button(
-            "Change how it is read", on_click=upload.edit, args=(you,), icon=":material/edit:"
-        )
-        if titles := you.upload.draft.items:
-            drop = partial(upload.edit, you, items=None, review=False)
-            st.button(f"Remove the titles ({for_markdown(titles.name)})", on_click=drop)
-        else:
-            with st.popover("Add titles", icon=":material/label:"):
-                upload.file_box(
-                    "A file of item ids, titles and genres",
-                    "titles file",
-                    lambda file: upload.edit(you, items=file, review=False),
-                )
+        reopen = partial(upload.edit, you, you.upload.draft, {})
+        st.button("Change how it is read", on_click=reopen, icon=":material/edit:")
+        review.titles_button(you, you.upload.draft)
         st.button("Remove", on_click=you.remove_upload, icon=":material/delete:")
 if fits_by_hand(ratings) and st.button(
     "Work through it by hand", type="primary", icon=":material/calculate:"
@@ -81,7 +71,7 @@ if ratings.implicit and ratings.scale[0] < ratings.scale[1]:
 if account and not account.built_in and not you.draft:
     with st.container(border=True):
         st.subheader("How the file was read", anchor=False)
-        review.account_panel(ratings, account)
+        review.account_panel(account)
 
 with busy("Summing up"), st.container(border=True):
     st.subheader("Health check", anchor=False)

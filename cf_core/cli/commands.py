@@ -362,7 +362,7 @@ def explain(
 
 def _read(data: str, options: dict[str, Any], notes: bool = True) -> Ratings:
     with progress_bar():
-        ratings = open_data(data, **{k: v for k, v in options.items() if v is not None})
+        ratings = open_data(data, **{k: v for k, v in options.items() if v not in (None, ())})
     if notes and ratings.account and not ratings.account.built_in:
         note(*reading_notes(ratings))
     return ratings

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from cf_core.reading.options import CHOICES
+from cf_core.reading.plan import CHOICES
 
 COLUMN = "a name, or a number from 1"
 READING_OPTIONS: dict[str, dict[str, Any]] = {
@@ -15,6 +15,15 @@ READING_OPTIONS: dict[str, dict[str, Any]] = {
     "time-column": {"help": f"The times' column: {COLUMN}, or none."},
     "items": {"help": "A file of item ids with their titles and genres.", "metavar": "FILE"},
     "title-column": {"help": f"The titles' column, of the items file if there is one: {COLUMN}."},
+    "genres-column": {"help": "The genres' column, likewise."},
+    "year-column": {"help": "The years' column, likewise."},
+    "name-column": {"help": "The column of the users' names."},
+    "ignore-rows": {
+        "help": "Rows to leave out, by number, name or COLUMN=TEXT. With none, no others.",
+        "multiple": True,
+    },
+    "ignore-columns": {"help": "Columns to leave out. With none, no others.", "multiple": True},
+    "fill-down": {"help": "Whose blank cells repeat the one above."},
     "layout": {"help": "One rating a row, a matrix, or a list of items in each row."},
     "header": {"help": "yes, no, or the number of the row that holds the names."},
     "scale": {
@@ -29,6 +38,11 @@ READING_OPTIONS: dict[str, dict[str, Any]] = {
     "encoding": {"help": "The text's encoding, such as cp1252."},
     "separator": {"help": "One character, or comma, tab, semicolon, pipe, :: or space."},
     "sheet": {"help": "The sheet of a workbook."},
+    **{
+        f"items-{name}": {"help": f"As --{name}, for the items file."}
+        for name in ("encoding", "separator", "sheet", "header")
+    },
+    "items-id-column": {"help": "The ids' column in the items file."},
     "min-per-user": {"help": "Leave out users with fewer ratings.", "type": click.IntRange(1)},
     "min-per-item": {"help": "Leave out items with fewer ratings.", "type": click.IntRange(1)},
 }
@@ -47,8 +61,9 @@ spreadsheet_option = click.option(
 
 def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     for name, details in reversed(READING_OPTIONS.items()):
-        choices: dict[str, Any] = {"type": click.Choice(CHOICES[name])} if name in CHOICES else {}
-        command = click.option(f"--{name}", **details, **choices)(command)
+        choices = CHOICES.get(name.replace("-", "_"))
+        details = details | ({"type": click.Choice(choices)} if choices else {})
+        command = click.option(f"--{name}", **details)(command)
     return command
 
 

@@ -2,61 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import pandas as pd
-
-Evidence = Literal["stated", "named", "assumed"]
-ROLES = ("user", "item", "rating", "time")
-NO_COLUMN = "none"
-
-
-@dataclass(frozen=True)
-class Decision:
-    """A reading option's `value`: stated by the user, named in the file, or only assumed."""
-
-    option: str
-    value: Any
-    evidence: Evidence
-    note: str = ""
-
-
-@dataclass(frozen=True)
-class Plan:
-    """Everything that was decided about a file, in order."""
-
-    decisions: tuple[Decision, ...] = ()
-
-    def __getitem__(self, option: str) -> Decision:
-        found = (decision for decision in reversed(self.decisions) if decision.option == option)
-        return next(found, Decision(option, None, "named"))
-
-    @property
-    def roles(self) -> dict[str, int]:
-        """For a long table, each role's column, counted from 1."""
-        columns = {role: self[f"{role}_column"].value for role in ROLES}
-        return {role: number for role, number in columns.items() if isinstance(number, int)}
-
-    @property
-    def swap(self) -> dict[str, str]:
-        """The options that exchange users and items."""
-        if roles := self.roles:
-            return {"user_column": str(roles["item"]), "item_column": str(roles["user"])}
-        layouts = {"users-in-rows": "items-in-rows", "items-in-rows": "users-in-rows"}
-        other = layouts.get(self["layout"].value)
-        return {"layout": other} if other else {}
-
-    @property
-    def sides_assumed(self) -> bool:
-        """Whether it is only a guess which are the users and which the items."""
-        options = ("user_column", "item_column") if self.roles else ("layout",)
-        return bool(self.swap) and all(self[option].evidence == "assumed" for option in options)
-
-    @property
-    def settled(self) -> bool:
-        """Whether names, or the user, settled all that a person could check at a glance."""
-        options = ("layout", "user_column", "item_column", "rating_column", "kind", "oddity")
-        return all(self[option].evidence != "assumed" for option in options)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,29 +16,47 @@ class Listing:
         default_factory=lambda: pd.DataFrame(columns=["line", "reason", "row"])
     )
     note: str = ""
+    reasons: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """Some `cells` of a file of `length` rows, and the roles of its `rows` and `columns`.
+
+    All are numbered from 1. With `has_names`, the `names` are no row of the file, as in Parquet.
+    """
+
+    cells: pd.DataFrame = field(default_factory=pd.DataFrame)
+    names: tuple[str, ...] = ()
+    rows: dict[int, str] = field(default_factory=dict)
+    columns: dict[int, str] = field(default_factory=dict)
+    length: int = 0
+    has_names: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Account:
-    """`options` are those given, and `columns` the file's own names, or empty ones.
+    """`options` are those that were given, and the `plan` has all that were followed.
 
-    `repeatable` says whether reading `name` with `options` gives exactly these ratings again.
+    `by_position` says that no name told users from items. `repeatable` says whether reading `name`
+    with `options` gives exactly these ratings again.
     """
 
     name: str
     options: dict[str, Any] = field(default_factory=dict)
-    plan: Plan = Plan()
-    columns: tuple[str, ...] = ()
-    first_rows: pd.DataFrame = field(default_factory=pd.DataFrame)
+    plan: dict[str, Any] = field(default_factory=dict)
+    sheet: Sheet = field(default_factory=Sheet)
+    titles: Sheet | None = None
+    remarks: tuple[str, ...] = ()
     skipped: Listing = field(default_factory=Listing)
     repeated: Listing = field(default_factory=Listing)
+    by_position: bool = False
     built_in: bool = False
     repeatable: bool = True
 
     @property
     def notes(self) -> list[str]:
-        notes = [decision.note for decision in self.plan.decisions]
-        return list(filter(None, [*notes, self.skipped.note, self.repeated.note]))
+        return list(filter(None, [*self.remarks, self.skipped.note, self.repeated.note]))
 
     @property
     def skipped_rows(self) -> pd.DataFrame:
@@ -100,17 +66,23 @@ class Account:
     def repeated_rows(self) -> pd.DataFrame:
         return self.repeated.rows
 
+    @property
+    def swap(self) -> dict[str, Any]:
+        """The options that exchange users and items."""
+        turned = {"users-in-rows": "items-in-rows", "items-in-rows": "users-in-rows"}
+        layout = self.plan.get("layout", "")
+        sides = self.plan.get("item_column"), self.plan.get("user_column")
+        options = {
+            "layout": turned.get(layout, layout),
+            "user_column": sides[0],
+            "item_column": sides[1],
+        }
+        return options if layout in ("long", *turned) else {}
+
     def without_folders(self) -> "Account":
         """For showing to others, who need not know where the files lie."""
-        name = Path(self.name).resolve().name
-        options = self.options
-        decisions = self.plan.decisions
-        if path := options.get("items"):
-            options = options | {"items": Path(path).name}
-            decisions = tuple(
-                replace(d, note=d.note.replace(path, options["items"])) for d in decisions
-            )
-        return replace(self, name=name, options=options, plan=Plan(decisions))
+        options = {n: Path(v).name if n == "items" else v for n, v in self.options.items()}
+        return replace(self, name=Path(self.name).resolve().name, options=options)
 
     def __repr__(self) -> str:
         return "\n".join([self.name, *self.notes])

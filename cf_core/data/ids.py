@@ -53,7 +53,9 @@ def in_id_order(codes: Ints, ids: pd.Index) -> tuple[Ints, pd.Index]:
     used = np.zeros(len(ids), dtype=bool)
     used[codes] = True
     ordered = sorted(set(ids[used].tolist()))
-    if all(map(WHOLE_NUMBER.fullmatch, ordered)):
+    if all(map(str.isdecimal, ordered)) and max(map(len, ordered)) < 100:
+        ordered.sort(key=int)
+    elif all(map(WHOLE_NUMBER.fullmatch, ordered)):
         ordered.sort(key=lambda name: int(name.partition(".")[0]))
     index = pd.Index(ordered, dtype=object)
     return index.get_indexer(ids).astype(np.int32)[codes], index

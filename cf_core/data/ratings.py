@@ -93,7 +93,7 @@ class Ratings(Events):
 
     @property
     def words(self) -> Words:
-        return words_for(self.implicit, self.account.columns if self.account else ())
+        return words_for(self.implicit, self.account.sheet.names if self.account else ())
 
     @property
     def unit(self) -> str:
@@ -144,11 +144,11 @@ class Ratings(Events):
         return np.where(found == "", self.user_ids.to_numpy(), found)
 
     def with_facts(self, facts: Mapping[str, pd.Series]) -> Ratings:
-        """With a `title`, `genres` or `year` by item id, or a `user name` by user id."""
+        """With a `title`, `genres` or `year` by item id, or a `name` by user id."""
         unique = {
             fact: known[~known.index.duplicated()] for fact, known in facts.items() if len(known)
         }
-        names, catalog = unique.pop("user name", None), None
+        names, catalog = unique.pop("name", None), None
         if unique:
             catalog = (
                 pd.DataFrame(unique)

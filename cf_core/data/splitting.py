@@ -152,10 +152,9 @@ def _require_seed(seed: int) -> None:
 def _times(ratings: Ratings) -> Floats:
     times = ratings.events.times
     if times is None or np.isnan(times).all():
-        cause = ratings.account.plan["dates"].note if ratings.account else ""
         raise InputError(
             "A split by time needs the time of each rating, and these ratings have no times. "
-            + (cause or "Name a time column, or use the random split.")
+            "Name a time column, or use the random split."
         )
     if np.nanmin(times) == np.nanmax(times):
         raise InputError("All ratings have the same time, so they cannot be split by time.")

@@ -1,37 +1,40 @@
 """Reads ratings as people really save them, or asks.
 
-source -> table (`formats`) -> `header` -> `layout` -> entries (`long`, `matrix`) -> `meaning` ->
-ratings (`cleaning`) -> `checks`. Each step returns its decisions, which make up the `Plan`.
+`formats` turns the source into a table, `suggest` completes the `Plan`, and `apply` follows it.
+Where `suggest` meets a choice, each answer is tried, and the readings that differ are offered.
 """
 
-from dataclasses import fields, replace
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import lru_cache, partial
+from itertools import islice
+from typing import Any, NamedTuple
 
-import pandas as pd
+import numpy as np
 import pyarrow as pa
+from joblib import hash as fingerprint
 from scipy import sparse
 
-from cf_core.data.account import Account, Decision, Plan
+from cf_core.data.account import Account
 from cf_core.data.ratings import Ratings
-from cf_core.errors import AmbiguousInputError, InputError, require_choice
+from cf_core.data.times import are_dates
+from cf_core.errors import AmbiguousInputError, InputError
 from cf_core.parallel import report
-from cf_core.reading.baskets import with_baskets_split
-from cf_core.reading.catalog import read_catalog
-from cf_core.reading.checks import check
-from cf_core.reading.cleaning import clean
-from cf_core.reading.following import inherited, open_like, spelled_like, with_earlier_answers
+from cf_core.reading.apply import UNREADABLE, apply
 from cf_core.reading.formats import in_memory, open_table
-from cf_core.reading.header import find_header
-from cf_core.reading.layout import find_layout
-from cf_core.reading.long import from_long
-from cf_core.reading.marks import ticks
-from cf_core.reading.matrix import from_lists, from_matrix
-from cf_core.reading.options import Options
-from cf_core.reading.sampling import sample
-from cf_core.reading.sources import held, name_of, require_within_limits
-from cf_core.text import counted
+from cf_core.reading.names import side_of
+from cf_core.reading.pairs import open_like
+from cf_core.reading.plan import NONE, Plan
+from cf_core.reading.sources import held, name_of
+from cf_core.reading.suggest import suggest
+from cf_core.reading.suggest.columns import not_ratings
+from cf_core.reading.titles import with_titles
+from cf_core.text import counted, some
 
-READERS = {"long": from_long, "matrix": from_matrix, "lists": from_lists}
+MOST_ANSWERS = 12
+FEWEST_TO_JUDGE = 10
+Options = dict[str, Any]
+Read = Callable[[Options], Ratings]
 
 
 def read_ratings(
@@ -39,91 +42,173 @@ def read_ratings(
 ) -> Ratings:
     """Ratings from a path (file, folder or archive), an open file, a DataFrame or a matrix.
 
-    `items` is a file of titles, and `options` are the fields of `Options`. A test file is read
-    `like` its training ratings. The result's `account` says what was decided.
+    `items` is a file of titles, and `options` are the fields of `Plan`. A test file is read `like`
+    its training ratings. The result's `account` has the whole plan and what it dropped. A file that
+    can be read in several ways raises `AmbiguousInputError`, with the options for each.
     """
-    for name in options:
-        require_choice("reading option", name, [field.name for field in fields(Options)])
-    source, stated = held(source), Options(**options)
-    if like is None:
-        ratings = _read(source, items, None, stated)
-    else:
-        ratings = with_earlier_answers(
-            lambda given: _read(source, items, like, given), stated, like
-        )
-    pa.default_memory_pool().release_unused()
-    return filtered(ratings, stated)
+    stated = Plan.of(options)
+    read = _reader(held(source), held(items), like, stated)
+    try:
+        ratings = read({})
+    except AmbiguousInputError as doubt:
+        ratings = read(_only_answer(read, doubt))
+    finally:
+        del read
+        pa.default_memory_pool().release_unused()
+    return filtered(ratings, stated.min_per_user or 1, stated.min_per_item or 1)
 
 
-def filtered(ratings: Ratings, options: Options) -> Ratings:
-    """Applies the minimum numbers of ratings per user and per item."""
-    least = options.min_per_user or 1, options.min_per_item or 1
-    if max(least) <= 1:
+def filtered(ratings: Ratings, per_user: int, per_item: int) -> Ratings:
+    """Without the users and items that have too few ratings."""
+    if max(per_user, per_item) <= 1:
         return ratings
-    kept = ratings.at_least(*least)
-    account = ratings.account or Account("ratings")
+    kept, account = ratings.at_least(per_user, per_item), ratings.account or Account("ratings")
+    least = {"min_per_user": per_user, "min_per_item": per_item}
+    least = {name: max(n, account.options.get(name, 1)) for name, n in least.items() if n > 1}
     dropped = counted(len(ratings) - len(kept), ratings.noun)
     note = f"Left out {dropped} of users and items that have too few."
-    plan = Plan((*account.plan.decisions, Decision("minimums", least, "stated", note)))
-    return replace(
-        kept, account=replace(account, options=account.options | options.given(), plan=plan)
-    )
+    options, plan = account.options | least, account.plan | least
+    return _noting(kept, note, options=options, plan=plan, repeatable=account.repeatable)
 
 
-def _read(source: Any, items: Any, like: Ratings | None, stated: Options) -> Ratings:
-    name, options, titles = name_of(source), stated, None
-    report("Reading", 0.0)
-    if like is None:
-        found, titles = open_table(source, options)
-        table = find_header(found, options, name)
-        first_rows = found.first_rows()
-        del found
-    else:
-        table, first_rows = open_like(source, options, like), pd.DataFrame()
-        options = Options(**inherited(like, table) | stated.given())
-    require_within_limits(name, rows=len(table))
-    samples = sample(table)
-    if ones := ticks(table, samples, options, name):
-        table, samples = ones, sample(ones)
-    for_rows = replace(options, title_column=None) if items is not None or titles else options
-    if sparse.issparse(source):  # It has been turned the right way, and listed entry by entry.
-        for_rows = replace(for_rows, layout="long")
-    report("Reading", 0.4)
-    entries = READERS[find_layout(table, samples, for_rows)](table, samples, for_rows, name)
-    entries = with_baskets_split(entries)
-    if like is not None:
-        users, things = entries.users, entries.items
-        entries = replace(
-            entries,
-            users=(users[0], spelled_like(users[1], like.user_ids)),
-            items=(things[0], spelled_like(things[1], like.item_ids)),
+def _reader(source: Any, items: Any, like: Ratings | None, given: Plan) -> Read:
+    """Reads with further options, and opens the file only once for the same form."""
+    name, more = name_of(source), {} if items is None else {"items": name_of(items)}
+    opened = lru_cache(1)(partial(open_table, source))
+
+    def read(answers: Options) -> Ratings:
+        report("Reading", 0.0)
+        plan = stated = replace(given, **answers)
+        if like is None:
+            form = Plan(plan.encoding, plan.separator, plan.sheet, layout=given.layout)
+            sheet, beside = opened(form)
+        else:
+            (sheet, plan), beside = open_like(source, stated, like), None
+        catalog = beside if items is None else items
+        if catalog is not None:
+            plan = replace(plan, title_column=NONE, genres_column=NONE, year_column=NONE)
+        if sparse.issparse(source):  # It has been turned the right way, and listed entry by entry.
+            plan = replace(plan, layout="long")
+        report("Reading", 0.4)
+        plan = suggest(sheet, plan, name, scaled=like is None)
+        report("Reading", 0.7)
+        ratings = apply(sheet, plan, name)
+        ratings = _noting(
+            ratings, options=stated.options() | more, repeatable=not in_memory(source)
         )
-    report("Reading", 0.7)
-    ratings, decisions, skipped, repeated = clean(entries, table, options, name)
-    facts, given = entries.facts, stated.given()
-    if items is not None or titles is not None:
+        if like is None and not (given.user_column or given.item_column or given.layout):
+            ratings = _checked(ratings, stated)
         try:
-            more, decision = read_catalog(
-                titles if items is None else items, ratings.item_ids, options
-            )
-            facts |= more
+            return ratings if catalog is None else with_titles(ratings, catalog, stated)
         except InputError as error:
-            if items is not None or isinstance(error, AmbiguousInputError):
+            if more or isinstance(error, AmbiguousInputError):
                 raise
-            # Nobody asked for these titles, so they must not stop the reading.
-            decision = Decision("titles", {}, "assumed", f"No titles: {error}")
-        decisions.append(decision)
-    account = Account(
-        name=name,
-        options=given if items is None else given | {"items": name_of(items)},
-        plan=Plan((*table.decisions, *entries.decisions, *decisions)),
-        columns=tuple(table.names or [""] * table.width),
-        first_rows=first_rows,
-        skipped=skipped,
-        repeated=repeated,
-        repeatable=not in_memory(source),
+            return _noting(ratings, f"No titles: {error}")  # Nobody asked for these titles.
+
+    return read
+
+
+def _checked(ratings: Ratings, stated: Plan) -> Ratings:
+    """Whether what was suggested looks like ratings, once it has been read whole."""
+    account = ratings.account or Account("")
+    name, users, judged = (
+        account.name,
+        some(ratings.examples("user")),
+        len(ratings) >= FEWEST_TO_JUDGE,
     )
-    ratings = replace(ratings.with_facts(facts), account=account)
-    if like is None:
-        check(ratings, account)
-    return ratings
+    named = {
+        role for c, role in account.sheet.columns.items() if side_of(account.sheet.names[c - 1])
+    }
+    if account.skipped.reasons.get(UNREADABLE, 0) > len(ratings) and not stated.rating_column:
+        raise InputError(
+            f"Most of {name} holds no ratings. {account.skipped.note} Ratings must be numbers on "
+            "one scale. Check the separator and the columns (--rating-column)."
+        )
+    is_list = judged or ratings.implicit or ratings.n_items == len(ratings) > 2
+    if ratings.n_users == len(ratings) and is_list and not {"user", "item"} <= named:
+        raise not_ratings(name, f"none of the users ({users}) has two")
+    if account.plan["layout"] != "long" or stated.user_column:
+        return ratings
+    as_read = {"As it is": {n: account.plan[n] for n in ("user_column", "item_column")}}
+    repeats = account.repeated.count / (len(ratings) + account.repeated.count)
+    may_repeat = (ratings.implicit or ratings.times is not None) and (named or ratings.n_users > 5)
+    if judged and ratings.n_users == 1:
+        raise AmbiguousInputError(f"All of {name} is by one person ({users}). Is it?", as_read)
+    if judged and repeats > 0.4 and not may_repeat:
+        raise AmbiguousInputError(
+            f"Do {repeats:.0%} of the rows repeat a user and an item?", as_read
+        )
+    return _noting(ratings, by_position=not named)
+
+
+def _noting(ratings: Ratings, *remarks: str, **facts: Any) -> Ratings:
+    account = ratings.account or Account("ratings")
+    return replace(ratings, account=replace(account, remarks=account.remarks + remarks, **facts))
+
+
+class Reading(NamedTuple):
+    """Where some answers lead. `result` is the same for two readings only if all they give is."""
+
+    doubts: tuple[AmbiguousInputError, ...]
+    label: str
+    options: Options
+    result: str
+
+
+def _only_answer(read: Read, doubt: AmbiguousInputError) -> Options:
+    """The options of the one reading that works. If several do, they are put as a question."""
+    errors: list[InputError] = []
+    found: dict[str, Reading] = {}
+    for reading in _readings(read, doubt, {}, errors):
+        found.setdefault(reading.result, reading)
+    if not found:
+        raise errors[0] from None
+    doubts = [doubt for reading in found.values() for doubt in reading.doubts]
+    if len(found) == 1 and all(len(doubt.answers) > 1 for doubt in doubts):
+        return next(iter(found.values())).options
+    question = " ".join(list(dict.fromkeys(doubt.question for doubt in doubts))[:3])
+    answers = {reading.label: reading.options for reading in found.values()}
+    raise AmbiguousInputError(question, answers) from None
+
+
+def _readings(
+    read: Read,
+    doubt: AmbiguousInputError,
+    so_far: Options,
+    errors: list[InputError],
+) -> Iterator[Reading]:
+    for label, answer in doubt.answers.items():
+        options = so_far | answer
+        try:
+            ratings = read(options)
+        except AmbiguousInputError as further:
+            most = max(MOST_ANSWERS // len(doubt.answers), 2)
+            for found in islice(_readings(read, further, options, errors), most):
+                yield found._replace(doubts=(doubt, *found.doubts), label=f"{label}. {found.label}")
+        except InputError as error:
+            errors.append(error)
+        else:
+            texts = "\n".join([*ratings.user_ids, *ratings.item_ids, *ratings.titles, ratings.kind])
+            arrays = ratings.users, ratings.items, ratings.values, ratings.times, ratings.scale
+            yield Reading(
+                (doubt,),
+                f"{label}: {_preview(ratings)}",
+                options,
+                str(fingerprint((texts, arrays))),
+            )
+
+
+def _preview(ratings: Ratings) -> str:
+    values = (
+        ""
+        if ratings.values.max() == ratings.values.min()
+        else f" from {ratings.values.min():g} to {ratings.values.max():g}"
+    )
+    sides = (
+        f"{counted(len(ratings.ids(side)), side)} ({some(ratings.examples(side))})"
+        for side in ("user", "item")
+    )
+    text = f"{counted(len(ratings), ratings.noun)}{values}, {' and '.join(sides)}"
+    if ratings.times is None or not are_dates(ratings.times):
+        return text
+    return f"{text}, up to {np.datetime64(int(np.nanmax(ratings.times)), 's').astype('M8[D]')}"

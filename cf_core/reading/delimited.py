@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 from clevercsv import Detector
 from pyarrow import csv as arrow_csv
 
-from cf_core.data.account import Decision
 from cf_core.errors import InputError
+from cf_core.reading.names import side_of
 from cf_core.reading.sources import count_lines
 from cf_core.reading.table import MOST_DENSE_COLUMNS, Table, is_ragged, texts_of
 
@@ -26,14 +26,10 @@ QUOTED_FIELD = re.compile(r'(?<![^,;|\s])"(?:[^"]|"")*+"(?![^,;|\s])')
 UNIT_SEPARATOR = "\x1f"
 
 
-def read_delimited(
-    name: str, data: bytes, separator: str | None, encoding: Decision, quotes: bool = True
-) -> Table:
+def read_delimited(name: str, data: bytes, separator: str | None, quotes: bool = True) -> Table:
     lines, stated = _sample_lines(data), separator
     separator = SEPARATORS.get(separator or "", separator) or _find_separator(lines)
     word = next((word for word, mark in SEPARATORS.items() if mark == separator), separator)
-    note = f"Read as {word}-separated text in {encoding.value}."
-    decisions = encoding, Decision("separator", word, "stated" if stated else "assumed", note)
     quoted = quotes and separator != "::" and b'"' in data
     if separator == "::":  # MovieLens's own form, in which quotes are plain text.
         data = data.replace(b"::", UNIT_SEPARATOR.encode())
@@ -53,25 +49,43 @@ def read_delimited(
     }
     try:
         lengths = [len(row) for row in csv.reader(lines, **dialect)]
+        top = data[:SAMPLE_BYTES].decode(errors="ignore").splitlines()[: min(len(lines), 20)]
+        if lengths[1:2] == [lengths[0] + 1] and _lacks_a_corner(list(csv.reader(top, **dialect))):
+            data, lengths = f"{chr(34) * 2 * quoted}{separator}".encode() + data, lengths[1:]
         width = max(Counter(lengths).most_common(1)[0][0], 1)
         if max(lengths) > MOST_DENSE_COLUMNS or is_ragged(lengths):
             text = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
-            return Table.from_rows(csv.reader(text, **dialect)).decided(*decisions)
+            return replace(Table.from_rows(csv.reader(text, **dialect)), form={"separator": word})
         table = _parse(data, width, dialect)
     except (pa.ArrowInvalid, csv.Error) as error:
         raise InputError(
             f"{name} cannot be read as a table. Is a quote left open? {error}"[:300]
         ) from None
     multiline = quoted and len(table) != count_lines(data) + (not data.endswith(b"\n"))
-    table = replace(table, multiline=multiline, decisions=decisions)
+    table = replace(table, multiline=multiline, form={"separator": word}, fields=width)
     row = _runaway_quote(table, lines, separator, width) if multiline else None
     if row is None:
         return table
     if separator == "\t":  # Many programs never quote tab-separated text.
-        return read_delimited(name, data, stated, encoding, quotes=False)
+        return read_delimited(name, data, stated, quotes=False)
     raise InputError(
         f'Line {table.lines(np.array([row]))[0]} of {name} opens a quote (") that is not closed, '
         "so the rows after it run together. Close or remove the quote."
+    )
+
+
+def _lacks_a_corner(rows: list[list[str]]) -> bool:
+    """R, and many people, write no name over the labels of the rows."""
+    header, *body = rows
+    labels = {row[0] for row in body if row}
+    longer = [row for row in body if len(row) == len(header) + 1]
+    named = header and side_of(header[0]) and not "".join(labels).isdecimal()
+    worded = len(header) > 1 and not any(cell.isdecimal() for cell in header[:2])
+    return (
+        worded
+        and not named
+        and len(labels) == len(body) == len(longer)
+        and any(row[-1] for row in body)
     )
 
 

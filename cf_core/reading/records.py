@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from cf_core.errors import InputError
-from cf_core.reading.names import first_axis, role_of
+from cf_core.reading.names import role_of, side_of
 from cf_core.reading.sources import CHUNK, require_few_cells
 from cf_core.reading.table import Table, texts_of
 
@@ -40,6 +40,8 @@ def read_json(name: str, data: bytes) -> Table:
     start = JSON_START.match(data)
     assert start is not None
     is_list = start[1].startswith(b"[") and not re.match(rb".*\]\s*\n\s*\[", data[: CHUNK // 16])
+    if is_list and not re.search(rb"\]" + REMARKS.encode() + rb"\Z", data[-1000:]):
+        raise InputError(f"{name} is cut short: its JSON list is never closed. Get it again.")
     try:
         documents = _documents(name, data, start.start(1) + is_list)
         first = list(islice(documents, 2))
@@ -120,13 +122,13 @@ def _flat(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """A nested user or item becomes columns, and a list of them, such as an order's, rows."""
     own: dict[str, Any] = {}
     for name, value in record.items():
-        if isinstance(value, dict) and first_axis(name):
+        if isinstance(value, dict) and side_of(name):
             own |= {name if len(value) == 1 else f"{name} {k}": v for k, v in value.items()}
         else:
             own[name] = value
     lists = {name: value for name, value in own.items() if isinstance(value, list)}
     nested = [name for name, value in lists.items() if value and _sides(value[0])]
-    nested += [name for name in lists if first_axis(name)]
+    nested += [name for name in lists if side_of(name)]
     if not nested or len(_sides(own.keys() - lists.keys())) == 2:
         yield own
         return

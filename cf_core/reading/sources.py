@@ -31,6 +31,8 @@ RATINGS_NAMES = (r"ratings?\..*|u\.data", r".*\.inter", r".*(rating|interaction|
 ITEMS_NAME = re.compile(r"(.*[-_])?(movie|item|title|book|product|film|artist)s?\..*|.*\.item")
 OTHER_NAME = re.compile(r"(readme|licen[cs]e|tags?|links?|users?)\..*")
 
+COPY = "Copy its table into a spreadsheet, and save that as CSV."
+
 Opener = Callable[[], Any]  # Gives a stream of bytes.
 DAMAGE: tuple[type[Exception], ...] = (
     gzip_ng.BadGzipFile,
@@ -141,6 +143,8 @@ def _unpack(file: File, depth: int = 0) -> tuple[File, File | None]:
     with zipfile.ZipFile(io.BytesIO(file.data)) as archive:
         members = archive.infolist()
         require_within_limits(file.name, sum(member.file_size for member in members))
+        if "word/document.xml" in archive.namelist():
+            raise InputError(f"{file.name} is a Word document. {COPY}")
         if is_workbook(archive):
             return file, None
         try:

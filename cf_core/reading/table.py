@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from itertools import chain, count, islice, zip_longest
 from math import isnan
@@ -16,9 +17,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csc_array, csr_array
 
-from cf_core.data.account import Decision
+from cf_core.caching import cached
 from cf_core.data.arrays import Ints
 from cf_core.data.ids import as_id, tidy
+from cf_core.errors import InputError
+from cf_core.text import some
 
 MOST_DENSE_COLUMNS = 120
 
@@ -40,23 +43,22 @@ class SparseColumns:
         indices[self.codes.indices[stored]] = places[1:]
         return pa.DictionaryArray.from_arrays(indices, self.texts.take(used), safe=False)
 
-    def rows(self, rows: Ints) -> list[list[str]]:
-        texts = np.array(self.texts.to_pylist(), dtype=object)
-        return list(texts[self.codes[rows].toarray()].tolist())
-
 
 @dataclass(frozen=True, eq=False)
 class Table:
     """Arrow columns of equal length, less their first `skip` rows. `names` are from a header.
 
-    `decisions` are those that led here. In a `multiline` table, cells can hold line breaks.
+    `form` has the encoding, separator or sheet that gave these cells. Most rows have `fields`
+    cells. In a `multiline` table, cells can hold line breaks.
     """
 
     columns: list[Any] | SparseColumns
     names: list[str] | None = None
     skip: int = 0
+    form: dict[str, Any] = field(default_factory=dict)
+    fields: int | None = None
     multiline: bool = False
-    decisions: tuple[Decision, ...] = ()
+    from_python: bool = False
 
     @staticmethod
     def from_rows(rows: Iterable[Sequence[Any]]) -> Table:
@@ -68,7 +70,7 @@ class Table:
         return Table([texts_of(column) for column in zip_longest(*first, *rows)])
 
     def __len__(self) -> int:
-        return len(self.columns[0]) - self.skip if self.width else 0
+        return max(len(self.columns[0]) - self.skip, 0) if self.width else 0
 
     @property
     def width(self) -> int:
@@ -80,17 +82,52 @@ class Table:
     def label(self, column: int) -> str:
         return (self.names and self.names[column]) or f"column {column + 1}"
 
-    def decided(self, *decisions: Decision) -> Table:
-        return replace(self, decisions=(*self.decisions, *decisions))
+    @cached(3)
+    def below(self, header: str | int | None) -> Table:
+        """The rows under a header, named by it. Of two rows, such as `1+2`, the lower wins."""
+        if self.names or header in (None, "no"):
+            return replace(self)
+        rows = [int(row) for row in str(header).split("+")]
+        names = (
+            [
+                lower or upper
+                for upper, lower in zip(*self.cells(np.array(rows)[[0, -1]] - 1), strict=True)
+            ]
+            if rows[-1] <= len(self)
+            else None
+        )
+        return replace(self, names=names, skip=rows[-1])
+
+    def find(self, wanted: str | int | None) -> list[int]:
+        """The columns that a plan means by a name, a number from 1, `none` or a sum of these."""
+        text = str(wanted).strip()
+        if wanted in (None, "none"):
+            return []
+        if text.isdecimal() and 1 <= int(text) <= self.width:
+            return [int(text) - 1]
+        labels = [self.label(column) for column in range(self.width)]
+        for candidates, name in ((labels, text), ([s.lower() for s in labels], text.lower())):
+            if name in candidates:
+                return [candidates.index(name)]
+        if len(parts := re.split(r"[+,]", text)) > 1:
+            return [column for part in parts for column in self.find(part)]
+        raise InputError(
+            f"There is no column {wanted!r}. Give a number from 1, or one of: {some(labels, 12)}."
+        )
 
     def cells(self, rows: Ints, width: int | None = None) -> list[list[str]]:
         """The text of some rows."""
         wanted = rows[rows < len(self)] + self.skip
         if isinstance(self.columns, SparseColumns):
-            return [row[:width] for row in self.columns.rows(wanted)]
-        # Cell by cell: Arrow's `take` would first join all the chunks of a large column.
-        columns = self.columns[:width]
-        return [[cell_text(column[row].as_py()) for column in columns] for row in wanted.tolist()]
+            texts = self.columns.texts.to_numpy(zero_copy_only=False)
+            return list(texts[self.columns.codes[wanted][:, :width].toarray()].tolist())
+        # Arrow's `take` first joins all the chunks of a column, which a few rows are not worth.
+        few = len(self) > max(100 * len(wanted), 200_000)
+        picked = (
+            pa.array([c[row].as_py() for row in wanted.tolist()], c.type) if few else c.take(wanted)
+            for c in self.columns[:width]
+        )
+        return list(map(list, zip(*map(as_texts, picked), strict=True)))
 
     def lines(self, rows: Ints) -> Ints:
         """The line on which each row starts, allowing for line breaks inside quotes."""
@@ -103,11 +140,11 @@ class Table:
             breaks[1 : len(counts) + 1] += counts
         return rows + 1 + np.cumsum(breaks)[rows]
 
-    def first_rows(self, count: int = 8, width: int = 50) -> pd.DataFrame:
-        """The top left corner as found, with rows and columns numbered from 1."""
-        rows = self.cells(np.arange(count), width)
-        frame = pd.DataFrame([self.names[:width], *rows] if self.names else rows)
-        return frame.rename(index=lambda row: row + 1, columns=lambda column: column + 1)
+
+def as_texts(cells: pa.Array) -> list[str]:
+    if pa.types.is_integer(cells.type):
+        return list(cells.cast(pa.string()).fill_null("").to_pylist())
+    return list(map(cell_text, cells.to_pylist()))
 
 
 def cell_text(cell: Any) -> str:

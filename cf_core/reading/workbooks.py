@@ -5,6 +5,7 @@ import re
 import struct
 import zipfile
 import zlib
+from dataclasses import replace
 from itertools import chain
 from math import prod
 from typing import IO, Any
@@ -12,16 +13,23 @@ from xml.etree.ElementTree import ParseError, iterparse
 
 from python_calamine import CalamineError, CalamineWorkbook
 
-from cf_core.data.account import Decision
 from cf_core.errors import AmbiguousInputError, InputError, require_choice
-from cf_core.reading.names import role_of
-from cf_core.reading.sources import MOST_CELLS, File, require_few_cells
+from cf_core.reading.names import side_of
+from cf_core.reading.sources import COPY, MOST_CELLS, File, require_few_cells
 from cf_core.reading.table import Table, cell_text
 
 ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+OTHER_DOCUMENTS = {
+    "EncryptedPackage": "a workbook locked with a password. Open it, and save a copy without one.",
+    "WordDocument": f"a Word document. {COPY}",
+}
 
 
-def read_workbook(file: File, sheet: str | None) -> Table:
+def read_workbook(file: File, sheet: str | None, of_titles: bool) -> Table:
+    if file.data.startswith(b"\xd0\xcf"):
+        for stream, advice in OTHER_DOCUMENTS.items():
+            if f"{stream}\0".encode("utf-16-le") in file.data:
+                raise InputError(f"{file.name} is {advice}")
     try:
         _require_compact_sheets(file)
         book = CalamineWorkbook.from_filelike(io.BytesIO(file.data))
@@ -32,23 +40,20 @@ def read_workbook(file: File, sheet: str | None) -> Table:
     except (CalamineError, ParseError, zipfile.BadZipFile, zlib.error, MemoryError) as error:
         raise InputError(f"{file.name} cannot be opened as a workbook: {error}") from None
     tables = [s for s in sheets if s.height > 1 and s.width > 1] or sheets[:1]
-    tables = [s for s in tables if _has_named_columns(s)] or tables
+    tables = [s for s in tables if _has_named_columns(s) != of_titles] or tables
     if len(tables) > 1:
         raise AmbiguousInputError(
-            f"{file.name} has several sheets. Which one holds the ratings?",
-            {s.name: {"sheet": s.name} for s in tables},
+            f"{file.name} has several sheets. Which one is meant?",
+            {f"Sheet {s.name}": {"sheet": s.name} for s in tables},
         )
     name, margin = tables[0].name, [""] * (tables[0].start or (0, 0))[1]
     rows = (margin + row for row in tables[0].iter_rows()) if tables[0].height else []
-    note = f"Read the sheet {name!r} of a workbook."
-    return Table.from_rows(rows).decided(
-        Decision("sheet", name, "stated" if sheet else "named", note)
-    )
+    return replace(Table.from_rows(rows), form={"sheet": name})
 
 
 def _has_named_columns(sheet: Any) -> bool:
-    roles = {role_of(cell_text(cell)) for row in sheet.to_python(nrows=10) for cell in row}
-    return "user" in roles and bool(roles & {"item", "title"})
+    rows = sheet.to_python(nrows=10)
+    return {"user", "item"} <= {side_of(cell_text(cell)) for row in rows for cell in row}
 
 
 def _require_compact_sheets(file: File) -> None:

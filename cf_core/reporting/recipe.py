@@ -9,6 +9,7 @@ from typing import Any
 from cf_core.data.account import Account
 from cf_core.data.ratings import Ratings
 from cf_core.data.splitting import SEED
+from cf_core.errors import as_flags
 from cf_core.evaluation.evaluator import Evaluator
 from cf_core.evaluation.metrics import LIST_LENGTH
 from cf_core.evaluation.outside import Outside
@@ -41,11 +42,7 @@ def command(comparison: Comparison) -> str:
     for model, files in brought.items():
         for kind, source in files.items():
             words += [f"--{kind}", f"{model}={name_of(source)}"]
-    for option, value in options.items():
-        if value is not False:
-            values = [] if value is True else value if isinstance(value, tuple | list) else [value]
-            words += [f"--{option.replace('_', '-')}", *map(str, values)]
-    return " ".join(map(_quoted, words))
+    return " ".join(map(_quoted, [*words, *as_flags(options)]))
 
 
 def _quoted(word: str) -> str:

@@ -38,7 +38,7 @@ def shape(ratings: Ratings) -> str:
 
 def guessed_roles(ratings: Ratings) -> str:
     """Says so if it was only a guess which are the users and which the items."""
-    if not (ratings.account and ratings.account.plan.sides_assumed):
+    if not (ratings.account and ratings.account.by_position):
         return ""
     return f"Read as {shape(ratings)}: no name in the file said which is which."
 

@@ -56,7 +56,7 @@ def as_matrix(ratings: Ratings) -> pd.DataFrame:
 
 def _as_in_the_file(ratings: Ratings, side: Side) -> Ints:
     """Names in the order in which the top of the file has them; the rest, and numbers, by id."""
-    cells = ratings.account.first_rows.to_numpy().ravel() if ratings.account else []
+    cells = ratings.account.sheet.cells.to_numpy().ravel() if ratings.account else []
     names = pd.Index([cell for cell in dict.fromkeys(cells) if np.isnan(number(cell))], object)
     places = names.get_indexer(ratings.ids(side))
     return np.argsort(np.where(places < 0, len(names), places), kind="stable")

@@ -10,7 +10,6 @@ from cf_core.models.spec import SIDE_LABELS
 from cf_core.reporting.comparison import Comparison
 from cf_core.reporting.summary import guessed_roles, no_overlap
 from pages._analysis import people
-from pages._ui import upload
 from pages._ui.lab import Lab
 from pages._ui.tables import table
 from pages._ui.widgets import busy, heading
@@ -32,14 +31,8 @@ def data_warnings(lab: Lab) -> None:
     ratings = lab.ratings
     if lonely := no_overlap(ratings):
         st.warning(lonely)
-    if ratings.account and (guess := guessed_roles(ratings)):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(guess, width="content")
-            if lab.choices.data == UPLOAD:
-                swap = lab.visit, ratings.account.plan.swap, False
-                st.button(
-                    "Swap", on_click=upload.change_options, args=swap, icon=":material/swap_horiz:"
-                )
+    if lab.choices.data != UPLOAD and (guess := guessed_roles(ratings)):  # An upload was reviewed.
+        st.markdown(guess)
 
 
 def scores(lab: Lab, comparison: Comparison) -> None:

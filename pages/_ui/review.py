@@ -1,69 +1,125 @@
-"""Shows how a file was read, or why it could not be, with every decision as a control."""
+"""A file's plan on its sheet, with what it gives, for the visitor to change and accept."""
 
-import encodings
-import pkgutil
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
-from cf_core.data.account import NO_COLUMN, ROLES, Account, Plan
+from cf_core.data.account import Account, Sheet
 from cf_core.data.ratings import Ratings
-from cf_core.errors import AmbiguousInputError, InputError
+from cf_core.errors import InputError
+from cf_core.reading.apply import marked
 from cf_core.reading.delimited import SEPARATORS
-from cf_core.reading.encoding import SCRIPTS
 from cf_core.reading.formats import open_table
-from cf_core.reading.options import CHOICES, Options
-from cf_core.reporting.summary import examples, shape
-from pages._ui import tables, upload
+from cf_core.reading.plan import CHOICES, Plan
+from cf_core.reading.sources import File
+from cf_core.text import counted, some
+from pages._analysis import roles
+from pages._ui import sheet, tables, upload
 from pages._ui.markdown import for_markdown
 from pages._ui.visit import Draft, Visit
-from pages._ui.widgets import controlled, download_csv
+from pages._ui.widgets import controlled, download_csv, menu
 
 AUTOMATIC = "Automatic"
-LAYOUTS = [
-    "One entry a row",
-    "Matrix, users in rows",
-    "Matrix, items in rows",
-    "A list in each row",
-]
 WORDS = {
+    "layout": (
+        "Layout",
+        [
+            "One entry a row",
+            "Users in the rows",
+            "Items in the rows",
+            "A list in each row",
+            "A list in a cell",
+        ],
+    ),
     "kind": ("Values are", ["Scores", "Counts or clicks"]),
     "zeros": ("Zero is", ["A score", "Nothing"]),
     "dates": ("01/02 is", ["1 February", "January 2"]),
+    "fill_down": ("Blank means “as above”", ["For users", "For items", "Never"]),
 }
-ROLE_WORDS = {"user": "Users", "item": "Items", "rating": "Values", "time": "Times"}
-ENCODINGS = ["utf-8", "utf-16", *SCRIPTS]
-ENCODINGS += sorted(
-    {codec.name for codec in pkgutil.iter_modules(encodings.__path__)} - {*ENCODINGS}
-)
+HINTS = {
+    "scale": ("Scale", "Such as 1 to 5"),
+    "missing": ("Stands for nothing", "Such as 99, or none"),
+    "ignore_rows": ("Ignore rows", "Numbers or names"),
+    "ignore_columns": ("Ignore columns", "Numbers or names"),
+    "encoding": ("Encoding", "Such as cp1252"),
+    "separator": ("Separator", ", ".join(SEPARATORS)),
+    "sheet": ("Workbook sheet", AUTOMATIC),
+}
+TITLE_ROLES = {role: sheet.ROLES[role] for role in ("item", "title", "genres", "year", "ignored")}
 
 
 def draft_panel(you: Visit, draft: Draft) -> None:
+    account = draft.reading.account if draft.reading else None
+    plan = account.plan if account else draft.stated
+    shown = account.sheet if account else _as_stated(draft.file, draft.stated)
+
+    def change(axis: str, number: int, role: str) -> None:
+        if shown:
+            find = roles.row_options if axis == "row" else roles.column_options
+            upload.edit(you, draft, find(shown, plan, number, role))
+
     with st.container(border=True):
         st.subheader(for_markdown(draft.file.name), anchor=False)
-        account = draft.reading and draft.reading.account
-        if draft.reading and account:
-            _ask_to_accept(you, draft.reading, account)
-            _marked_rows(account.first_rows, account.plan)
-            _form(you, draft, account.first_rows, account.plan)
-            _notes(account)
-        elif draft.problem:
-            _show_problem(you, draft.problem)
-            rows = pd.DataFrame()
-            with suppress(InputError):
-                form = {n: draft.options.get(n) for n in ("encoding", "separator", "sheet")}
-                rows = open_table(draft.file, Options(**form))[0].first_rows()
-                _marked_rows(rows, Plan())
-            _form(you, draft, rows, Plan())
+        if draft.question:
+            st.warning(for_markdown(draft.question.plain), icon=":material/help:")
+            labels = {label: for_markdown(label) for label in draft.question.answers}
+            keep = partial(upload.answer, you, draft)
+            controlled(
+                st.radio,
+                "Your answer",
+                "answer",
+                draft.answer,
+                keep,
+                **menu(labels, label_visibility="collapsed", index=None),
+            )
+        if draft.problem:
+            st.error(for_markdown(draft.problem.plain))
+        left, right = st.columns([3, 1])
+        with left:
+            if shown:
+                sheet.draw(shown, "file", change=change)
+        with right:
+            if draft.reading:
+                _counts(draft.reading)
+                st.button(
+                    "Use it",
+                    on_click=upload.accept,
+                    args=(you,),
+                    type="primary",
+                    icon=":material/check:",
+                    disabled=bool(draft.question and not draft.answer),
+                    width="stretch",
+                )
+            st.button("Never mind", on_click=upload.give_up, args=(you,), type="tertiary")
+            st.caption("Until you accept, the data that was loaded stays in use.")
+        if account and account.skipped.count:
+            st.caption(for_markdown(account.skipped.note))
+        with st.container(horizontal=True):
+            titles_button(you, draft)
+            if account and account.swap:
+                swap = partial(upload.edit, you, draft, account.swap)
+                st.button("Swap users and items", on_click=swap, icon=":material/swap_horiz:")
+        _titles(you, draft, account)
+        with st.expander("More options"), st.container(horizontal=True):
+            _options(you, draft, plan)
 
 
-def account_panel(ratings: Ratings, account: Account) -> None:
-    st.markdown(for_markdown(examples(ratings)))
-    _marked_rows(account.first_rows, account.plan)
-    _notes(account)
+def titles_button(you: Visit, draft: Draft) -> None:
+    take = partial(upload.set_titles, you, draft)
+    if draft.items:
+        st.button(
+            f"Remove the titles ({for_markdown(draft.items.name)})", on_click=take, args=(None,)
+        )
+    else:
+        with st.popover("Add titles", icon=":material/label:"):
+            upload.file_box("A file of item ids, titles and genres", "titles file", take)
+
+
+def account_panel(account: Account) -> None:
+    sheet.draw(account.sheet, "file in use")
+    st.caption("  \n".join(for_markdown(InputError(note).plain) for note in account.notes))
     for label, listing in {"Skipped": account.skipped, "Repeated": account.repeated}.items():
         if listing.count:
             with st.expander(f"{label} rows: {listing.count:,}"):
@@ -74,100 +130,69 @@ def account_panel(ratings: Ratings, account: Account) -> None:
                 download_csv("Download them", listing.rows, f"{label.lower()}-rows.csv")
 
 
-def _ask_to_accept(you: Visit, ratings: Ratings, account: Account) -> None:
-    st.markdown(f"**Is this right?** {for_markdown(examples(ratings))}")
-    st.caption(
-        f"{len(ratings):,} {ratings.noun}s of {shape(ratings)}. Nothing changes until you accept."
+def _counts(ratings: Ratings) -> None:
+    for side, color in {"user": "orange", "item": "blue"}.items():
+        examples = for_markdown(some(ratings.examples(side)))  # type: ignore[arg-type]
+        count = counted(len(ratings.ids(side)), side)  # type: ignore[arg-type]
+        st.markdown(f":{color}[■] **{count}**  \n:small[{examples}]")
+    values = (
+        "clicks, purchases or plays"
+        if ratings.implicit
+        else "on a scale from {:g} to {:g}".format(*ratings.scale)
     )
-    with st.container(horizontal=True):
-        st.button(
-            "Use it", on_click=upload.accept, args=(you,), type="primary", icon=":material/check:"
-        )
-        if swap := account.plan.swap:
-            change = partial(upload.change_options, you, swap)
-            st.button("Swap users and items", on_click=change, icon=":material/swap_horiz:")
-        st.button("Never mind", on_click=upload.give_up, args=(you,), type="tertiary")
+    st.markdown(f":green[■] **{counted(len(ratings), ratings.noun)}**  \n:small[{values}]")
 
 
-def _show_problem(you: Visit, problem: InputError) -> None:
-    answers = problem.answers if isinstance(problem, AmbiguousInputError) else {}
-    (st.warning if answers else st.error)(for_markdown(problem.plain))
-    with st.container(horizontal=True):
-        for number, (label, options) in enumerate(answers.items()):
-            answer = partial(upload.change_options, you, options, review=False)
-            st.button(for_markdown(label), f"answer {number}", on_click=answer, wrap=True)
-        st.button("Never mind", on_click=upload.give_up, args=(you,), type="tertiary")
-    st.caption("The data that was loaded is still in use.")
+def _as_stated(file: File, stated: dict[str, Any], of_titles: bool = False) -> Sheet | None:
+    """The sheet of a file that could not be read, with whichever stated roles it can show."""
+    with suppress(InputError):
+        table = open_table(file, Plan.of(stated), of_titles)[0]
+        with suppress(InputError, ValueError):
+            return marked(table, Plan.of(stated))
+        return marked(table, Plan())
+    return None
 
 
-def _marked_rows(rows: pd.DataFrame, plan: Plan) -> None:
-    roles = {number: f"{number}: {ROLE_WORDS[role]}" for role, number in plan.roles.items()}
-    marked = list(roles.values())
-    if plan["matrix columns"].value:
-        label, rated = plan["matrix columns"].value
-        by_user = plan["layout"].value == "users-in-rows"
-        roles = {c + 1: f"{c + 1}: {'Item' if by_user else 'User'}" for c in rated}
-        if label is not None:
-            roles[label + 1] = f"{label + 1}: {'Users' if by_user else 'Items'}"
-            marked = [roles[label + 1]]
-    table = rows.rename(columns=lambda number: roles.get(number, str(number)))
-    alt = "The top of the file, with the roles marked"
-    tables.table(table.rename_axis("Row").reset_index(), alt, marked=marked, sheet=True)
+def _titles(you: Visit, draft: Draft, account: Account | None) -> None:
+    shown = account.titles if account else draft.items and _as_stated(draft.items, {}, True)
+
+    def change(axis: str, number: int, role: str) -> None:
+        if shown:
+            upload.edit(you, draft, roles.title_options(shown, axis, number, role))
+
+    if shown:
+        st.markdown("**Titles**")
+        sheet.draw(shown, "titles", TITLE_ROLES, change)
 
 
-def _notes(account: Account) -> None:
-    st.caption("  \n".join(for_markdown(InputError(note).plain) for note in account.notes))
-
-
-def _form(you: Visit, draft: Draft, rows: pd.DataFrame, plan: Plan) -> None:
-    def select(label: str, name: str, labels: dict[str, str], keep: Any = None) -> None:
-        value = str(draft.options.get(name) or plan[name].value or AUTOMATIC)
-        labels = {AUTOMATIC: AUTOMATIC, **labels}
-        labels.setdefault(value, value)
-        offer: dict[str, Any] = {"options": list(labels), "format_func": labels.get, "width": 170}
-        controlled(
-            st.selectbox, label, f"read {name}", value, keep or partial(change, name), **offer
-        )
-
+def _options(you: Visit, draft: Draft, plan: dict[str, Any]) -> None:
     def change(name: str, value: str) -> None:
-        upload.change_options(you, {name: None if value in (AUTOMATIC, "") else value})
+        turned = (
+            dict.fromkeys(("user_column", "item_column", "rating_column", "ignore_columns"))
+            if name == "layout"
+            else {}
+        )
+        upload.edit(you, draft, turned | {name: None if value in (AUTOMATIC, "") else value})
 
-    def change_role(name: str, value: str) -> None:
-        """Whichever role had that column takes this one's, so choosing the other side swaps."""
-        now = {
-            f"{r}_column": str(draft.options.get(f"{r}_column") or plan.roles.get(r, ""))
-            for r in ROLES
-        }
-        displaced = {other: now[name] or None for other in now if now[other] == value != NO_COLUMN}
-        upload.change_options(you, displaced | {name: None if value == AUTOMATIC else value})
-
-    header = plan["header"].value if isinstance(plan["header"].value, int) else 1
-    names = rows.loc[header] if header in rows.index else pd.Series(dtype=str)
-    columns = {str(number): f"{number}: {text[:30]}" for number, text in names.items()}
-    with st.container(horizontal=True):
-        if plan.roles or not plan.decisions:
-            for role, word in ROLE_WORDS.items():
-                none = {NO_COLUMN: "None"} if role in ("rating", "time") else {}
-                select(
-                    word, f"{role}_column", columns | none, partial(change_role, f"{role}_column")
-                )
-        select("Header row", "header", {"no": "None"} | {str(n): f"Row {n}" for n in rows.index})
-        select("Layout", "layout", dict(zip(CHOICES["layout"], LAYOUTS, strict=True)))
-    with st.expander("More options"), st.container(horizontal=True):
-        for name, (label, words) in WORDS.items():
-            select(label, name, dict(zip(CHOICES[name], words, strict=True)))
-        select("Encoding", "encoding", {name: name for name in ENCODINGS})
-        select("Titles", "title_column", plan["titles"].value or columns)
-        hints = {
-            "separator": ("Separator", f"One character, or {', '.join(SEPARATORS)}"),
-            "missing": ("Stands for nothing", "Such as 99, or none"),
-            "scale": ("Scale", "Such as 1 to 5"),
-            "sheet": ("Workbook sheet", AUTOMATIC),
-        }
-        for name, (label, hint) in hints.items():
-            value = draft.options.get(name, "")
-            text = value if isinstance(value, str) else "{:g} to {:g}".format(*value)
-            keep = partial(change, name)
-            controlled(
-                st.text_input, label, f"read {name}", text, keep, placeholder=hint, width=170
-            )
+    for name, (label, words) in WORDS.items():
+        labels = {AUTOMATIC: AUTOMATIC, **dict(zip(CHOICES[name], words, strict=True))}
+        value, keep = plan.get(name, AUTOMATIC), partial(change, name)
+        controlled(st.selectbox, label, f"read {name}", value, keep, **menu(labels, width=190))
+    of_titles = {
+        f"items_{n}": (f"Titles: {HINTS[n][0].lower()}", HINTS[n][1])
+        for n in ("encoding", "separator", "sheet")
+    }
+    for name, (label, hint) in (HINTS | (of_titles if draft.items else {})).items():
+        value = plan.get(name, "")
+        if isinstance(value, tuple):
+            value = "{:g} to {:g}".format(*value) if name == "scale" else ",".join(value)
+        text = f"{value:g}" if isinstance(value, float | int) else value
+        controlled(
+            st.text_input,
+            label,
+            f"read {name}",
+            text,
+            partial(change, name),
+            placeholder=hint,
+            width=190,
+        )

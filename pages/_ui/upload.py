@@ -1,7 +1,6 @@
 """A visitor's own file, from the upload box to the data in use.
 
-A draft is a file with its options. It replaces the data in use only once it reads and, unless its
-names settled everything, once the visitor has seen and accepted the reading.
+A draft is a file with its options. Only `accept` makes it the data in use.
 """
 
 from collections.abc import Callable
@@ -11,8 +10,8 @@ from typing import Any
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from cf_core.errors import InputError
-from cf_core.reading import read_ratings
+from cf_core.errors import AmbiguousInputError, InputError
+from cf_core.reading import read_ratings, titles
 from cf_core.reading.sources import File
 from pages._ui.visit import Draft, Upload, Visit
 from pages._ui.widgets import busy
@@ -47,38 +46,35 @@ def start(you: Visit, file: File) -> None:
     you.draft = Draft(file)
 
 
-def edit(you: Visit, *, review: bool = True, **changes: Any) -> None:
-    """A changed copy of the draft at hand or, if there is none, of the file in use."""
-    if source := you.draft or (you.upload and you.upload.draft):
-        if "items" in changes:  # A column that was chosen in one file is not that of the next.
-            changes["options"] = {n: v for n, v in source.options.items() if n != "title_column"}
-        you.draft = replace(source, reading=None, problem=None, review=review, **changes)
+def edit(you: Visit, source: Draft, options: dict[str, Any]) -> None:
+    """An option of None is left to the reader again."""
+    merged = {name: v for name, v in (source.stated | options).items() if v is not None}
+    you.draft = Draft(source.file, source.items, merged)
 
 
-def change_options(you: Visit, options: dict[str, Any], review: bool = True) -> None:
-    if source := you.draft or (you.upload and you.upload.draft):
-        merged = {n: value for n, value in (source.options | options).items() if value is not None}
-        edit(you, options=merged, review=review)
+def set_titles(you: Visit, source: Draft, file: File | None) -> None:
+    edit(you, replace(source, items=file), dict.fromkeys(titles.OPTIONS.values()))
 
 
-def read_draft(you: Visit) -> None:
-    """Reads the draft if it is new. If that needs no look, the page starts again with its data."""
-    draft = you.draft
-    if draft is None or draft.reading or draft.problem:
-        return
-    try:
-        with busy("Reading your file"):
-            draft.reading = read_ratings(draft.file, items=draft.items, **draft.options)
-    except InputError as error:
-        # Without its traceback, which would keep the whole table in memory.
-        error.__context__ = None
-        draft.problem = error.with_traceback(None)
-        return
-    settled = draft.reading.account is not None and draft.reading.account.plan.settled
-    seen_before = you.upload is not None and you.upload.draft.file is draft.file
-    if not draft.review and (settled or seen_before):
-        accept(you)
-        st.rerun()
+def answer(you: Visit, source: Draft, label: str) -> None:
+    you.draft = replace(source, answer=label, reading=None, problem=None)
+
+
+def read(draft: Draft) -> None:
+    """Once. If there is a question, it is shown by the first answer until one is given."""
+    shown = draft.stated
+    while not (draft.reading or draft.problem):
+        try:
+            with busy("Reading your file"):
+                draft.reading = read_ratings(draft.file, items=draft.items, **shown)
+        except InputError as error:
+            # Without its traceback, which would keep the whole table in memory.
+            error.__context__ = None
+            if isinstance(error, AmbiguousInputError) and not draft.question:
+                draft.question = error.with_traceback(None)
+                shown = shown | next(iter(error.answers.values()))
+            else:
+                draft.problem = error.with_traceback(None)
 
 
 def accept(you: Visit) -> None:

@@ -9,7 +9,7 @@ import pandas as pd
 import streamlit as st
 
 from cf_core.data.ratings import Ratings
-from cf_core.errors import InputError
+from cf_core.errors import AmbiguousInputError, InputError
 from cf_core.models.spec import Spec
 from cf_core.reading.sources import File
 from pages._ui.choices import OF_ONE_SET, Choices
@@ -18,14 +18,21 @@ from pages._ui.workspace import UPLOAD, Workspace, open_shared, shared_sets
 
 @dataclass(eq=False)
 class Draft:
-    """A file with its options, and what came of reading it. With `review`, it is shown first."""
+    """A file with its options, any `question` and its `answer`, and what came of reading it."""
 
     file: File
     items: File | None = None
     options: dict[str, Any] = field(default_factory=dict)
-    review: bool = False
+    question: AmbiguousInputError | None = None
+    answer: str | None = None
     reading: Ratings | None = None
     problem: InputError | None = None
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        return self.options | (
+            self.question.answers[self.answer] if self.question and self.answer else {}
+        )
 
 
 @dataclass(frozen=True)

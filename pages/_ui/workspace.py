@@ -18,7 +18,6 @@ from cf_core.models.base import Model
 from cf_core.models.spec import Spec
 from cf_core.reading import filtered
 from cf_core.reading.datasets import DATA_SETS, load, local_copy
-from cf_core.reading.options import Options
 from cf_core.reporting.comparison import Comparison, Experiment
 
 T = TypeVar("T")
@@ -68,12 +67,7 @@ class Workspace:
 
     @cached()
     def _filtered(self, per_user: int, per_item: int) -> Workspace:
-        given = self.ratings.account.options if self.ratings.account else {}
-        options = Options(
-            min_per_user=max(per_user, given.get("min_per_user", 1)),
-            min_per_item=max(per_item, given.get("min_per_item", 1)),
-        )
-        return Workspace(filtered(self.ratings, options))
+        return Workspace(filtered(self.ratings, per_user, per_item))
 
 
 def shared_sets() -> dict[str, str]:

@@ -66,8 +66,7 @@ def test_from_a_sheet_to_a_course_s_number_in_three_clicks(visit, tmp_path):
     docs = (ROOT / "docs/dashboard.md").read_text(encoding="utf-8")
     (tmp_path / "exercise.csv").write_text(docs.split("```text\n")[1].split("```")[0])
     you = visit("data")
-    you.upload(tmp_path / "exercise.csv")
-    you.button("Use it") if "Use it" in you.text else None
+    you.use(tmp_path / "exercise.csv")
     you.button("Work through it by hand")
     you.side("user")
     assert you.metrics() == ["4.87"]

@@ -17,7 +17,7 @@ def test_an_upload_is_private_and_outlives_failures_and_reloads(visit, movies, t
     frame, path = movies.to_frame()[:20_000], tmp_path / "mine.csv"
     frame.to_csv(path, index=False)
     you = visit("data")
-    you.upload(path)
+    you.use(path)
     for name, message in {
         "empty.csv": "is empty",
         "titles-not-ratings.csv": "does not look like ratings",
@@ -36,7 +36,7 @@ def test_an_upload_is_private_and_outlives_failures_and_reloads(visit, movies, t
     before = you.metrics()
     frame.assign(rating=frame["rating"].where(frame.index % 50 > 0, 1)).to_csv(path, index=False)
     you.go("Data")
-    you.upload(path)
+    you.use(path)
     you.go("Compare")
     assert you.metrics() == rmses(cf.read_ratings(path)) != before
 
@@ -44,10 +44,10 @@ def test_an_upload_is_private_and_outlives_failures_and_reloads(visit, movies, t
 def test_a_reading_is_seen_before_it_counts(visit):
     you = visit("data")
     you.upload(INPUTS / "item-first-no-header.csv")
-    assert "Users look like: B501" in you.text
+    assert "15 users\nB501" in you.text
     assert you.metrics()[0] == "100,004"
-    you.choose("Users", "2: A101")  # The items' column, so the two swap.
-    assert "Users look like: A101" in you.text
+    you.give_role("file column 2", "Users")  # The items' column, so the two swap.
+    assert "12 users\nA101" in you.text
     you.button("Swap users and items")
     you.button("Swap users and items")
     you.button("Use it")
@@ -55,26 +55,46 @@ def test_a_reading_is_seen_before_it_counts(visit):
 
     you.upload(INPUTS / "wide-zero-filled.csv")
     assert "Is zero a score" in you.text
-    you.button("Zero means not rated")
+    expect(you.page.get_by_role("button", name="Use it")).to_be_disabled()
+    you.press(you.page.get_by_text("Zero is a score: 180 ratings"))
+    you.press(you.page.get_by_text("Zero means not rated: 77 ratings"))
+    you.button("Use it")
     you.button("Change how it is read")
-    you.choose("Layout", "Matrix, items in rows")
+    you.give_role("file column 1", "Items")
     assert you.metrics()[:3] == ["77", "12", "15"]
     you.button("Use it")
     assert you.metrics()[:3] == ["77", "15", "12"]
 
 
+def test_any_line_of_the_sheet_can_be_given_another_role(visit, tmp_path):
+    (path := tmp_path / "club.csv").write_text(
+        "Film,Ann,Bob,Cy,Total\nUp,1,2,3,6\nBig,4,5,,9\nJaws,2,,2,4\nAverage,2.3,3.5,2.5,\n"
+    )
+    you = visit("data")
+    you.upload(path)
+    assert "3 users" in you.text and "3 items" in you.text and "7 ratings" in you.text
+    you.give_role("file column 3", "Ignore")
+    you.give_role("file row 2", "Ignore")
+    you.give_role("file row 5", "Data")
+    you.button("Use it")
+    assert you.metrics()[:3] == ["5", "2", "3"]
+
+
 def test_a_new_file_starts_afresh_and_files_can_be_removed(visit):
     you = visit("data")
     you.upload(INPUTS / "titles-not-ratings.csv")
-    you.choose("Layout", "Matrix, users in rows")
-    you.upload(INPUTS / "plain.csv")
+    you.give_role("file column 2", "Users")
+    you.use(INPUTS / "plain.csv")
     assert you.metrics()[:3] == ["77", "12", "15"]
     you.page.get_by_role("button", name="Add titles").click()
     you.upload(INPUTS / "titles-not-ratings.csv", nth=1)
+    you.button("Use it")
     you.go("Compare")
     you.go("Data")
     assert "Titles for 15 of 15 items" in you.text
     you.button("Remove the titles (titles-not-ratings.csv)")
+    assert "Psycho" in you.text  # Only accepting changes the set in use.
+    you.button("Use it")
     assert "Titles for" not in you.text
     you.button("Remove")
     assert you.metrics()[0] == "100,004"
@@ -93,7 +113,7 @@ def test_titles_that_look_like_markup_show_as_typed(visit, tmp_path):
     pd.concat([frame, extra]).to_csv(tmp_path / "marked.csv", index=False)
     titles = {*frame["movieId"], *extra["movieId"]}
     you = visit("data")
-    you.upload(tmp_path / "marked.csv")
+    you.use(tmp_path / "marked.csv")
     you.go("Similarity")
     ticks = set(you.main.locator(".ytick text").all_text_contents())
     assert ticks >= {title for title in titles if len(title) < 27}
@@ -184,21 +204,19 @@ def test_a_titles_file_leaves_nothing_behind_for_the_next(visit, tmp_path):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     you = visit("data")
-    you.upload(tmp_path / "r.csv")
+    you.use(tmp_path / "r.csv")
 
     def add_titles(name):
         you.page.get_by_role("button", name="Add titles").click()
         you.upload(tmp_path / name, nth=1)
 
     add_titles("first.csv")
-    you.button("Change how it is read")
-    you.page.get_by_text("More options").click()
-    you.choose("Titles", "german")
+    you.give_role("titles column 3", "Titles")
+    assert "2 items\nHai, Oben" in you.text
     you.button("Use it")
-    assert "items: Hai, Oben" in you.text
     you.button("Remove the titles")
     add_titles("next.csv")
-    assert "items: Heat, Big" in you.text
+    assert "2 items\nHeat, Big" in you.text
     you.button("Remove the titles")
     add_titles("bad.csv")
     assert "No id in bad.csv" in you.text

@@ -104,7 +104,7 @@ def test_an_upload_is_really_freed(visit, watched, how, tmp_path):
         (INPUTS / "plain.csv").read_text().replace("\n101,", "\nsecret,")
     )
     you = visit("data", watched[0])
-    you.upload(path)
+    you.use(path)
     for page in ("Compare", "Predictions", "Data"):
         you.go(page)
     you.reload()

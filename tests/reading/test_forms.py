@@ -37,19 +37,20 @@ def test_sample_files(name, case):
         assert (done.exit_code, done.stdout) == (2, "")
         assert case["error"] in done.stderr.replace(name, "")
         return
-    if done.exit_code and "or_ask" in case:
+    if "or_ask" in case:
         options = case["or_ask"]
-        assert " ".join(options) in done.stderr
+        assert done.exit_code == 0 or "Answer with one of" in done.stderr
         done = run("inspect", INPUTS / name, "--json", *options)
     assert done.exit_code == 0, done.stderr
     facts = json.loads(done.stdout)
-    wanted = {"repeated": 0} | ({} if options or name.startswith("hard") else {"skipped": 0}) | case
+    wanted = ({} if options or name.startswith("hard") else {"skipped": 0, "repeated": 0}) | case
     for key in wanted.keys() - {"options", "or_ask", "an_item", "a_title", "a_user"}:
         assert facts[key] == pytest.approx(wanted[key], abs=1e-6), key
     for key, member in {"an_item": "item_ids", "a_title": "titles", "a_user": "user_ids"}.items():
         if key in case:
             given = {
-                option[2:]: value for option, value in zip(options[::2], options[1::2], strict=True)
+                option[2:].replace("-", "_"): value
+                for option, value in zip(options[::2], options[1::2], strict=True)
             }
             assert case[key] in getattr(cf.read_ratings(INPUTS / name, **given), member)
 

@@ -41,6 +41,16 @@ def answered(text, **answer):
     return read_text(text, **answer)
 
 
+def offered(text, expected=RATED, **options):
+    """The first answer that gives the expected ratings. No answer leads to another question."""
+    with pytest.raises(AmbiguousInputError) as asked:
+        read_text(text, **options)
+    readings = [read_text(text, **options | answer) for answer in asked.value.answers.values()]
+    right = [ratings for ratings in readings if triples(ratings) == expected]
+    assert right, str(asked.value)
+    return right[0]
+
+
 @pytest.mark.parametrize(
     "working",
     [
@@ -53,14 +63,11 @@ def answered(text, **answer):
     ids=["count", "sum", "mean", "numbers", "age"],
 )
 @pytest.mark.parametrize("first", [True, False])
-def test_a_line_of_working_is_left_out_and_named(working, first):
+def test_a_line_of_working_is_asked_about(working, first):
     sheet = GRID.copy()
     sheet.insert(0 if first else 9, "Zz", working)
     for text in (sheet.to_csv(), sheet.T.rename_axis("Film").to_csv()):
-        ratings = read_text(text)
-        assert triples(ratings) == RATED
-        assert "Not ratings, so left out: Zz." in ratings.account.notes
-        assert not ratings.account.plan.settled
+        assert offered(text).scale == (1, 5)
 
 
 def test_a_heavy_listener_is_not_taken_for_working():
@@ -70,13 +77,13 @@ def test_a_heavy_listener_is_not_taken_for_working():
     assert (len(ratings), ratings.kind) == (108, "implicit")
 
 
-def test_the_plan_says_what_each_decision_rests_on():
+def test_the_plan_is_whole_and_reads_the_file_again():
     text = LONG.rename(columns={"item": "thing"}).to_csv(index=False)
-    plan = read_text(text, user_column=1).account.plan
-    roles = [plan[f"{role}_column"] for role in ("user", "item", "rating")]
-    assert [(d.value, d.evidence) for d in roles] == [(1, "stated"), (2, "assumed"), (3, "named")]
-    assert not plan.settled
-    assert read_text(LONG.to_csv(index=False)).account.plan.settled
+    account = read_text(text, user_column=1).account
+    assert account.options == {"user_column": 1}
+    wanted = {"header": 1, "layout": "long", "item_column": "2", "rating_column": "3"}
+    assert account.plan.items() >= (wanted | {"kind": "explicit", "scale": (1, 5)}).items()
+    assert triples(read_text(text, **json.loads(json.dumps(account.plan)))) == RATED
 
 
 def test_a_leftover_column_is_not_the_rating_unasked():
@@ -93,7 +100,7 @@ def test_ids_are_not_taken_for_ratings():
 
 def test_films_are_not_taken_for_users():
     assert triples(answered(GRID.T.to_csv(), layout="items-in-rows")) == RATED
-    assert triples(read_text(GRID.rename_axis(None).to_csv())) == RATED
+    assert triples(answered(GRID.rename_axis(None).to_csv(), layout="users-in-rows")) == RATED
     text = LONG[["item", "user", "rating"]].to_csv(index=False, header=False)
     assert triples(answered(text, user_column="2", item_column="1")) == RATED
 
@@ -131,7 +138,7 @@ def test_each_row_may_be_a_basket():
 
 def test_a_survey_s_question_is_no_part_of_a_title():
     sheet = GRID.add_prefix("How good was it? [").add_suffix("]")
-    ratings = read_text(sheet.assign(Cinema=np.arange(12) % 3 + 1).to_csv())
+    ratings = answered(sheet.assign(Cinema=np.arange(12) % 3 + 1).to_csv(), ignore_columns=("11",))
     assert (sorted(ratings.titles), len(ratings)) == (sorted(FILMS), len(RATED))
 
 
@@ -248,11 +255,10 @@ def test_one_far_cell_in_an_open_document_is_refused():
 def test_ids_that_differ_only_in_typing_are_pointed_out():
     account = read_text("user,item,rating\nAda,x,1\nada,y,2\n").account
     assert "kept apart: Ada, ada" in account.notes[-1]
-    assert not account.plan.settled
 
 
 def test_a_table_of_people_is_no_matrix():
-    with pytest.raises(cf.InputError, match="only numbers are in Age"):
+    with pytest.raises(cf.InputError, match="does not look like ratings"):
         read_text(
             "User-ID,Town,Age\n" + "".join(f"{n},T{n},{20 + n * 7 % 30},\n" for n in range(30))
         )

@@ -12,6 +12,7 @@ import cf_core as cf
 from cf_core.errors import AmbiguousInputError
 from cf_core.figures.data import value_counts
 from cf_core.reading.pairs import read_pairs
+from tests.reading.test_kinds import offered
 from tests.samples import read_text, triples
 
 CELLS = [
@@ -34,10 +35,9 @@ def rows(header, row):
         (",user,rating,comment,ID,name", "{n},{u},{r},,{i},Game {i}"),
         ("product_id,country,author,rating", "{i},US,{u},{r}"),
         ("user_id,gender,perfume,rating", "{u},F,{i},{r}"),
-        ("taster_name,title,points,price", "{u},{i},{r},20"),
         ("student,class,grade", "{u},{i},{r}"),
         ("userId,movieId,rating,genres", "{u},{i},{r},Action;Comedy"),
-        ("user,item,review", "{u},{i},{r}/5"),
+        ("user,item,stars", "{u},{i},{r}/5"),
         ("", "{u},{i},{r} stars"),
         ("user\titem\trating\treview", '{u}\t{i}\t{r}\t"open'),
         ("%%MatrixMarket matrix coordinate real general\n%\n130 520 400", "{u} {i} {r}"),
@@ -70,12 +70,15 @@ def test_long_implicit_data(header, row):
     ("header", "row", "role"),
     [
         ("", "{u},{i},{day},{r}", "rating"),
+        ("", "{u},Name {u},{day},{i},{r}", "rating"),
+        ("taster_name,title,points,price", "{u},{i},{r},20", "rating"),
         ("user,maker,scent,rating", "{u},m{day},s{i},{r}", "item"),
     ],
 )
 def test_two_candidates_make_a_question(header, row, role):
     with pytest.raises(AmbiguousInputError, match=f"Which column holds the {role}"):
         read_text(rows(header, row))
+    offered(rows(header, row.replace("s{i}", "{i}")), RATED)
 
 
 def test_an_open_quote_in_a_review_loses_no_rows_silently():
@@ -129,7 +132,10 @@ def test_titles_come_from_the_right_columns():
 def test_forms_and_spreadsheets(header, facts):
     answers = {u: [(u * n + n) % 6 or "" for n in range(1, 6)] for u in range(20, 40) if u % 6 != 5}
     lines = [facts.format(u=u, cells=",".join(map(str, cells))) for u, cells in answers.items()]
-    ratings = read_text("\n".join([header.format(films=",".join(FILMS)), *lines]))
+    text = "\n".join([header.format(films=",".join(FILMS)), *lines])
+    with pytest.raises(AmbiguousInputError, match="rows the users") as asked:
+        read_text(text)
+    ratings = read_text(text, **next(iter(asked.value.answers.values())))
     assert (ratings.n_users, list(ratings.item_ids)) == (len(answers), sorted(FILMS))
     assert list(ratings.to_frame().query("item == 'Up'")["rating"]) == [
         c[4] for c in answers.values() if c[4]
@@ -138,7 +144,7 @@ def test_forms_and_spreadsheets(header, facts):
 
 def test_labels_say_which_axis_is_which():
     ratings = read_text(",User 1,User 2,User 3\nItem 1,5,,3\nItem 2,1,2,\n")
-    assert (list(ratings.item_ids), ratings.account.plan.settled) == (["Item 1", "Item 2"], True)
+    assert list(ratings.item_ids) == ["Item 1", "Item 2"]
 
 
 def test_an_exercise_with_zeros_and_a_question_mark_is_asked_about():

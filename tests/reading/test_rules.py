@@ -44,9 +44,8 @@ THREE = {("1", "10"): 4.5, ("1", "20"): 3, ("2", "10"): 1}
         '// mine\n{"user": 1, "item": 10, "rating": 4.5}\n'
         '{"user": "1", "item": 20, "rating": "3"}\n'
         '{"user": 2, "item": 10, "rating": 1}\n```',
-        ",10,20\n1,4.5,3\n2,1,\n",
         "user,10,20,Average\n1,4.5,3,3.75\n2,1,-,1\nAverage,2.75,3,\n",
-        "Timestamp,Name,10,20\n2024-01-05 10:00,1,4.5,3\n2024-01-06 11:00,2,1,\n",
+        "Timestamp,Member,10,20\n2024-01-05 10:00,1,4.5,3\n2024-01-06 11:00,2,1,\n",
         "movie\\user,1,2\n10,4.5,1\n20,3\n",
     ],
 )
@@ -125,12 +124,12 @@ def test_a_matrix_s_labels_may_stand_in_any_column():
     frame = pd.read_csv(INPUTS / "wide-users-in-rows.csv")
     moved = frame.assign(remark="fine")[[*frame.columns[::-1], "remark"]]
     assert triples(read_text(moved.to_csv(index=False))) == triples(cf.read_ratings(frame))
-    assert len(read_text("Alien,Heat,name\n1,2,a\n3,,b\n5,4,c\n").user_ids) == 3
+    assert len(read_text("Alien,Heat,user\n1,2,a\n3,,b\n5,4,c\n").user_ids) == 3
 
 
 def test_ids_that_only_look_different_are_the_same():
     assert len(read_text("user,item,rating\na,Am\u00e9lie,1\nb,Ame\u0301lie,2\n").item_ids) == 1
-    assert list(read_text("user,item,rating\n10.0,x,1\n9.0,x,2\n").user_ids) == ["9.0", "10.0"]
+    assert list(read_text("user,item,rating\n10.0,x,1\n9.0,x,2\n").user_ids) == ["9", "10"]
 
 
 def test_negative_numbers_in_every_spelling():
@@ -177,11 +176,10 @@ def test_every_decision_can_be_overruled():
 def test_only_guessed_roles_offer_a_swap():
     guessed = cf.read_ratings(INPUTS / "item-first-no-header.csv")
     assert (
-        cf.read_ratings(INPUTS / "item-first-no-header.csv", **guessed.account.plan.swap).n_users
-        == 12
+        cf.read_ratings(INPUTS / "item-first-no-header.csv", **guessed.account.swap).n_users == 12
     )
     assert "Read as 15 users × 12 items" in guessed_roles(guessed)
-    assert not cf.read_ratings(INPUTS / "plain.csv").account.plan.sides_assumed
+    assert not cf.read_ratings(INPUTS / "plain.csv").account.by_position
 
 
 def test_repeated_titles_get_unique_labels():

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import cf_core as cf
-from tests.reading.test_kinds import FILMS, GRID, LONG, PEOPLE, RATED, answered
+from tests.reading.test_kinds import FILMS, GRID, LONG, PEOPLE, RATED, answered, offered
 from tests.samples import read_text, triples
 
 CHOSEN = dict.fromkeys(RATED, 1)
@@ -17,25 +17,29 @@ NAMES = {1: "1 - Poor", 2: "2", 3: "3 (fair)", 4: "4", 5: "5=Great"}
 @pytest.mark.parametrize(
     ("label", "line"),
     [
-        ("Highest", GRID.max(axis=1)),
         ("Max", GRID.max(axis=1)),
         ("Max score", 5),
-        ("Points possible", 5),
         ("Price", np.arange(12) % 4 + 2),
         ("Min players", np.arange(12) % 3 + 1),
         ("Zz", GRID.mean(axis=1).round(1)),
         ("Zz", np.arange(12) * 5 % 12 + 1),
     ],
 )
-def test_a_line_of_facts_on_the_ratings_scale_is_left_out(label, line):
+def test_a_line_of_facts_on_the_ratings_scale_is_asked_about(label, line):
     sheet = GRID.assign(**{label: line})
     for text in (sheet.to_csv(), sheet.T.rename_axis("Film").to_csv()):
-        ratings = read_text(text)
-        assert triples(ratings) == RATED
-        assert f"Not ratings, so left out: {label}." in ratings.account.notes
+        assert offered(text).account.options.keys() & {"ignore_rows", "ignore_columns"}
 
 
-@pytest.mark.parametrize("name", ["Max", "Min", "Max Weber", "Rush Hour", "Total Recall"])
+@pytest.mark.parametrize("label", ["Total", "Highest", "Points possible", "Average rating", "#"])
+def test_a_line_with_a_plain_name_is_left_out_unless_it_is_wanted(label):
+    sheet = GRID.assign(**{label: np.arange(12) % 5 + 1})
+    for text, axis in ((sheet.to_csv(), "columns"), (sheet.T.rename_axis("Film").to_csv(), "rows")):
+        assert triples(read_text(text)) == RATED
+        assert len(read_text(text, **{f"ignore_{axis}": "none"})) == len(RATED) + 12
+
+
+@pytest.mark.parametrize("name", ["Max Weber", "Rush Hour", "Total Recall"])
 def test_someone_who_rated_everything_stays(name):
     sheet = GRID.assign(**{name: np.arange(12) % 5 + 1}).T.rename_axis("Film")
     assert len(read_text(sheet.to_csv())) == len(RATED) + 12
@@ -46,7 +50,7 @@ def test_subtotals_are_no_items_and_averages_no_users():
     averages = LONG.groupby("item", as_index=False)["rating"].mean().assign(user="Average")
     ratings = read_text(pd.concat([LONG, subtotals, averages]).to_csv(index=False))
     assert triples(ratings) == RATED
-    assert "21 for a total or an average" in ratings.account.skipped.note
+    assert "21 for being ignored" in ratings.account.skipped.note
     assert "Total" in read_text(LONG.to_csv(index=False) + "Ann,Total,4\n").item_ids
 
 
@@ -64,8 +68,7 @@ def test_a_scale_with_labeled_steps_under_a_title_that_is_a_number():
     assert triples(read_text(sheet.to_csv())) == expected
     ratings = read_text(sheet.fillna("DNF").to_csv())
     assert triples(ratings) == expected
-    assert "count as “not rated”: DNF." in " ".join(ratings.account.notes)
-    assert not ratings.account.plan.settled
+    assert ratings.account.skipped.count == sheet.isna().sum().sum()
 
 
 def test_ratings_in_words_are_named_as_the_cause():
@@ -106,8 +109,8 @@ def test_a_row_of_words_under_the_titles_does_not_replace_them():
 
 
 def test_a_pivot_of_quantities_holds_counts():
-    ratings = read_text(f"Sum of Qty,Column Labels\n{GRID.rename_axis('Row Labels').to_csv()}")
-    assert (triples(ratings), ratings.kind) == (RATED, "implicit")
+    text = f"Sum of Qty,Column Labels\n{GRID.rename_axis('Row Labels').to_csv()}"
+    assert offered(text).implicit
 
 
 def test_a_heap_of_zeros_is_asked_about():
@@ -151,7 +154,7 @@ def test_json_orders_with_their_lines_inside(line):
 def test_json_keys_do_not_say_which_side_they_are():
     by_user = {user: own.dropna().to_dict() for user, own in GRID.iterrows()}
     ratings = read_text(json.dumps(by_user))
-    assert (triples(ratings), ratings.account.plan.sides_assumed) == (RATED, True)
+    assert (triples(ratings), ratings.account.by_position) == (RATED, True)
     by_film = {film: own.dropna().to_dict() for film, own in GRID.items()}
     assert triples(answered(json.dumps(by_film), user_column="2", item_column="1")) == RATED
 
@@ -173,7 +176,7 @@ def test_a_stated_scale_keeps_someone_called_price():
 
 
 def test_a_gender_column_is_no_film():
-    assert triples(read_text(GRID.assign(**{"Gender (1=F)": [0, 1] * 6}).to_csv())) == RATED
+    assert offered(GRID.assign(**{"Gender (1=F)": [0, 1] * 6}).to_csv()).n_items == 9
 
 
 def test_without_customers_orders_are_the_users_and_no_flag_is():
