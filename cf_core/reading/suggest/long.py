@@ -134,11 +134,7 @@ def _unnamed(guess: Suggestion, side: str, by_position: bool) -> list[Cells]:
             and not guess.at("user")[0].unique
         ):
             ids = ids[1:]
-        asked = (
-            guess.table.names and len(rivals) > 1
-            if side == "user"
-            else not guess.stated.rating_column
-        )
+        asked = side == "item" or (guess.table.names and len(rivals) > 1)
         return ids[:1] + [c for c in rivals if asked and not guess.tells(ids[:1], c)]
     if (
         side == "user"
