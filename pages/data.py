@@ -12,26 +12,26 @@ from cf_core.reporting.summary import health
 from pages._analysis import overview
 from pages._analysis.lesson import fits_by_hand
 from pages._ui import downloads, review, shell, tables, upload
+from pages._ui.dataset import UPLOAD
 from pages._ui.markdown import for_markdown
 from pages._ui.widgets import busy, chart, choice, download, show_code
-from pages._ui.workspace import UPLOAD
 
-lab = shell.enter()
-you, ratings, data = lab.visit, lab.ratings, lab.choices.data
+session = shell.enter()
+ratings, data = session.ratings, session.choices.data
 account, nouns = ratings.account, f"{ratings.noun}s"
 
 st.title("Data", anchor=False)
 upload.file_box(
     "Upload your own",
     "data file",
-    partial(upload.start, you),
+    partial(upload.start, session),
     help="CSV or other delimited text, Excel, Parquet or JSON, also zipped; one entry a row or a "
     "matrix. It stays in memory only, for this browser.",
 )
 with st.container():  # Always there, or an open menu below would pass its state to another.
-    if you.draft:
-        upload.read(you.draft)
-        review.draft_panel(you, you.draft)
+    if session.draft:
+        upload.read(session.draft)
+        review.draft_panel(session, session.draft)
 with st.container(horizontal=True):
     download("Template file", upload.TEMPLATE, "template.csv", mime="text/csv")
     missing = {n: s for n, s in DATA_SETS.items() if s.megabytes and not local_copy(n)}
@@ -46,17 +46,17 @@ with st.container(horizontal=True):
 
 title = DATA_SETS[data].label if data in DATA_SETS else account.name if account else ""
 st.header(f"In use: {for_markdown(title)}", anchor=False)
-if data == UPLOAD and you.upload and not you.draft:
+if data == UPLOAD and session.upload and session.upload.source and not session.draft:
     with st.container(horizontal=True, vertical_alignment="center"):
-        reopen = partial(upload.edit, you, you.upload.draft, {})
+        reopen = partial(upload.edit, session, session.upload.source, {})
         st.button("Change how it is read", on_click=reopen, icon=":material/edit:")
-        review.titles_button(you, you.upload.draft)
-        st.button("Remove", on_click=you.remove_upload, icon=":material/delete:")
+        review.titles_button(session, session.upload.source)
+        st.button("Remove", on_click=session.set_upload, args=(None,), icon=":material/delete:")
 if fits_by_hand(ratings) and st.button(
     "Work through it by hand", type="primary", icon=":material/calculate:"
 ):
-    lab.choices.method = "classic"
-    st.switch_page("pages/how_it_works.py")
+    session.choices.method = "classic"
+    st.switch_page(shell.FOLDER.parent / "how_it_works.py")
 with st.container(horizontal=True):
     st.metric(nouns.capitalize(), f"{len(ratings):,}", border=True)
     st.metric("Users", f"{ratings.n_users:,}", border=True)
@@ -68,14 +68,14 @@ if ratings.implicit and ratings.scale[0] < ratings.scale[1]:
         "Counts matter in lists, but gently: a count of 1,000 weighs about 1.8 times a count of 1."
     )
 
-if account and not account.built_in and not you.draft:
+if account and not account.built_in and not session.draft:
     with st.container(border=True):
         st.subheader("How the file was read", anchor=False)
         review.account_panel(account)
 
 with busy("Summing up"), st.container(border=True):
     st.subheader("Health check", anchor=False)
-    st.markdown("\n".join(f"- {line}" for line in lab.workspace.view(health, ratings)))
+    st.markdown("\n".join(f"- {line}" for line in session.data.view(health, ratings)))
     with st.container(horizontal=True):
         for side in ("user", "item"):
             choice(
@@ -91,12 +91,12 @@ with busy("Summing up"), st.container(border=True):
 panels: dict[str, tuple[Any, ...]] = {
     "How often" if ratings.implicit else "What people give": (distribution, ratings),
     "Who has what": (overview.sparse_matrix, ratings),
-    **{f"{nouns.capitalize()} per {s}": (overview.long_tail, ratings, s) for s in lab.sides},
+    **{f"{nouns.capitalize()} per {s}": (overview.long_tail, ratings, s) for s in session.sides},
 }
 for column, (title, call) in zip([*st.columns(2), *st.columns(2)], panels.items(), strict=True):
     with column, busy("Drawing"):
         st.subheader(title, anchor=False)
-        chart(lab.workspace.view(*call), title, caption=True)
+        chart(session.data.view(*call), title, caption=True)
 
 st.subheader(f"A few of the {nouns}", anchor=False)
 sample = overview.preview(ratings).rename(columns=str.capitalize)

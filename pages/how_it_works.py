@@ -12,11 +12,11 @@ from pages._ui.markdown import for_markdown
 from pages._ui.tables import bars, table
 from pages._ui.widgets import cell_to_follow, heading
 
-lab = shell.enter()
-state, private, spec = st.session_state, lab.private, lab.specs[0]
-is_own = lesson.fits_by_hand(lab.ratings)
-original = lesson.as_matrix(lab.ratings) if is_own else lesson.example()
-scale = lab.ratings.scale if is_own else (1.0, 5.0)
+session = shell.enter()
+state, private, spec = st.session_state, session.private, session.specs[0]
+is_own = lesson.fits_by_hand(session.ratings)
+original = lesson.as_matrix(session.ratings) if is_own else lesson.example()
+scale = session.ratings.scale if is_own else (1.0, 5.0)
 
 
 def start_again() -> None:
@@ -25,8 +25,8 @@ def start_again() -> None:
 
 
 st.title("How does it work?", anchor=False)
-if lab.ratings.implicit:
-    list_lesson.draw(lab)
+if session.ratings.implicit:
+    list_lesson.draw(session)
     st.stop()
 source = (
     "Your ratings."
@@ -39,8 +39,8 @@ st.markdown(
 )
 
 # The editor forgets its edits when the page is left, so it starts again from the last matrix.
-editor = f"matrix {lab.workspace.key} {state.get('matrix resets', 0)}"
-edited = lab.workspace.key
+editor = f"matrix {session.data.key} {state.get('matrix resets', 0)}"
+edited = session.data.key
 if editor not in state or editor not in private.sheets:
     private.sheets = {editor: private.sheets.get(edited, original)}
 left, right = st.columns([5, 2], gap="medium")
@@ -57,7 +57,7 @@ if not matrix.equals(original):
     left.button("Start again", on_click=start_again, icon=":material/undo:", type="tertiary")
 
 with right:
-    cell = cell_to_follow(lab, lesson.cells(matrix))
+    cell = cell_to_follow(session, lesson.cells(matrix))
     worked = lesson.Lesson(matrix, scale, spec, *cell)
     st.metric(
         heading(spec),
@@ -72,7 +72,7 @@ with right:
             )
         )
     if worked.average() is None:
-        use_classic = partial(setattr, lab.choices, "method", "classic")
+        use_classic = partial(setattr, session.choices, "method", "classic")
         st.button(
             "Show the formulas that courses teach", on_click=use_classic, icon=":material/school:"
         )

@@ -16,20 +16,20 @@ from pages._ui.widgets import busy, download_csv, explained, open_tab, picker, s
 
 MOST_FOR_ALL_PREDICTIONS = 2_000_000
 
-lab = shell.enter()
-ratings, model = lab.ratings, lab.model()
+session = shell.enter()
+ratings, model = session.ratings, session.model()
 verb = "chose" if ratings.implicit else "rated"
 
 
 def choose(user: str) -> None:
-    lab.choices.user, lab.choices.item = user, None  # The explanation follows the new list.
+    session.choices.user, session.choices.item = user, None  # The explanation follows the new list.
 
 
 title, favorites = st.empty(), st.empty()
 controls = st.container(horizontal=True)
 with controls:
-    picker(lab, "Another user", "user", choose, width=240)
-    genre = genre_filter(lab)
+    picker(session, "Another user", "user", choose, width=240)
+    genre = genre_filter(session)
     with st.container(width="content", gap=None):
         st.space(28)
         jump = st.menu_button(
@@ -47,20 +47,22 @@ with explained(), busy("Looking"):
     elif jump == "The user with the shortest history":
         choose(people.thinnest_user(ratings))
     elif jump:
-        choose(people.most_disputed_user(lab.trial().experiment, lab.pair))
+        choose(people.most_disputed_user(session.trial().experiment, session.pair))
 
-user = lab.chosen("user", people.typical_user(ratings))
+user = session.chosen("user", people.typical_user(ratings))
 history = people.history(ratings, user)
-title.title(f"What does {for_markdown(lab.label('user', user))} get?", anchor=False)
+title.title(f"What does {for_markdown(session.label('user', user))} get?", anchor=False)
 best = " · ".join(shortened(list(history["title"].head(3)), 36))
 first = "Their favorites" if history["rating"].nunique() > 1 else "Among them"
 favorites.markdown(for_markdown(f"They {verb} {len(history):,} titles. {first}: {best}"))
 
-lists = Lists(lab, user, genre, lab.chosen("item", "") or None, partial(lab.choose, "item"))
+lists = Lists(
+    session, user, genre, session.chosen("item", "") or None, partial(session.choose, "item")
+)
 item = lists.draw(*st.container(key="lists").columns([4, 3], gap="medium"))
 
 name, tab = open_tab(
-    lab,
+    session,
     {
         "history": f"What they {verb}",
         "hidden": "Hidden ones",
@@ -74,9 +76,10 @@ with tab, explained():
         table(history[list(columns)].rename(columns=columns), "The user's history", height=320)
     elif name == "hidden":
         with busy("Predicting the hidden ones"):
-            hidden = people.held_out(lab.trial().experiment, lab.specs, user)
+            hidden = people.held_out(session.trial().experiment, session.specs, user)
         guesses = {
-            str(spec): SIDE_LABELS[spec.side] if spec.side else "Both sides" for spec in lab.specs
+            str(spec): SIDE_LABELS[spec.side] if spec.side else "Both sides"
+            for spec in session.specs
         }
         if ratings.implicit:
             hidden = hidden.assign(
@@ -94,7 +97,7 @@ with tab, explained():
                 height=400,
             )
     else:
-        novelty_slider(lab)
+        novelty_slider(session)
         among = None if genre is None else items_in_genre(ratings, genre)
         everyone = partial(model.recommend_all, 10, len(ratings) <= MOST_FOR_ALL_PREDICTIONS, among)
         own = partial(entries.list_to_download, model, user, among)
@@ -102,4 +105,4 @@ with tab, explained():
             download_csv("This user's list", own, "list.csv")
             download_csv("Every user's list", everyone, "all-lists.csv")
 time = entries.rated_at(model, user, item) if item else None
-show_code(code.lists_code(ratings, lab.specs, user, item, genre, time))
+show_code(code.lists_code(ratings, session.specs, user, item, genre, time))

@@ -11,23 +11,25 @@ from pages._ui.markdown import for_markdown
 from pages._ui.tables import table
 from pages._ui.widgets import busy, chart, download_csv, explained, open_tab, picker, show_code
 
-lab = shell.enter()
-ratings, side, spec = lab.ratings, lab.side, lab.spec()
-model = lab.model(spec)
-chosen = lab.chosen(side, ratings.ids(side)[ratings.most_rated(side)[0]])
+session = shell.enter()
+ratings, side, spec = session.ratings, session.side, session.spec()
+model = session.model(spec)
+chosen = session.chosen(side, ratings.ids(side)[ratings.most_rated(side)[0]])
 
 st.title(f"Which {side}s are alike?", anchor=False)
-if spec not in lab.specs:
+if spec not in session.specs:
     st.caption(f"As under {spec.method.label}, which the combined method builds on.")
-name, tab = open_tab(lab, {"heatmap": "Heatmap", "neighbors": "Nearest neighbors", "map": "Map"})
+name, tab = open_tab(
+    session, {"heatmap": "Heatmap", "neighbors": "Nearest neighbors", "map": "Map"}
+)
 with tab, explained():
     if name == "heatmap":
-        heatmap_panel.draw(lab, chosen)
+        heatmap_panel.draw(session, chosen)
     elif name == "neighbors":
-        picker(lab, f"Another {side}", side, partial(lab.choose, side), width=420)
-        st.subheader(f"Nearest to {for_markdown(lab.label(side, chosen))}", anchor=False)
+        picker(session, f"Another {side}", side, partial(session.choose, side), width=420)
+        st.subheader(f"Nearest to {for_markdown(session.label(side, chosen))}", anchor=False)
         with busy("Finding neighbors"):
-            neighbors = lab.workspace.view(model.neighbors, chosen, 15)
+            neighbors = session.data.view(model.neighbors, chosen, 15)
         if neighbors.empty:
             st.info(
                 f"This {side} has no neighbors: no other {side} shares {ratings.noun}s with it and "
@@ -50,9 +52,9 @@ with tab, explained():
             download_csv(f"Every {side}'s neighbors", model.all_neighbors, "all-neighbors.csv")
         show_code(code.model_code(ratings, str(spec), f"neighbors({chosen!r}, 15)"))
     else:
-        picker(lab, "Find on the map", side, partial(lab.choose, side), width=420)
+        picker(session, "Find on the map", side, partial(session.choose, side), width=420)
         with busy("Laying out the map"):
-            base = lab.workspace.view(layout, model)
+            base = session.data.view(layout, model)
             points = place_on_map(model, base, chosen)
         st.caption(
             f"The {len(base):,} {side}s with the most {ratings.noun}s. Similar ones lie together, "
@@ -62,6 +64,8 @@ with tab, explained():
             st.info(f"That {side} is similar to none of these, so it has no place on the map.")
         elif len(points) > len(base):
             st.caption(
-                for_markdown(f"{lab.label(side, chosen)} is drawn beside its nearest among these.")
+                for_markdown(
+                    f"{session.label(side, chosen)} is drawn beside its nearest among these."
+                )
             )
         chart(similarity_map(points, side, chosen), "map")

@@ -11,13 +11,13 @@ from pages._analysis.catalog import most_telling, rating_steps
 from pages._ui import shell
 from pages._ui.lists import Lists, genre_filter
 from pages._ui.markdown import for_markdown
-from pages._ui.visit import Trying
+from pages._ui.session import Trying
 from pages._ui.widgets import busy, controlled, download_csv, picker, show_code
 
 ON_OFFER = 3
 
-lab = shell.enter()
-ratings, trying = lab.ratings, lab.private.trying
+session = shell.enter()
+ratings, trying = session.ratings, session.private.trying
 lowest, highest = ratings.scale
 
 
@@ -45,9 +45,9 @@ def offer(item: str) -> None:
 
 def control(item: str, value: float | None) -> Any:
     """Gives the row that it stands in."""
-    label = for_markdown(lab.label("item", item))
+    label = for_markdown(session.label("item", item))
     draw = partial(
-        controlled, label=label, name=f"rate {lab.workspace.key} {item}", keep=partial(rate, item)
+        controlled, label=label, name=f"rate {session.data.key} {item}", keep=partial(rate, item)
     )
     if ratings.in_stars:
         st.markdown(label)
@@ -65,7 +65,7 @@ def control(item: str, value: float | None) -> Any:
             current=None if value is None else max(round(value), 1) - 1,
         )
     else:
-        steps = {*lab.workspace.view(rating_steps, ratings), lowest if value is None else value}
+        steps = {*session.data.view(rating_steps, ratings), lowest if value is None else value}
         options = sorted(steps, reverse=True)
         draw(
             row.selectbox,
@@ -100,13 +100,13 @@ with rating_column, st.container(gap="xsmall"):
         with st.container(border=True, gap="xxsmall", key=f"offer {ratings.code('item', item)}"):
             skip = partial(trying.skipped.add, item)
             control(item, None).button("Skip", f"skip {item}", on_click=skip, type="tertiary")
-    picker(lab, "Or find a title", "item", offer)
-    genre = genre_filter(lab)
+    picker(session, "Or find a title", "item", offer)
+    genre = genre_filter(session)
 
 before = tuple(sorted(usable(trying.before).items())) if mine else None
 explained = trying.explained if trying.explained in ratings.item_ids else None
 lists = Lists(
-    lab,
+    session,
     tuple(sorted(mine.items())),
     genre,
     explained,
@@ -125,10 +125,10 @@ if mine:
         st.button(
             "Start again",
             on_click=setattr,
-            args=(lab.private, "trying", Trying()),
+            args=(session.private, "trying", Trying()),
             icon=":material/undo:",
         )
-        titles = [lab.label("item", rated) for rated in mine]
+        titles = [session.label("item", rated) for rated in mine]
         columns = {
             "user": "me",
             "item": list(mine),
@@ -140,4 +140,4 @@ if mine:
             pd.DataFrame(columns).drop(columns="choice", errors="ignore"),
             "mine.csv",
         )
-show_code(code.lists_code(ratings, lab.specs, mine, item, genre))
+show_code(code.lists_code(ratings, session.specs, mine, item, genre))

@@ -13,11 +13,11 @@ from pages._ui import shell, split_controls
 from pages._ui.markdown import for_markdown
 from pages._ui.widgets import busy, chart, download_csv, heading, open_tab, show_code, stages
 
-lab = shell.enter()
-noun = lab.ratings.noun
-in_use = dict(zip(lab.sides, lab.pair, strict=True))
+session = shell.enter()
+noun = session.ratings.noun
+in_use = dict(zip(session.sides, session.pair, strict=True))
 st.title("Which settings are best?", anchor=False)
-trial = split_controls.trial_or_stop(lab)
+trial = split_controls.trial_or_stop(session)
 with busy("Setting some aside for validation"):
     tuner = trial.experiment.tuner()
 honesty = f"The test {noun}s play no part, so the verdict on Compare stays honest."
@@ -30,17 +30,19 @@ st.markdown(
     f"Settings are tried on {len(tuner.holdout.actual):,} {noun}s that are set aside from training "
     f"(validation). {honesty}"
 )
-if lab.pair[0] not in lab.specs:
-    st.caption(f"The combined method tunes itself. This page is for {lab.pair[0].method.label}.")
+if session.pair[0] not in session.specs:
+    st.caption(
+        f"The combined method tunes itself. This page is for {session.pair[0].method.label}."
+    )
 
-space = list(lab.pair[0].build().search_space(lab.ratings.implicit))
+space = list(session.pair[0].build().search_space(session.ratings.implicit))
 settings = {
     "ratings": [name for name in space if not is_list_setting(name)][:2],
     "lists": [name for name in space if is_list_setting(name)][:2],
     "grid": [name for name in space if name == "center"],
 }
 labels = {"ratings": "Predicted ratings", "lists": "Lists", "grid": "Similarity × center"}
-name, tab = open_tab(lab, {name: label for name, label in labels.items() if settings[name]})
+name, tab = open_tab(session, {name: label for name, label in labels.items() if settings[name]})
 shown, metric = settings[name], tuner.metric_of(settings[name][0])
 
 
@@ -59,7 +61,7 @@ def draw_curve(setting: str, specs: dict[Side, Spec], proposed: bool) -> pd.Data
 
 
 def draw_proposals(best: dict[Side, Spec]) -> None:
-    for column, side in zip(st.columns(2, border=True), lab.sides, strict=True):
+    for column, side in zip(st.columns(2, border=True), session.sides, strict=True):
         now, tuned = (tuner.score(spec, metric) for spec in (in_use[side], best[side]))
         column.metric(
             f"{heading(best[side])}: {metric.label.lower()} ({metric.term})",
@@ -75,7 +77,7 @@ def draw_proposals(best: dict[Side, Spec]) -> None:
     if best != in_use:
         st.button(
             "Apply these everywhere",
-            on_click=lab.keep,
+            on_click=session.keep,
             args=tuple(best.values()),
             type="primary",
             icon=":material/check:",
@@ -85,18 +87,18 @@ def draw_proposals(best: dict[Side, Spec]) -> None:
 with tab:
     if name == "grid":
         with busy("Trying every combination"):
-            grid = tuner.grid(lab.spec())
-        chart(figures.grid(grid, lab.side), "grid", caption=True)
+            grid = tuner.grid(session.spec())
+        chart(figures.grid(grid, session.side), "grid", caption=True)
         st.caption(
-            f"{lab.side.capitalize()}-based validation RMSE, each at its best k and damping. Lower "
-            "is better."
+            f"{session.side.capitalize()}-based validation RMSE, each at its best k and damping. "
+            "Lower is better."
         )
     else:
         proposals = st.container()
         columns = st.columns(len(shown), border=True)
         slots = {setting: column.empty() for setting, column in zip(shown, columns, strict=True)}
         # The first curve comes at once. After the search, all pass through the proposed settings.
-        for stage in stages(trial, (name, lab.pair), 2):
+        for stage in stages(trial, (name, session.pair), 2):
             if stage == 0:
                 with slots[shown[0]].container():
                     draw_curve(shown[0], in_use, False)
@@ -118,4 +120,4 @@ with tab:
                 with slot.container():
                     tables.append(draw_curve(setting, best, True))
         download_csv("Download the curves", pd.concat(tables), "curves.csv")
-        show_code(code.tuning_code(trial.experiment, lab.pair, shown[0], name == "lists"))
+        show_code(code.tuning_code(trial.experiment, session.pair, shown[0], name == "lists"))

@@ -21,6 +21,7 @@ HEATMAP_SIZES = (15, 25, 50, 100)
 @dataclass(slots=True)
 class Choices:
     data: str
+    upload: str | None = None  # Its tag
     side: Side = "item"
     method: str = DEFAULT_METHOD.name
     split: str = "auto"

@@ -15,8 +15,9 @@ from cf_core.reporting.findings import Finding, findings
 from cf_core.reporting.follow_ups import affordable_questions
 from cf_core.reporting.report import html_report
 from pages._ui import own_models, split_controls
-from pages._ui.lab import Lab
+from pages._ui.dataset import Trial
 from pages._ui.markdown import for_markdown
+from pages._ui.session import Session
 from pages._ui.tables import table
 from pages._ui.widgets import (
     busy,
@@ -30,7 +31,6 @@ from pages._ui.widgets import (
     open_tab,
     when_asked,
 )
-from pages._ui.workspace import Trial
 
 MAIN_METHODS = ("learned", "knn")
 FORMATS = {
@@ -46,15 +46,15 @@ FORMATS = {
 MOST_FOR_PREDICTED_LISTS = 300_000
 
 
-def lists_are_quick(lab: Lab, specs: Iterable[Spec]) -> bool:
-    return not _list_by_prediction(specs) or len(lab.ratings) <= MOST_FOR_PREDICTED_LISTS
+def lists_are_quick(session: Session, specs: Iterable[Spec]) -> bool:
+    return not _list_by_prediction(specs) or len(session.ratings) <= MOST_FOR_PREDICTED_LISTS
 
 
 def _list_by_prediction(specs: Iterable[Spec]) -> bool:
     return any(spec.method.role in ("classic", "published") for spec in specs)
 
 
-def draw(lab: Lab, trial: Trial, comparison: Comparison) -> None:
+def draw(session: Session, trial: Trial, comparison: Comparison) -> None:
     labels = {
         "evidence": "Evidence",
         "both": "Why not both?",
@@ -62,33 +62,34 @@ def draw(lab: Lab, trial: Trial, comparison: Comparison) -> None:
         "models": "All models",
         "setup": "Setup and report",
     }
-    if lab.ratings.implicit:
+    if session.ratings.implicit:
         del labels["both"]
-    name, tab = open_tab(lab, labels)
+    name, tab = open_tab(session, labels)
     with tab:
         if name == "evidence":
-            _evidence(lab, comparison)
+            _evidence(session, comparison)
         elif name == "both":
-            _questions(lab, comparison, "ingredients", "ranges")
+            _questions(session, comparison, "ingredients", "ranges")
         elif name == "where":
-            _questions(lab, comparison, "newcomers", "more-data")
+            _questions(session, comparison, "newcomers", "more-data")
             _breakdowns(comparison)
         elif name == "models":
-            _models(lab, trial)
+            _models(session, trial)
         else:
-            _setup(lab, trial)
+            _setup(session, trial)
 
 
-def _evidence(lab: Lab, comparison: Comparison) -> None:
+def _evidence(session: Session, comparison: Comparison) -> None:
     for question, text in answers(comparison):
         st.markdown(f"**{question}** {for_markdown(text)}")
     if not comparison.list_duel:
         st.caption("Lists are not judged: this method's would take minutes on so much data.")
     asked = ["mf", "latest"]
     if when_asked(
-        lab,
+        session,
         "Test against matrix factorization, and on the latest",
-        bool(affordable_questions(lab.ratings, asked)) and not _list_by_prediction(lab.pair),
+        bool(affordable_questions(session.ratings, asked))
+        and not _list_by_prediction(session.pair),
     ):
         with busy("Testing further"):
             found = dict(comparison.follow_ups(asked))
@@ -96,9 +97,9 @@ def _evidence(lab: Lab, comparison: Comparison) -> None:
             st.markdown(f"**{finding.title}** {for_markdown(finding.sentence)}")
 
 
-def _questions(lab: Lab, comparison: Comparison, *questions: str) -> None:
+def _questions(session: Session, comparison: Comparison, *questions: str) -> None:
     label = "Train the models again (slow on this much data)"
-    if not when_asked(lab, label, bool(affordable_questions(lab.ratings, questions))):
+    if not when_asked(session, label, bool(affordable_questions(session.ratings, questions))):
         return
     for column, question in zip(st.columns(2, border=True), questions, strict=True):
         with column, explained():
@@ -126,10 +127,15 @@ def _finding(finding: Finding, name: str) -> None:
     download_csv("CSV", finding.table, f"{name}.csv")
 
 
-def _lineup(lab: Lab, trial: Trial, methods: Iterable[str] = MAIN_METHODS) -> tuple[Spec, ...]:
+def _lineup(
+    session: Session, trial: Trial, methods: Iterable[str] = MAIN_METHODS
+) -> tuple[Spec, ...]:
     """The chosen method, the sides of `methods`, and the additions that are valid."""
-    specs = [*lab.specs, *(lab.spec(side, method) for method in methods for side in lab.sides)]
-    added: list[str | Spec] = [*lab.choices.add, *lab.private.models.values()]
+    specs = [
+        *session.specs,
+        *(session.spec(side, method) for method in methods for side in session.sides),
+    ]
+    added: list[str | Spec] = [*session.choices.add, *session.private.models.values()]
     for model in added:
         try:
             trial.experiment.check(Spec.of(model))
@@ -141,14 +147,16 @@ def _lineup(lab: Lab, trial: Trial, methods: Iterable[str] = MAIN_METHODS) -> tu
     return tuple(dict.fromkeys(specs))
 
 
-def _models(lab: Lab, trial: Trial) -> None:
+def _models(session: Session, trial: Trial) -> None:
     sided = [
         f"{s}:{m}"
-        for m in lab.methods
+        for m in session.methods
         if m not in ("learned", "knn", "combined")
-        for s in lab.sides
+        for s in session.sides
     ]
-    offered = dict.fromkeys(["combined", "mf", *sided, f"{lab.side}:knn,k=10", *lab.choices.add])
+    offered = dict.fromkeys(
+        ["combined", "mf", *sided, f"{session.side}:knn,k=10", *session.choices.add]
+    )
     hint = "Choose one, or type one such as item:knn,k=20"
     choice(
         st.multiselect,
@@ -159,10 +167,10 @@ def _models(lab: Lab, trial: Trial) -> None:
         max_selections=12,
         placeholder=hint,
     )
-    own_models.draw(lab, trial.experiment)
-    specs = _lineup(lab, trial)
+    own_models.draw(session, trial.experiment)
+    specs = _lineup(session, trial)
     with busy("Testing"):
-        result = trial.compare(specs, lists_are_quick(lab, specs), lab.pair)
+        result = trial.compare(specs, lists_are_quick(session, specs), session.pair)
     chart(dot_plot(result), "lineup")
     for figures, meaning in (
         (
@@ -174,22 +182,28 @@ def _models(lab: Lab, trial: Trial) -> None:
             "nDCG, precision and recall say how much a list finds of what the user went on to "
             "like, and the hit rate how many lists find any. Coverage is the share of the "
             "catalog that is listed for someone."
-            + ("" if lab.ratings.implicit else " Duds are listed titles that they rated low."),
+            + ("" if session.ratings.implicit else " Duds are listed titles that they rated low."),
         ),
     ):
         if figures[0] in result.table():
             shown = result.display_table(figures)
             table(shown.dropna(subset=shown.columns[1]), "Each model's figures", FORMATS)
             st.caption(meaning)
-    notes([note for note in result.notes if note not in trial.compare(lab.pair, lists=False).notes])
+    notes(
+        [
+            note
+            for note in result.notes
+            if note not in trial.compare(session.pair, lists=False).notes
+        ]
+    )
     download_csv("Download the figures", result.display_table(), "comparison.csv")
-    _judge_any_two(lab, trial, specs)
+    _judge_any_two(session, trial, specs)
 
 
-def _judge_any_two(lab: Lab, trial: Trial, specs: tuple[Spec, ...]) -> None:
+def _judge_any_two(session: Session, trial: Trial, specs: tuple[Spec, ...]) -> None:
     """A sidebar's model goes by its bare name, so that it stays chosen when a setting changes."""
     st.subheader("Judge any two", anchor=False)
-    named = {str(bare): spec for bare, spec in lab.choices.settings.items() if spec in specs}
+    named = {str(bare): spec for bare, spec in session.choices.settings.items() if spec in specs}
     by_name = {next((n for n in named if named[n] == spec), str(spec)): spec for spec in specs}
     labels = {name: spec.label for name, spec in by_name.items()}
     for column, (label, order) in zip(
@@ -197,8 +211,8 @@ def _judge_any_two(lab: Lab, trial: Trial, specs: tuple[Spec, ...]) -> None:
     ):
         with column:
             name, names = label.lower(), list(labels)[::order]
-            chosen = getattr(lab.choices, name)
-            keep = partial(setattr, lab.choices, name)
+            chosen = getattr(session.choices, name)
+            keep = partial(setattr, session.choices, name)
             controlled(
                 st.selectbox,
                 label,
@@ -210,17 +224,19 @@ def _judge_any_two(lab: Lab, trial: Trial, specs: tuple[Spec, ...]) -> None:
             )
     first, second = (by_name[st.session_state[f"{name} widget"]] for name in ("judge", "against"))
     with explained(), busy("Testing"):
-        duel = trial.compare((first, second), lists_are_quick(lab, specs), (first, second))
+        duel = trial.compare((first, second), lists_are_quick(session, specs), (first, second))
         for question, text in answers(duel)[-2:]:
             st.markdown(f"**{question}** {for_markdown(text)}")
     if not st.toggle("Show where each wins"):
         return
     with explained():
-        _breakdowns(trial.compare((first, second), lists_are_quick(lab, specs), (first, second)))
+        _breakdowns(
+            trial.compare((first, second), lists_are_quick(session, specs), (first, second))
+        )
 
 
-def _setup(lab: Lab, trial: Trial) -> None:
-    split_controls.draw(lab)
+def _setup(session: Session, trial: Trial) -> None:
+    split_controls.draw(session)
     if trial.experiment.sampled or trial.experiment.all_users:
         choice(st.toggle, "Score every test user (slow)", "all_users")
     st.subheader("Report", anchor=False)
@@ -229,9 +245,9 @@ def _setup(lab: Lab, trial: Trial) -> None:
         "gives the same numbers after it. It opens offline, prints well, and names no user."
     )
     # A model from outside is judged against the best of the others, so only chosen ones take part.
-    specs = _lineup(lab, trial, () if lab.private.models else MAIN_METHODS)
-    between = None if lab.private.models else lab.pair
-    lists = lists_are_quick(lab, specs)
+    specs = _lineup(session, trial, () if session.private.models else MAIN_METHODS)
+    between = None if session.private.models else session.pair
+    lists = lists_are_quick(session, specs)
 
     def report() -> str:
         return html_report(trial.compare(specs, lists, between))

@@ -10,10 +10,10 @@ from cf_core.models.spec import SIDE_LABELS
 from cf_core.reporting.comparison import Comparison
 from cf_core.reporting.summary import guessed_roles, no_overlap
 from pages._analysis import people
-from pages._ui.lab import Lab
+from pages._ui.dataset import UPLOAD
+from pages._ui.session import Session
 from pages._ui.tables import table
 from pages._ui.widgets import busy, heading
-from pages._ui.workspace import UPLOAD
 
 STAGES = (
     "Testing both sides",
@@ -27,47 +27,49 @@ ASKS = {
 }
 
 
-def data_warnings(lab: Lab) -> None:
-    ratings = lab.ratings
+def data_warnings(session: Session) -> None:
+    ratings = session.ratings
     if lonely := no_overlap(ratings):
         st.warning(lonely)
-    if lab.choices.data != UPLOAD and (guess := guessed_roles(ratings)):  # An upload was reviewed.
+    if session.choices.data != UPLOAD and (
+        guess := guessed_roles(ratings)
+    ):  # An upload was reviewed.
         st.markdown(guess)
 
 
-def scores(lab: Lab, comparison: Comparison) -> None:
+def scores(session: Session, comparison: Comparison) -> None:
     metric, experiment = comparison.metric, comparison.experiment
     term = f"list quality ({metric.term})"
     meaning = "From 0 to 1: how high a list puts what the user went on to choose."
     if metric is RMSE:
-        term = f"{lab.ratings.unit} off (RMSE)"
+        term = f"{session.ratings.unit} off (RMSE)"
         meaning = (
             "How far a guess typically lands from the true rating: RMSE = √mean((guess − rating)²)."
         )
     with st.container(horizontal=True, wrap=False):
-        for side, result in zip(lab.sides, comparison.pair, strict=True):
+        for side, result in zip(session.sides, comparison.pair, strict=True):
             score = result.on(metric).overall
             with st.container(border=True, gap="xxsmall", height="stretch"):
                 shown = "None" if isnan(score) else f"{score:.3f}"
                 st.metric(heading(result.spec), shown, delta_description=term, help=meaning)
                 st.caption(f"{'Lower' if metric is RMSE else 'Higher'} is better. {ASKS[side]}")
-    if len(lab.specs) == 1:  # The chosen method has no side, and the two above are its parts.
+    if len(session.specs) == 1:  # The chosen method has no side, and the two above are its parts.
         with busy("Combining both sides"):
-            score = experiment.result(lab.combined, lists=metric is not RMSE).on(metric).overall
+            score = experiment.result(session.combined, lists=metric is not RMSE).on(metric).overall
         with st.container(border=True, gap="xxsmall"):
-            st.metric(heading(lab.combined), f"{score:.3f}", delta_description=term)
+            st.metric(heading(session.combined), f"{score:.3f}", delta_description=term)
     seed = "" if experiment.seed == SEED else f" Seed {experiment.seed}."
-    hidden = f"{experiment.hidden}, {len(experiment.actual):,} {lab.ratings.noun}s"
+    hidden = f"{experiment.hidden}, {len(experiment.actual):,} {session.ratings.noun}s"
     st.markdown(f"We hid {hidden}, and had both sides guess them. {experiment.repeats_note}{seed}")
 
 
-def example(lab: Lab, comparison: Comparison) -> None:
+def example(session: Session, comparison: Comparison) -> None:
     if not (found := people.example(comparison)):
         return
     name, hidden = found
-    sides = {str(lab.spec(side)): SIDE_LABELS[side] for side in lab.sides}
+    sides = {str(session.spec(side)): SIDE_LABELS[side] for side in session.sides}
     columns = {"title": f"For example, {name}", "rating": "Their rating", **sides}
-    if lab.ratings.implicit:
+    if session.ratings.implicit:
         hits = ", and ".join(
             f"{name.lower()} listed {hidden[m].count()}" for m, name in sides.items()
         )

@@ -8,9 +8,9 @@ import streamlit as st
 from cf_core.errors import InputError
 from cf_core.parallel import progress
 from cf_core.reading.datasets import DATA_SETS
-from pages._ui.browsers import visit
+from pages._ui.dataset import open_shared
 from pages._ui.markdown import for_markdown
-from pages._ui.workspace import open_shared
+from pages._ui.session import current
 
 
 @dataclass
@@ -30,23 +30,23 @@ def start(name: str) -> None:
         if name not in _downloads or not _downloads[name].running:
             _downloads[name] = Download()
             Thread(target=_fetch, args=(name, _downloads[name]), daemon=True).start()
-    visit().download = name
+    current().download = name
 
 
 def settle(page: str) -> None:
     """Shows the visitor's download. Once it is done, the Data page switches to it."""
-    you = visit()
-    if not (name := you.download):
+    session = current()
+    if not (name := session.download):
         return
     download = _downloads[name]
     if download.running:
         _watch(download)
         return
-    you.download = None
+    session.download = None
     if download.problem:
         st.error(for_markdown(download.problem))
     elif page == "data":
-        you.choose_data(name)
+        session.choose_data(name)
     else:
         st.success(f"{DATA_SETS[name].label} has arrived. Choose it under Data set.")
 

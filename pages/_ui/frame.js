@@ -3,6 +3,7 @@
 const NARROW = 768;
 
 // Changing the page also rewrites the link, and that must not make Back take two presses.
+// Streamlit has no call that replaces an entry of the history.
 function oneHistoryEntryForEachAction() {
   let acted = false;
   const push = history.pushState.bind(history);
@@ -38,9 +39,7 @@ function onClick(event) {
   }
 }
 
-export default function ({ data, setTriggerValue }) {
-  const secure = location.protocol === "https:" ? "; Secure" : "";
-  document.cookie = `${data.cookie}; Path=/; SameSite=Strict${secure}`;
+export default function ({ setTriggerValue }) {
   if (!window.cfLab) {
     oneHistoryEntryForEachAction();
     addEventListener("click", onClick, true);

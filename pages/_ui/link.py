@@ -1,6 +1,7 @@
 """The URL holds the choices, so that a link, a reload and Back all show the same screen."""
 
 from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any
@@ -17,10 +18,9 @@ from cf_core.models.settings import as_text
 from cf_core.models.similarity import MEASURES
 from cf_core.models.spec import Spec
 from pages._ui.choices import HEATMAP_ROWS, HEATMAP_SIZES, OF_ONE_SET, QUOTING, TEST_FILE, Choices
-from pages._ui.lab import Lab
+from pages._ui.dataset import UPLOAD, shared_sets
 from pages._ui.markdown import for_markdown
-from pages._ui.visit import Visit
-from pages._ui.workspace import UPLOAD, shared_sets
+from pages._ui.session import Private, Session
 
 Link = dict[str, list[str]]
 Reader = Callable[[str], Any]
@@ -62,23 +62,25 @@ READERS: dict[str, Reader] = {
 }
 
 
-def adopt_data(visit: Visit, page: str) -> None:
+def adopt_data(session: Session, page: str) -> None:
     """On a tab's first run, and after Back or Forward: the choices that do not need the data."""
     state, context = st.session_state, get_script_run_ctx()
+    # No public call tells Back from a change of page. Without this one, Back keeps the choices.
     if "link" in state and not getattr(context, "is_history_navigation", False):
         return
     link = state.link = {
         name: st.query_params.get_all(name)[:MOST_VALUES] for name in st.query_params
     }
-    choices, sets = Choices(next(iter(shared_sets()))), visit.data_sets()
+    choices, sets = Choices(next(iter(shared_sets()))), session.data_sets()
     if link.get("data") == [UPLOAD]:
-        if visit.upload and link.get("upload", [visit.upload.tag]) == [visit.upload.tag]:
-            earlier = visit.earlier.get(UPLOAD) or choices
-            choices = replace(choices, **{name: getattr(earlier, name) for name in QUOTING})
+        if session.upload and link.get("upload", [session.upload.tag]) == [session.upload.tag]:
+            earlier = session.brought.get(UPLOAD, Private()).last_choices or choices
+            quoting = {name: copy(getattr(earlier, name)) for name in QUOTING}
+            choices = replace(choices, upload=session.upload.tag, **quoting)
         else:
-            _problem(
+            state.lost = (
                 "The link's data was ignored. An upload is not part of a link: it stays with its "
-                "browser, for a while. Upload the file on the Data page."
+                "browser for a while, or until the server restarts. Upload it on the Data page."
             )
             for name in ("data", "model", "other", "also", "own", *OF_ONE_SET):
                 link.pop(name, None)
@@ -89,34 +91,34 @@ def adopt_data(visit: Visit, page: str) -> None:
         _set(choices, name, read)
     for tab in _read("tab", str):
         choices.tabs[page] = tab
-    visit.choose_all(choices)
+    state.choices = choices
 
 
-def adopt_model(lab: Lab) -> None:
+def adopt_model(session: Session) -> None:
     """Once the data is open: the choices that are checked against it."""
 
     def model(text: str) -> Spec:
         spec = Spec.of(text)
         if spec.method.role == "yardstick":
             raise InputError("A yardstick cannot be chosen as the method.")
-        spec.check(lab.ratings)
+        spec.check(session.ratings)
         return spec
 
     def known(side: Side, text: str) -> str:
-        return str(lab.ratings.ids(side)[lab.ratings.code(side, text)])
+        return str(session.ratings.ids(side)[session.ratings.code(side, text)])
 
     for spec in _read("model", model):
-        lab.choices.side = spec.side or lab.side
-        lab.choices.method = spec.method.name
-        lab.keep(*(replace(spec, side=spec.side and side) for side in SIDES))
-    lab.keep(*_read("other", model), *_read("also", model))
+        session.choices.side = spec.side or session.side
+        session.choices.method = spec.method.name
+        session.keep(*(replace(spec, side=spec.side and side) for side in SIDES))
+    session.keep(*_read("other", model), *_read("also", model))
     for side in SIDES:
-        _set(lab.choices, side, partial(known, side))
-    _set(lab.choices, "genre", lambda text: _one_of(lab.workspace.genres(), text))
+        _set(session.choices, side, partial(known, side))
+    _set(session.choices, "genre", lambda text: _one_of(session.data.genres(), text))
     for kind in _read("own", partial(_one_of, KEPT_BACK)):
-        if kind == "test" and lab.private.test_file:
-            lab.choices.split = TEST_FILE
-        elif kind not in _brought(lab, "try_it"):
+        if kind == "test" and session.private.test_file:
+            session.choices.split = TEST_FILE
+        elif kind not in _brought(session, "try_it"):
             _problem(f"A link cannot carry everything. This one was made with {KEPT_BACK[kind]}.")
 
 
@@ -125,10 +127,11 @@ def show_problems() -> None:
         st.warning(for_markdown(problem), icon=":material/link_off:")
 
 
-def write(lab: Lab, page: str) -> None:
+def write(session: Session, page: str) -> None:
     """Only what differs from the defaults."""
-    choices, usual = lab.choices, Choices(next(iter(shared_sets())))
-    names = {"data", *READERS, *QUOTING} - {"side"}
+    choices, usual = session.choices, Choices(next(iter(shared_sets())))
+    session.private.last_choices = choices
+    names = {"data", "upload", *READERS, *QUOTING} - {"side"}
     if choices.data == UPLOAD:
         names -= set(QUOTING)
     if choices.split == TEST_FILE:
@@ -140,9 +143,7 @@ def write(lab: Lab, page: str) -> None:
         for each in fields(Choices)
         if each.name in names and getattr(choices, each.name) != getattr(usual, each.name)
     }
-    if lab.visit.upload and choices.data == UPLOAD:
-        values["upload"] = lab.visit.upload.tag
-    values |= _models(lab) | {"tab": choices.tabs.get(page), "own": _brought(lab, page)}
+    values |= _models(session) | {"tab": choices.tabs.get(page), "own": _brought(session, page)}
     link: Link = {
         name: list(map(as_text, value if isinstance(value, list) else [value]))
         for name, value in values.items()
@@ -152,21 +153,21 @@ def write(lab: Lab, page: str) -> None:
         st.query_params.from_dict(link)
 
 
-def _models(lab: Lab) -> dict[str, Any]:
-    chosen, *others = lab.specs
-    changed = [spec for spec in lab.choices.settings.values() if spec.settings]
+def _models(session: Session) -> dict[str, Any]:
+    chosen, *others = session.specs
+    changed = [spec for spec in session.choices.settings.values() if spec.settings]
     return {
         "model": None if chosen == Spec(DEFAULT_METHOD, "item") else chosen,
-        "side": "user" if lab.side == "user" and not others else None,
+        "side": "user" if session.side == "user" and not others else None,
         "other": [spec for spec in others if spec.settings != chosen.settings],
-        "also": [spec for spec in changed if spec.method is not METHODS[lab.choices.method]],
+        "also": [spec for spec in changed if spec.method is not METHODS[session.choices.method]],
     }
 
 
-def _brought(lab: Lab, page: str) -> list[str]:
-    private = lab.private
+def _brought(session: Session, page: str) -> list[str]:
+    private = session.private
     has = {
-        "test": private.test_file and lab.choices.split == TEST_FILE,
+        "test": private.test_file and session.choices.split == TEST_FILE,
         "models": private.models,
         "ratings": private.trying.ratings and page == "try_it",
     }

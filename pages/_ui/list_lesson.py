@@ -3,14 +3,14 @@
 import streamlit as st
 
 from pages._analysis import lesson, receipts
-from pages._ui.lab import Lab
 from pages._ui.markdown import for_markdown
+from pages._ui.session import Session
 from pages._ui.tables import bars, table
 from pages._ui.widgets import cell_to_follow, heading
 
 
-def draw(lab: Lab) -> None:
-    matrix, spec = lesson.example_choices(), lab.specs[0]
+def draw(session: Session) -> None:
+    matrix, spec = lesson.example_choices(), session.specs[0]
     st.markdown(
         "An example of who chose what. Pick an empty cell, and follow it to its list score. The "
         "side, the method and its settings are the sidebar's."
@@ -20,7 +20,7 @@ def draw(lab: Lab) -> None:
         ticks = matrix.map({True: "✓", False: ""}.get).rename_axis(" ").reset_index()
         table(ticks, "Who chose what", sheet=True)
     with right:
-        user, item = cell_to_follow(lab, lesson.cells(matrix.where(matrix)))
+        user, item = cell_to_follow(session, lesson.cells(matrix.where(matrix)))
         model = spec.build().fit(lesson.as_choices(matrix))
         receipt = model.explain(user, item)
         st.metric(

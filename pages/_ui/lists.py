@@ -16,8 +16,8 @@ from pages._analysis.entries import Who
 from pages._analysis.people import bestseller_share
 from pages._analysis.settings import HELP
 from pages._ui import why
-from pages._ui.lab import Lab
 from pages._ui.markdown import for_markdown
+from pages._ui.session import Session
 from pages._ui.widgets import (
     busy,
     choice,
@@ -34,33 +34,33 @@ MOST_AT_ONCE = 300_000  # With more ratings, the first list is shown before the 
 MOST_FOR_RANGES = 5_000_000
 
 
-def genre_filter(lab: Lab) -> str | None:
-    if not (genres := lab.workspace.genres()):
+def genre_filter(session: Session) -> str | None:
+    if not (genres := session.data.genres()):
         return None
     labels = {None: "All genres"} | {genre: genre for genre in genres}
     choice(st.selectbox, "Genre", "genre", **menu(labels, placeholder=labels[None], width=170))
-    return lab.choices.genre
+    return session.choices.genre
 
 
-def novelty_slider(lab: Lab) -> None:
-    if (novelty := lab.model().settings_.get("novelty")) is None:
+def novelty_slider(session: Session) -> None:
+    if (novelty := session.model().settings_.get("novelty")) is None:
         return
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         limits: dict[str, Any] = {"min_value": 0.0, "max_value": 1.0, "step": 0.05, "width": 220}
-        keep = partial(lab.change, "novelty")
+        keep = partial(session.change, "novelty")
         controlled(
             st.slider, "Novelty", "novelty", float(novelty), keep, help=HELP["novelty"], **limits
         )
         with busy("Counting"):
-            share = lab.workspace.view(bestseller_share, lab.model())
-        st.caption(f"Across users, {bestseller_sentence(share, lab.ratings)}")
+            share = session.data.view(bestseller_share, session.model())
+        st.caption(f"Across users, {bestseller_sentence(share, session.ratings)}")
 
 
 @dataclass(frozen=True)
 class Lists:
     """`choose` is told of a chosen item. `before` are earlier ratings, to show what has moved."""
 
-    lab: Lab
+    session: Session
     who: Who
     genre: str | None
     chosen: str | None
@@ -69,15 +69,15 @@ class Lists:
 
     def draw(self, list_column: Any, why_column: Any) -> str | None:
         """Gives the item that is explained."""
-        lab, slots = self.lab, (list_column.empty(), why_column.empty())
+        session, slots = self.session, (list_column.empty(), why_column.empty())
         waiting, item = list_column.container(), None
         with waiting:
-            quick = lab.ratings.implicit or len(lab.ratings) <= MOST_FOR_RANGES
-            ranged = when_asked(lab, "Add ranges (slow on this much data)", quick)
-        for stage in stages(lab.workspace, tuple(lab.specs), 2):
-            if stage == 0 and len(lab.ratings) <= MOST_AT_ONCE:
+            quick = session.ratings.implicit or len(session.ratings) <= MOST_FOR_RANGES
+            ranged = when_asked(session, "Add ranges (slow on this much data)", quick)
+        for stage in stages(session.data, tuple(session.specs), 2):
+            if stage == 0 and len(session.ratings) <= MOST_AT_ONCE:
                 continue
-            specs = lab.specs if stage else lab.specs[:1]
+            specs = session.specs if stage else session.specs[:1]
             with waiting, busy("Adding the rest" if stage else "Making the list"):
                 lists = {spec: self.of(spec, self.who) for spec in specs}
                 rows = self._rows(lists, ranged and stage == 1)
@@ -87,7 +87,7 @@ class Lists:
                 self._list(rows, len(listed), item, stage)
             with slots[1].container(border=True, key=f"why {stage}", gap="xsmall"):
                 why.draw(
-                    lab,
+                    session,
                     self.who,
                     item,
                     lists,
@@ -97,21 +97,23 @@ class Lists:
         with waiting:
             notes(
                 list(
-                    dict.fromkeys(n for spec in lab.specs for n in shortcut_notes(lab.model(spec)))
+                    dict.fromkeys(
+                        n for spec in session.specs for n in shortcut_notes(session.model(spec))
+                    )
                 )
             )
         return item
 
     def of(self, spec: Spec, who: Who) -> pd.DataFrame:
-        return self.lab.workspace.view(entries.top_ten, self.lab.model(spec), who, self.genre)
+        return self.session.data.view(entries.top_ten, self.session.model(spec), who, self.genre)
 
     def _rows(self, lists: Mapping[Spec, pd.DataFrame], ranged: bool) -> dict[Spec, dict[str, str]]:
         """Each entry's text by its item: the whole first list, and what only the second has."""
-        view, (first, *others) = self.lab.workspace.view, lists
+        view, (first, *others) = self.session.data.view, lists
         moves = self._moves(first, lists[first])
         rows: dict[Spec, dict[str, str]] = {}
         for spec, listed in lists.items():
-            model, rows[spec] = self.lab.model(spec), {}
+            model, rows[spec] = self.session.model(spec), {}
             shown = listed if spec is first else listed[~listed["item"].isin(lists[first]["item"])]
             ratings = view(entries.likely, model, self.who, tuple(shown["item"]), ranged)
             for row, rating in zip(shown.itertuples(), ratings, strict=True):
@@ -124,7 +126,7 @@ class Lists:
                         f" :{'blue' if spec.side == 'item' else 'orange'}-badge[only "
                         f"{spec.side}-based]"
                     )
-                title = self.lab.label("item", row.item)
+                title = self.session.label("item", row.item)
                 below = " · ".join(filter(None, [rating, reason]))
                 rows[spec][row.item] = (
                     f"**{row.rank}\\. {for_markdown(title)}**{badges}  \n{for_markdown(below)}"
@@ -139,7 +141,7 @@ class Lists:
             return "Choose a title to see why it is here."
         if not instead:
             return f"{SIDE_LABELS[spec.side]} lists the same titles."
-        titles = some(shortened([self.lab.label("item", item) for item in instead], 70), 2)
+        titles = some(shortened([self.session.label("item", item) for item in instead], 70), 2)
         agreed = max(length - len(instead), 0)
         return for_markdown(
             f"{SIDE_LABELS[spec.side]} agrees on {agreed}, and has instead: {titles}"

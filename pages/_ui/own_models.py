@@ -13,8 +13,8 @@ from cf_core.evaluation.outside import outside
 from cf_core.reading.sources import File
 from cf_core.reporting.comparison import Experiment
 from cf_core.reporting.split_files import split_files
-from pages._ui.lab import Lab
 from pages._ui.markdown import for_markdown
+from pages._ui.session import Session
 from pages._ui.split_controls import show_problem
 from pages._ui.upload import file_box
 from pages._ui.widgets import download
@@ -22,7 +22,7 @@ from pages._ui.widgets import download
 FORMS = {"predictions": "user, item, prediction", "lists": "user, item, rank"}
 
 
-def draw(lab: Lab, experiment: Experiment) -> None:
+def draw(session: Session, experiment: Experiment) -> None:
     with st.expander("Bring your own model", icon=":material/upload:"):
         st.markdown(
             "Train it on `train.csv`, and bring its answers for `test.csv`. Ids in these files "
@@ -37,19 +37,21 @@ def draw(lab: Lab, experiment: Experiment) -> None:
             width=300,
             live="200ms",
         )
-        kinds = ["lists"] if lab.ratings.implicit else list(FORMS)
+        kinds = ["lists"] if session.ratings.implicit else list(FORMS)
         for column, kind in zip(st.columns(len(kinds)), kinds, strict=True):
             with column:
                 file_box(
-                    f"{kind.capitalize()}: {FORMS[kind]}", f"own {kind}", partial(_take, lab, kind)
+                    f"{kind.capitalize()}: {FORMS[kind]}",
+                    f"own {kind}",
+                    partial(_take, session, kind),
                 )
-    show_problem(lab)
-    for name in lab.private.models:
+    show_problem(session)
+    for name in session.private.models:
         st.button(
             f"Remove {for_markdown(name)}",
             f"remove {name}",
             on_click=_remove,
-            args=(lab, name),
+            args=(session, name),
             icon=":material/delete:",
         )
 
@@ -63,22 +65,22 @@ def _zipped(folds: list[Fold]) -> bytes:
     return buffer.getvalue()
 
 
-def _take(lab: Lab, kind: str, file: File) -> None:
+def _take(session: Session, kind: str, file: File) -> None:
     name = st.session_state["own name"].strip() or PurePath(file.name).stem
-    models = lab.private.models
+    models = session.private.models
     earlier = models.get(name)
     try:
         files = earlier.method.template.get_params(deep=False) if earlier else {}
         models[name] = outside(name, **files | {kind: file})
-        lab.trial().experiment.check(models[name])
-        lab.trial().experiment.result(models[name])
+        session.trial().experiment.check(models[name])
+        session.trial().experiment.result(models[name])
     except InputError as error:
-        lab.private.problem = error.plain
+        session.private.problem = error.plain
         models.pop(name, None)
         if earlier:
             models[name] = earlier
 
 
-def _remove(lab: Lab, name: str) -> None:
-    del lab.private.models[name]
-    lab.private.workspace, lab.visit.has_dropped = None, True
+def _remove(session: Session, name: str) -> None:
+    del session.private.models[name]
+    session.private.data, session.has_dropped = None, True

@@ -17,8 +17,9 @@ from cf_core.reading.sources import File
 from cf_core.text import counted, some
 from pages._analysis import roles
 from pages._ui import sheet, tables, upload
+from pages._ui.dataset import Draft
 from pages._ui.markdown import for_markdown
-from pages._ui.visit import Draft, Visit
+from pages._ui.session import Session
 from pages._ui.widgets import controlled, download_csv, menu
 
 AUTOMATIC = "Automatic"
@@ -50,7 +51,7 @@ HINTS = {
 TITLE_ROLES = {role: sheet.ROLES[role] for role in ("item", "title", "genres", "year", "ignored")}
 
 
-def draft_panel(you: Visit, draft: Draft) -> None:
+def draft_panel(session: Session, draft: Draft) -> None:
     account = draft.reading.account if draft.reading else None
     plan = account.plan if account else draft.stated
     shown = account.sheet if account else _as_stated(draft.file, draft.stated)
@@ -58,14 +59,14 @@ def draft_panel(you: Visit, draft: Draft) -> None:
     def change(axis: str, number: int, role: str) -> None:
         if shown:
             find = roles.row_options if axis == "row" else roles.column_options
-            upload.edit(you, draft, find(shown, plan, number, role))
+            upload.edit(session, draft, find(shown, plan, number, role))
 
     with st.container(border=True):
         st.subheader(for_markdown(draft.file.name), anchor=False)
         if draft.question:
             st.warning(for_markdown(draft.question.plain), icon=":material/help:")
             labels = {label: for_markdown(label) for label in draft.question.answers}
-            keep = partial(upload.answer, you, draft)
+            keep = partial(upload.answer, session, draft)
             controlled(
                 st.radio,
                 "Your answer",
@@ -86,28 +87,28 @@ def draft_panel(you: Visit, draft: Draft) -> None:
                 st.button(
                     "Use it",
                     on_click=upload.accept,
-                    args=(you,),
+                    args=(session,),
                     type="primary",
                     icon=":material/check:",
                     disabled=bool(draft.question and not draft.answer),
                     width="stretch",
                 )
-            st.button("Never mind", on_click=upload.give_up, args=(you,), type="tertiary")
+            st.button("Never mind", on_click=upload.give_up, args=(session,), type="tertiary")
             st.caption("Until you accept, the data that was loaded stays in use.")
         if account and account.skipped.count:
             st.caption(for_markdown(account.skipped.note))
         with st.container(horizontal=True):
-            titles_button(you, draft)
+            titles_button(session, draft)
             if account and account.swap:
-                swap = partial(upload.edit, you, draft, account.swap)
+                swap = partial(upload.edit, session, draft, account.swap)
                 st.button("Swap users and items", on_click=swap, icon=":material/swap_horiz:")
-        _titles(you, draft, account)
+        _titles(session, draft, account)
         with st.expander("More options"), st.container(horizontal=True):
-            _options(you, draft, plan)
+            _options(session, draft, plan)
 
 
-def titles_button(you: Visit, draft: Draft) -> None:
-    take = partial(upload.set_titles, you, draft)
+def titles_button(session: Session, draft: Draft) -> None:
+    take = partial(upload.set_titles, session, draft)
     if draft.items:
         st.button(
             f"Remove the titles ({for_markdown(draft.items.name)})", on_click=take, args=(None,)
@@ -153,26 +154,26 @@ def _as_stated(file: File, stated: dict[str, Any], of_titles: bool = False) -> S
     return None
 
 
-def _titles(you: Visit, draft: Draft, account: Account | None) -> None:
+def _titles(session: Session, draft: Draft, account: Account | None) -> None:
     shown = account.titles if account else draft.items and _as_stated(draft.items, {}, True)
 
     def change(axis: str, number: int, role: str) -> None:
         if shown:
-            upload.edit(you, draft, roles.title_options(shown, axis, number, role))
+            upload.edit(session, draft, roles.title_options(shown, axis, number, role))
 
     if shown:
         st.markdown("**Titles**")
         sheet.draw(shown, "titles", TITLE_ROLES, change)
 
 
-def _options(you: Visit, draft: Draft, plan: dict[str, Any]) -> None:
+def _options(session: Session, draft: Draft, plan: dict[str, Any]) -> None:
     def change(name: str, value: str) -> None:
         turned = (
             dict.fromkeys(("user_column", "item_column", "rating_column", "ignore_columns"))
             if name == "layout"
             else {}
         )
-        upload.edit(you, draft, turned | {name: None if value in (AUTOMATIC, "") else value})
+        upload.edit(session, draft, turned | {name: None if value in (AUTOMATIC, "") else value})
 
     for name, (label, words) in WORDS.items():
         labels = {AUTOMATIC: AUTOMATIC, **dict(zip(CHOICES[name], words, strict=True))}

@@ -52,10 +52,6 @@ def draw(
         )
         return f'<tr class="{role}"><th scope="row">{start}</th>{"".join(cells)}</tr>'
 
-    def changed() -> None:
-        if change and (event := st.session_state[f"{key} sheet"].get("changed")):
-            change(event[0], int(event[1]), event[2])
-
     columns = {c: sheet.columns.get(c, "ignored") for c in sheet.cells}
     kinds = list(sheet.columns.values())
     across = ("user" if "item" in kinds else "item") if kinds.count("rating") > 1 else None
@@ -80,6 +76,10 @@ def draw(
     component = st.components.v2.component(
         "sheet", html='<div class="sheet" tabindex="0"></div>', css=STYLE, js=SCRIPT
     )
-    component(key=f"{key} sheet", data=html, on_changed_change=changed)
+    # Not in the callback, which Streamlit would keep, and the file with it.
+    event = component(key=f"{key} sheet", data=html, on_changed_change=lambda: None).get("changed")
+    if change and event:
+        change(event[0], int(event[1]), event[2])
+        st.rerun()
     if len(sheet.names) > len(columns):
         st.caption(f"{len(columns)} of {len(sheet.names):,} columns are shown.")

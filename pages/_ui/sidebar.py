@@ -13,36 +13,51 @@ from cf_core.models.spec import SIDE_LABELS, Spec
 from cf_core.reading.datasets import DATA_SETS
 from pages._analysis.settings import HELP, WORDS, in_words
 from pages._ui import link
-from pages._ui.browsers import visit
-from pages._ui.lab import Lab
+from pages._ui.dataset import UPLOAD, DataSet
 from pages._ui.markdown import for_markdown
-from pages._ui.visit import Visit
+from pages._ui.session import Session
 from pages._ui.widgets import busy, choice, controlled, menu
-from pages._ui.workspace import Workspace
 
 NEIGHBOR_COUNTS = [1, 2, 3, 5, 10, 20, 30, 40, 60, 100, 200]
 
 
-def draw(page: str) -> Lab:
-    you = visit()
-    sets = you.data_sets()
-    if you.choices.data not in sets:
-        you.choose_data(next(iter(sets)))
-    data = you.choices.data
+def draw(session: Session) -> None:
+    sets, tag = session.data_sets(), session.upload and session.upload.tag
+    if session.choices.data not in sets or session.choices.upload not in (None, tag):
+        was_upload = session.choices.data == UPLOAD
+        session.choose_data(
+            session.choices.data if session.choices.data in sets else next(iter(sets))
+        )
+        st.session_state.lost = was_upload and "Your upload was removed or replaced in another tab."
+    data = session.choices.data
     with st.sidebar:
         controlled(
-            st.selectbox, "Data set", "data", data, you.choose_data, **menu(sets, filter_mode=None)
+            st.selectbox,
+            "Data set",
+            "data",
+            data,
+            session.choose_data,
+            **menu(sets, filter_mode=None),
         )
-    lab = Lab(you, _workspace(you), page)
-    link.adopt_model(lab)
+    if lost := st.session_state.get(
+        "lost"
+    ):  # It stays, or another set's verdict could pass for it.
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.warning(
+                f"{lost} What you see is **{for_markdown(sets[data])}**.",
+                icon=":material/link_off:",
+            )
+            st.button("Got it", on_click=session.choose_data, args=(data,))
+    session.data = _filtered(session)
+    link.adopt_model(session)
     with st.sidebar:
         credit = DATA_SETS[data].credit if data in DATA_SETS else ""
-        st.caption(f"{_size(lab)}. {credit}")
-        if lab.ratings is not you.workspace().ratings:
+        st.caption(f"{_size(session)}. {credit}")
+        if session.ratings is not session.whole_data().ratings:
             st.button(
                 "Use them all",
                 on_click=_drop_minimums,
-                args=(lab,),
+                args=(session,),
                 type="tertiary",
                 icon=":material/undo:",
             )
@@ -54,51 +69,50 @@ def draw(page: str) -> Lab:
             st.segmented_control,
             "Side",
             "side",
-            lab.side,
-            partial(_turn, lab),
+            session.side,
+            partial(_turn, session),
             **menu(SIDE_LABELS, required=True, width="stretch", help=meaning),
         )
-        _method(lab)
-        _settings(lab)
-    return lab
+        _method(session)
+        _settings(session)
 
 
-def in_use(lab: Lab) -> str:
+def in_use(session: Session) -> str:
     """Whatever in the sidebar changes a page's numbers. On a phone the sidebar is out of sight."""
-    settings = dict.fromkeys(in_words(spec) for spec in lab.specs if spec.settings)
+    settings = dict.fromkeys(in_words(spec) for spec in session.specs if spec.settings)
     changed = "".join(f" ({words})" for words in settings)
-    if len({spec.settings for spec in lab.specs}) > 1:
+    if len({spec.settings for spec in session.specs}) > 1:
         changed = " with each side's own settings"
-    if len(lab.specs) == 1 and any(spec.settings for spec in lab.pair):
-        changed += f" · each side alone: {lab.pair[0].method.label}, with changed settings"
-    name = lab.visit.data_sets()[lab.choices.data]
-    return f"{name} · {_size(lab)} · {lab.specs[0].method.label}{changed}"
+    if len(session.specs) == 1 and any(spec.settings for spec in session.pair):
+        changed += f" · each side alone: {session.pair[0].method.label}, with changed settings"
+    name = session.data_sets()[session.choices.data]
+    return f"{name} · {_size(session)} · {session.specs[0].method.label}{changed}"
 
 
-def _size(lab: Lab) -> str:
-    everything, choices = lab.visit.workspace().ratings, lab.choices
+def _size(session: Session) -> str:
+    everything, choices = session.whole_data().ratings, session.choices
     size = f"{len(everything):,} {everything.noun}s"
-    if lab.ratings is everything:
+    if session.ratings is everything:
         return size
     minimums = {"user": choices.min_per_user, "item": choices.min_per_item}
     rules = " and ".join(f"{least:,} per {side}" for side, least in minimums.items() if least > 1)
-    return f"{len(lab.ratings):,} of {size}, with at least {rules}"
+    return f"{len(session.ratings):,} of {size}, with at least {rules}"
 
 
-def _turn(lab: Lab, side: Side) -> None:
-    lab.choices.side = side
-    lab.choices.pair = []  # The ids of two items may also be those of two users.
+def _turn(session: Session, side: Side) -> None:
+    session.choices.side = side
+    session.choices.pair = []  # The ids of two items may also be those of two users.
 
 
-def _drop_minimums(lab: Lab) -> None:
-    lab.choices.min_per_user = lab.choices.min_per_item = 1
+def _drop_minimums(session: Session) -> None:
+    session.choices.min_per_user = session.choices.min_per_item = 1
 
 
-def _method(lab: Lab) -> None:
-    rare = [name for name in lab.methods if METHODS[name].role == "published"]
-    shown = rare if st.session_state.get("more methods") else [lab.choices.method]
+def _method(session: Session) -> None:
+    rare = [name for name in session.methods if METHODS[name].role == "published"]
+    shown = rare if st.session_state.get("more methods") else [session.choices.method]
     labels = {
-        name: METHODS[name].label for name in lab.methods if name not in rare or name in shown
+        name: METHODS[name].label for name in session.methods if name not in rare or name in shown
     }
     choice(st.selectbox, "Method", "method", **menu(labels, filter_mode=None))
     if rare:
@@ -109,19 +123,20 @@ def _method(lab: Lab) -> None:
         )
 
 
-def _workspace(you: Visit) -> Workspace:
+def _filtered(session: Session) -> DataSet:
+    least = session.choices.min_per_user, session.choices.min_per_item
     with busy("Loading the ratings"):
-        workspace = you.workspace()
+        data = session.whole_data()
         try:
-            return workspace.with_at_least(you.choices.min_per_user, you.choices.min_per_item)
+            return data.with_at_least(*least) if max(least) > 1 else data
         except InputError as error:
             problem = f"{error} Until then, all ratings are used."
     st.warning(for_markdown(problem))
-    return workspace
+    return data
 
 
-def _settings(lab: Lab) -> None:
-    spec, other = lab.specs[0], lab.specs[-1]
+def _settings(session: Session) -> None:
+    spec, other = session.specs[0], session.specs[-1]
     state = st.session_state
     # The expander's own state ends with the page.
     folded = controlled(
@@ -133,15 +148,15 @@ def _settings(lab: Lab) -> None:
         icon=":material/tune:",
     )
     if spec.settings != other.settings:
-        for side in lab.sides:
-            st.caption(for_markdown(f"{SIDE_LABELS[side]}: {in_words(lab.spec(side))}"))
+        for side in session.sides:
+            st.caption(for_markdown(f"{SIDE_LABELS[side]}: {in_words(session.spec(side))}"))
     elif spec.settings:
         st.caption(for_markdown(in_words(spec)))
     if spec.settings or other.settings:
         st.button(
             "Reset the settings",
             on_click=_reset,
-            args=(lab,),
+            args=(session,),
             type="tertiary",
             icon=":material/undo:",
         )
@@ -150,14 +165,14 @@ def _settings(lab: Lab) -> None:
     with folded:
         st.caption("A change applies to both sides.")
         with busy("Fitting the settings"):
-            values = lab.model().settings_
+            values = session.model().settings_
         for title, of_lists in {"Predicted ratings": False, "Lists": True}.items():
             names = [n for n in SETTINGS if n in values and is_list_setting(n) == of_lists]
             if names:
                 st.markdown(f"**{title}**")
             for name in names:
                 widget, value, options = _control(name, values[name])
-                key, keep = f"{lab.choices.method} {name}", partial(lab.change, name)
+                key, keep = f"{session.choices.method} {name}", partial(session.change, name)
                 controlled(
                     widget, SETTINGS[name].label, key, value, keep, help=HELP[name], **options
                 )
@@ -185,5 +200,5 @@ def _control(name: str, value: Any) -> tuple[Any, Any, dict[str, Any]]:
     return st.number_input, kind(value), options
 
 
-def _reset(lab: Lab) -> None:
-    lab.keep(*(Spec(spec.method, spec.side) for spec in lab.specs))
+def _reset(session: Session) -> None:
+    session.keep(*(Spec(spec.method, spec.side) for spec in session.specs))

@@ -4,6 +4,7 @@ A draft is a file with its options. Only `accept` makes it the data in use.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,9 +14,9 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from cf_core.errors import AmbiguousInputError, InputError
 from cf_core.reading import read_ratings, titles
 from cf_core.reading.sources import File
-from pages._ui.visit import Draft, Upload, Visit
+from pages._ui.dataset import DataSet, Draft
+from pages._ui.session import Session
 from pages._ui.widgets import busy
-from pages._ui.workspace import UPLOAD, Workspace
 
 TEMPLATE = """user,item,rating,time
 u1,Alien,5,2024-03-01
@@ -35,29 +36,30 @@ def file_box(label: str, name: str, take: Callable[[File], object], **options: A
     def hand_over() -> None:
         if (upload := state[key]) and (context := get_script_run_ctx()):
             take(File(upload.name, upload.getvalue()))
-            files: Any = context.uploaded_file_mgr  # It would keep a copy until the session ends.
-            files.remove_file(context.session_id, upload.file_id)
+            # Streamlit keeps a copy until the tab closes, and has no public call to drop it.
+            with suppress(AttributeError):
+                context.uploaded_file_mgr.remove_file(context.session_id, upload.file_id)  # type: ignore[attr-defined]
             state["files taken"] = state.get("files taken", 0) + 1
 
     st.file_uploader(label, key=key, on_change=hand_over, **options)
 
 
-def start(you: Visit, file: File) -> None:
-    you.draft = Draft(file)
+def start(session: Session, file: File) -> None:
+    session.draft = Draft(file)
 
 
-def edit(you: Visit, source: Draft, options: dict[str, Any]) -> None:
+def edit(session: Session, source: Draft, options: dict[str, Any]) -> None:
     """An option of None is left to the reader again."""
     merged = {name: v for name, v in (source.stated | options).items() if v is not None}
-    you.draft = Draft(source.file, source.items, merged)
+    session.draft = Draft(source.file, source.items, merged)
 
 
-def set_titles(you: Visit, source: Draft, file: File | None) -> None:
-    edit(you, replace(source, items=file), dict.fromkeys(titles.OPTIONS.values()))
+def set_titles(session: Session, source: Draft, file: File | None) -> None:
+    edit(session, replace(source, items=file), dict.fromkeys(titles.OPTIONS.values()))
 
 
-def answer(you: Visit, source: Draft, label: str) -> None:
-    you.draft = replace(source, answer=label, reading=None, problem=None)
+def answer(session: Session, source: Draft, label: str) -> None:
+    session.draft = replace(source, answer=label, reading=None, problem=None)
 
 
 def read(draft: Draft) -> None:
@@ -77,16 +79,17 @@ def read(draft: Draft) -> None:
                 draft.problem = error.with_traceback(None)
 
 
-def accept(you: Visit) -> None:
-    if (draft := you.draft) and (ratings := draft.reading):
-        old = you.upload and you.upload.draft.file is draft.file and you.upload.workspace.ratings
-        same_ids = old and old.kind == ratings.kind and old.item_ids.equals(ratings.item_ids)
-        you.choose_data(UPLOAD, afresh=not same_ids)
-        upload = Upload(draft, Workspace(ratings))
-        if same_ids and you.upload:
-            upload = replace(upload, tag=you.upload.tag)
-        you.upload, you.draft = upload, None
+def accept(session: Session) -> None:
+    """Another reading of the same items keeps the choices that were made for them."""
+    if (draft := session.draft) and (ratings := draft.reading):
+        upload, old = DataSet(ratings, draft), session.upload
+        if old and old.source and old.source.file is draft.file:
+            same = old.ratings.kind == ratings.kind and old.ratings.item_ids.equals(
+                ratings.item_ids
+            )
+            upload.tag = old.tag if same else upload.tag
+        session.set_upload(upload)
 
 
-def give_up(you: Visit) -> None:
-    you.draft, you.has_dropped = None, True
+def give_up(session: Session) -> None:
+    session.draft, session.has_dropped = None, True

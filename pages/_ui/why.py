@@ -12,8 +12,8 @@ from cf_core.models.spec import Spec
 from cf_core.text import counted
 from pages._analysis import entries, receipts
 from pages._analysis.entries import Who
-from pages._ui.lab import Lab
 from pages._ui.markdown import for_markdown
+from pages._ui.session import Session
 from pages._ui.tables import bars, table
 from pages._ui.widgets import busy, controlled, download_csv, heading, picker
 
@@ -27,7 +27,7 @@ TERMS = {
 
 
 def draw(
-    lab: Lab,
+    session: Session,
     who: Who,
     item: str | None,
     lists: Mapping[Spec, pd.DataFrame],
@@ -40,28 +40,32 @@ def draw(
             spec: list(listed["rank"][listed["item"] == item]) for spec, listed in lists.items()
         }
         spec = next((spec for spec in lists if ranks[spec]), next(iter(lists)))
-        st.subheader(for_markdown(lab.label("item", item)), anchor=False)
+        st.subheader(for_markdown(session.label("item", item)), anchor=False)
         with busy("Adding up the terms"):
-            receipt = lab.workspace.view(entries.receipt, lab.model(spec), who, item)
-        _why_listed(lab, who, spec, receipt, ranks[spec])
-        if not lab.ratings.implicit:
-            _likely(lab, who, item, list(lists), ranged)
+            receipt = session.data.view(entries.receipt, session.model(spec), who, item)
+        _why_listed(session, who, spec, receipt, ranks[spec])
+        if not session.ratings.implicit:
+            _likely(session, who, item, list(lists), ranged)
         if choose:
-            _arithmetic(lab, spec, receipt)
+            _arithmetic(session, spec, receipt)
     if choose:
-        picker(lab, "Ask about another title", "item", choose)
+        picker(session, "Ask about another title", "item", choose)
 
 
-def _why_listed(lab: Lab, who: Who, spec: Spec, receipt: Explanation, ranks: list[int]) -> None:
+def _why_listed(
+    session: Session, who: Who, spec: Spec, receipt: Explanation, ranks: list[int]
+) -> None:
     name = f"{spec.side}-based" if spec.side else "combined"
     they = "you" if isinstance(who, tuple) else "they"
-    lifting = receipts.backers(receipt, lab.ratings.implicit)
-    verb = "chose" if lab.ratings.implicit else "liked"
+    lifting = receipts.backers(receipt, session.ratings.implicit)
+    verb = "chose" if session.ratings.implicit else "liked"
     user = entries.user_of(who)
     taken = (
         user
         if isinstance(user, dict)
-        else lab.ratings.item_ids[lab.ratings.by_user.line(lab.ratings.code("user", user))[0]]
+        else session.ratings.item_ids[
+            session.ratings.by_user.line(session.ratings.code("user", user))[0]
+        ]
     )
     if receipt.item in taken:
         st.markdown(f"**Not on the list:** {they} have it already. What follows leaves that out.")
@@ -87,20 +91,20 @@ def _why_listed(lab: Lab, who: Who, spec: Spec, receipt: Explanation, ranks: lis
             st.markdown(receipt.rising)
 
 
-def _likely(lab: Lab, who: Who, item: str, specs: list[Spec], ranged: bool) -> None:
+def _likely(session: Session, who: Who, item: str, specs: list[Spec], ranged: bool) -> None:
     lines = [f"**What would {'you' if isinstance(who, tuple) else 'they'} give it?**"]
     for spec in specs:
-        (rating,) = lab.workspace.view(entries.likely, lab.model(spec), who, (item,), ranged)
+        (rating,) = session.data.view(entries.likely, session.model(spec), who, (item,), ranged)
         lines.append(f"{heading(spec)}: {for_markdown(rating)}")
     st.markdown("  \n".join(lines))
     if ranged:
         st.caption(
-            entries.why_no_range(lab.model())
+            entries.why_no_range(session.model())
             or "The real rating falls in such a range 8 times in 10."
         )
 
 
-def _arithmetic(lab: Lab, spec: Spec, receipt: Explanation) -> None:
+def _arithmetic(session: Session, spec: Spec, receipt: Explanation) -> None:
     state = st.session_state
     is_open = state.get("arithmetic open", False)
     keep = partial(state.__setitem__, "arithmetic open")
@@ -116,17 +120,17 @@ def _arithmetic(lab: Lab, spec: Spec, receipt: Explanation) -> None:
                 receipts.waterfall(receipt.terms, "Predicted rating", 4),
                 "The steps to the prediction",
             )
-        if not isinstance(lab.model(spec).list_maker_, ByPrediction):
+        if not isinstance(session.model(spec).list_maker_, ByPrediction):
             st.markdown(
                 "The list goes by a score of its own, which also asks how likely a title is to be "
                 "picked at all."
             )
             steps = receipts.waterfall(
-                receipt.score_terms, "List score", 3, not lab.ratings.implicit
+                receipt.score_terms, "List score", 3, not session.ratings.implicit
             )
             bars(steps, "The steps to the list score")
         times = "how far its rating was from the usual"
-        if lab.ratings.implicit:
+        if session.ratings.implicit:
             times = "how much that choice counts, which is about 1"
         st.markdown(f"**Every term.** A neighbor adds its weight times {times}.")
         terms = receipt.terms if len(receipt.terms) else receipt.score_terms.drop(columns="rating")
@@ -134,6 +138,6 @@ def _arithmetic(lab: Lab, spec: Spec, receipt: Explanation) -> None:
         digits = 3 if len(receipt.terms) else 5  # A list score's terms are many and small.
         table(shown, "Every term", {"Rating": "g", "": f".{digits}f"}, height=320)
         everything = receipt.table()
-        if lab.ratings.implicit:
+        if session.ratings.implicit:
             everything = everything.rename(columns={"rating": "count"})
         download_csv("Download the terms", everything, "terms.csv")

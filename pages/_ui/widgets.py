@@ -20,16 +20,15 @@ from cf_core.models.spec import SIDE_LABELS, Spec
 from cf_core.parallel import progress
 from cf_core.text import to_csv
 from pages._analysis.search import search
-from pages._ui.browsers import visit
-from pages._ui.lab import Lab
 from pages._ui.markdown import for_markdown
+from pages._ui.session import Session, current
 
 SIDE_MARKS = {"item": ":blue[●]", "user": ":orange[◆]", None: ":green[■]"}
 
 
 def choice(widget: Callable[..., Any], label: str, name: str, **options: Any) -> None:
     """A widget for one field of the visitor's `Choices`. A value not on offer gives way."""
-    choices, offered = visit().choices, options.get("options")
+    choices, offered = current().choices, options.get("options")
     value = getattr(choices, name)
     if offered is not None and not isinstance(value, list) and value not in offered:
         value = offered[0]
@@ -62,23 +61,26 @@ def controlled(
     return widget(label, key=key, on_change=lambda: keep(state[key]), **options)
 
 
-def open_tab(lab: Lab, labels: Mapping[str, str]) -> tuple[str, Any]:
+def open_tab(session: Session, labels: Mapping[str, str]) -> tuple[str, Any]:
     """Draws tabs, and gives the name and the container of the open one."""
-    names, tabs = list(labels), lab.choices.tabs
-    if tabs.get(lab.page) not in names[1:]:
-        tabs.pop(lab.page, None)
-    name = tabs.get(lab.page, names[0])
+    names, tabs, page = list(labels), session.choices.tabs, st.session_state.page
+    if tabs.get(page) not in names[1:]:
+        tabs.pop(page, None)
+    name = tabs.get(page, names[0])
 
     def keep(label: str) -> None:
-        lab.choices.tabs[lab.page] = names[list(labels.values()).index(label)]
+        session.choices.tabs[page] = names[list(labels.values()).index(label)]
 
-    drawn = controlled(st.tabs, list(labels.values()), f"{lab.page} tab", labels[name], keep)
+    key = f"{page} tab of {' '.join(labels.values())}"  # With other labels, it would go blank.
+    drawn = controlled(st.tabs, list(labels.values()), key, labels[name], keep)
     return name, drawn[names.index(name)]
 
 
-def picker(lab: Lab, label: str, side: Side, keep: Callable[[str], object], **options: Any) -> None:
+def picker(
+    session: Session, label: str, side: Side, keep: Callable[[str], object], **options: Any
+) -> None:
     """A search box, with what it finds as buttons below. The chosen id goes to `keep`."""
-    ratings, state = lab.ratings, st.session_state
+    ratings, state = session.ratings, st.session_state
     key = f"{label} search {state.get('picks', 0)}"
 
     def pick(name: str) -> None:
@@ -102,13 +104,13 @@ def picker(lab: Lab, label: str, side: Side, keep: Callable[[str], object], **op
                 entry(title, f"{label} {name}", partial(pick, name))
 
 
-def cell_to_follow(lab: Lab, cells: list[tuple[str, str]]) -> tuple[str, str]:
+def cell_to_follow(session: Session, cells: list[tuple[str, str]]) -> tuple[str, str]:
     """On How it works: a user and an item."""
-    cell = next((each for each in cells if list(each) == lab.choices.cell), cells[0])
+    cell = next((each for each in cells if list(each) == session.choices.cell), cells[0])
     labels = {each: " × ".join(each) for each in cells}
 
     def keep(new: tuple[str, str]) -> None:
-        lab.choices.cell = list(new)
+        session.choices.cell = list(new)
 
     controlled(st.selectbox, "Cell to predict", "cell", cell, keep, **menu(labels))
     return cell
@@ -127,7 +129,9 @@ def busy(text: str) -> Iterator[None]:
 
     def show(task: str, done: float) -> None:
         nonlocal due
-        st.session_state.get("lab")  # Touching the state is where Streamlit stops a replaced run.
+        st.session_state.get(
+            "session"
+        )  # Touching the state is where Streamlit stops a replaced run.
         if monotonic() >= due:
             slot.progress(done, for_markdown(f"{text}: {task.lower()}" if task else text))
             due = monotonic() + 0.15
@@ -152,10 +156,10 @@ def _reached(owner: object) -> LRUCache[Hashable, int]:
     return LRUCache(6)
 
 
-def when_asked(lab: Lab, label: str, by_itself: bool) -> bool:
+def when_asked(session: Session, label: str, by_itself: bool) -> bool:
     """Whether to do slow work: by itself, or once its button has been pressed for this data."""
     asked = st.session_state.setdefault("asked", set())
-    key = label, lab.workspace.key
+    key = label, session.data.key
     if by_itself or key in asked:
         return True
     st.button(label, on_click=asked.add, args=(key,), icon=":material/hourglass_top:")

@@ -62,7 +62,7 @@ def test_the_demo(visit, movies, look):
     assert "anyone with no history" in you.text
 
 
-def test_from_a_sheet_to_a_course_s_number_in_three_clicks(visit, tmp_path):
+def test_from_a_sheet_to_a_course_s_number_in_four_clicks(visit, tmp_path):
     docs = (ROOT / "docs/dashboard.md").read_text(encoding="utf-8")
     (tmp_path / "exercise.csv").write_text(docs.split("```text\n")[1].split("```")[0])
     you = visit("data")

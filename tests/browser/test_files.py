@@ -3,6 +3,7 @@
 import io
 import sys
 import zipfile
+from copy import copy
 
 import pandas as pd
 from playwright.sync_api import expect
@@ -221,3 +222,20 @@ def test_a_titles_file_leaves_nothing_behind_for_the_next(visit, tmp_path):
     add_titles("bad.csv")
     assert "No id in bad.csv" in you.text
     expect(you.page.get_by_text("From GroupLens, for research")).not_to_be_visible()
+
+
+def test_a_tab_says_so_when_another_removes_its_upload(visit):
+    you = visit("data")
+    you.use(INPUTS / "plain.csv")
+    assert you.page.evaluate("document.cookie").count("cf_lab") == 0
+    other = copy(you)
+    other.page = you.page.context.new_page()
+    other.page.goto(you.page.url)
+    other.page.get_by_role("button", name="Remove").click()
+    expect(other.page.get_by_text("In use: Movies")).to_be_visible()
+    other.page.close()
+    for page in ("Compare", "Similarity"):
+        you.go(page)
+        assert "removed or replaced in another tab" in you.text
+    you.button("Got it")
+    assert "another tab" not in you.text

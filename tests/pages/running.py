@@ -9,8 +9,8 @@ from streamlit.testing.v1 import AppTest
 
 import cf_core as cf
 from cf_core.reading.sources import File
-from pages._ui import browsers
-from pages._ui.visit import Draft
+from pages._ui.dataset import Draft
+from pages._ui.session import session_of
 from tests.samples import ROOT
 
 
@@ -26,7 +26,7 @@ def start(page="compare", upload=None, **link):
         options = {"kind": upload.kind, "rating_column": "value"}
         upload = Draft(File("mine.csv", text.encode()), options=options)
     if upload:
-        browsers.visit_of(token).draft = replace(upload)
+        session_of(token).draft = replace(upload)
         app = _open("data", token, {})
         for accept in (button for button in app.button if button.label == "Use it"):
             accept.click().run()
@@ -47,7 +47,7 @@ def choices(app):
 
 
 def visit(app):
-    return browsers.visit_of(app.session_state["browser"])
+    return session_of(app.session_state["browser"])
 
 
 def press(app, label):

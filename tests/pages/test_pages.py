@@ -89,7 +89,7 @@ def test_a_link_holds_every_choice():
 
 def test_a_link_names_what_it_cannot_carry():
     app = start("try_it")
-    visit(app).private["movies"].trying.ratings["260"] = 5
+    visit(app).brought["movies"].trying.ratings["260"] = 5
     assert "260" not in str(app.run().query_params)
     assert "the sender's own ratings" in plain(follow(app, "try_it").warning[0].value)
 
@@ -224,7 +224,7 @@ def test_the_report_sets_a_model_of_one_s_own_against_the_chosen_method():
     ratings = from_matrix(random_matrix(0, 40, 20, 0.6))
     app = start("compare", ratings, tab="setup")
     mine = cf.outside("mine", cf.split(ratings).test.to_frame().assign(prediction=3))
-    visit(app).private["upload"].models["mine"] = mine
+    visit(app).brought["upload"].models["mine"] = mine
     assert "['item:learned', 'user:learned', cf.outside('mine'" in app.run().code[0].value
 
 
@@ -232,7 +232,7 @@ def test_lists_from_another_split_are_left_out_with_a_message():
     ratings = from_matrix(random_matrix(0, 40, 20, 0.6))
     app = start("compare", ratings, tab="models")
     lists = cf.model("popular").fit(cf.split(ratings).train).recommend_all()[:10]
-    visit(app).private["upload"].models["mine"] = cf.outside("mine", lists=lists)
+    visit(app).brought["upload"].models["mine"] = cf.outside("mine", lists=lists)
     assert "Make the split with the same data" in plain(app.run().error[0].value)
     assert "Each model's figures" in tables(app)
 
@@ -248,3 +248,12 @@ def test_the_heatmap_s_choices_do_not_spill_over():
     assert choices(app).genre is None
     app.button_group(key="side widget").set_value("user").run()
     assert (choices(app).side, choices(app).pair) == ("user", [])
+
+
+def test_settings_stay_in_their_tab():
+    first = start("data", model="item:knn,k=7")
+    second = start("data", data="lectures")
+    second.session_state["browser"] = first.session_state["browser"]
+    first.run()
+    second.sidebar.selectbox[0].select("movies").run()
+    assert choices(first).settings and not choices(second).settings

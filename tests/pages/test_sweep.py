@@ -9,8 +9,8 @@ import cf_core as cf
 from cf_core.models.methods import METHODS
 from cf_core.reading.sources import File
 from pages._analysis import people
+from pages._ui.dataset import Draft
 from pages._ui.shell import PAGES
-from pages._ui.visit import Draft
 from tests.pages.running import choices, plain, start, visit, words
 from tests.samples import EXPECTED, INPUTS, from_matrix, random_matrix, typed
 
@@ -37,8 +37,8 @@ ODD_SETS = {
 def visit_everything(upload=None, methods=(), **link):
     """Every tab with the default method. Other methods and the other side get each page's first."""
     app = start("try_it", upload, **link)
-    data = visit(app).upload.workspace.ratings if upload else cf.load(link["data"])
-    visit(app).private[choices(app).data].trying.ratings[data.item_ids[0]] = data.scale[1]
+    data = visit(app).upload.ratings if upload else cf.load(link["data"])
+    visit(app).brought[choices(app).data].trying.ratings[data.item_ids[0]] = data.scale[1]
     app.session_state["arithmetic open"] = True
     methods = [m for m in methods if METHODS[m].role == "main" or not data.implicit]
     screens = [("learned", "item", page, tab) for page in PAGES for tab in TABS.get(page, [None])]

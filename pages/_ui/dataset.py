@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from secrets import token_hex
 from threading import Condition
 from typing import Any, TypeVar
-from uuid import uuid4
 
 import cachetools
 
@@ -14,10 +14,12 @@ from cf_core.caching import cached
 from cf_core.cli import serving
 from cf_core.data.genres import genres
 from cf_core.data.ratings import Ratings
+from cf_core.errors import AmbiguousInputError, InputError
 from cf_core.models.base import Model
 from cf_core.models.spec import Spec
 from cf_core.reading import filtered
 from cf_core.reading.datasets import DATA_SETS, load, local_copy
+from cf_core.reading.sources import File
 from cf_core.reporting.comparison import Comparison, Experiment
 
 T = TypeVar("T")
@@ -37,12 +39,35 @@ class Trial:
         return self.experiment.compare(specs, lists=lists, between=between)
 
 
-class Workspace:
-    """Each cache is bounded. Fitted models are light: their large arrays go with the ratings."""
+@dataclass(eq=False)
+class Draft:
+    """A file with its options, any `question` and its `answer`, and what came of reading it."""
 
-    def __init__(self, ratings: Ratings) -> None:
-        self.ratings = ratings
-        self.key = uuid4().hex
+    file: File
+    items: File | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+    question: AmbiguousInputError | None = None
+    answer: str | None = None
+    reading: Ratings | None = None
+    problem: InputError | None = None
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        answer = self.question.answers[self.answer] if self.question and self.answer else {}
+        return self.options | answer
+
+
+@dataclass(eq=False)
+class DataSet:
+    """Each cache is bounded. Fitted models are light: their large arrays go with the ratings.
+
+    An upload has a `source`. A link holds its `tag`, so that it is never taken for another upload.
+    """
+
+    ratings: Ratings
+    source: Draft | None = None
+    tag: str = field(default_factory=lambda: token_hex(3))
+    key: str = field(default_factory=token_hex)
 
     @cached(8)
     def model(self, spec: Spec) -> Model:
@@ -62,12 +87,9 @@ class Workspace:
         """The commonest, as many as a picker can offer."""
         return self.view(genres, self.ratings)[:500]
 
-    def with_at_least(self, per_user: int, per_item: int) -> Workspace:
-        return self if per_user == per_item == 1 else self._filtered(per_user, per_item)
-
     @cached()
-    def _filtered(self, per_user: int, per_item: int) -> Workspace:
-        return Workspace(filtered(self.ratings, per_user, per_item))
+    def with_at_least(self, per_user: int, per_item: int) -> DataSet:
+        return DataSet(filtered(self.ratings, per_user, per_item))
 
 
 def shared_sets() -> dict[str, str]:
@@ -79,8 +101,6 @@ def shared_sets() -> dict[str, str]:
 
 
 @cachetools.cached(cachetools.LRUCache(3), condition=Condition())
-def open_shared(key: str) -> Workspace:
+def open_shared(key: str) -> DataSet:
     ratings = serving.served if key == SERVED and serving.served else load(key)
-    return Workspace(
-        replace(ratings, account=ratings.account and ratings.account.without_folders())
-    )
+    return DataSet(replace(ratings, account=ratings.account and ratings.account.without_folders()))
