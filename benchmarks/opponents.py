@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 import cf_core as cf
 from benchmarks.generate import open_set
 from benchmarks.measuring import isolated, print_table, typical
-from cf_core.data.content import all_items, genre_shares, has_content, years
+from cf_core.data.catalog import all_items, genre_shares, has_content, years
 from cf_core.data.holdout import Holdout
 from cf_core.data.ratings import SIDES, Side
 from cf_core.data.splitting import Fold

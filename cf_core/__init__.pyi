@@ -1,4 +1,4 @@
-from .data.genres import items_in_genre as items_in_genre
+from .data.catalog import items_in_genre as items_in_genre
 from .data.ratings import Ratings as Ratings
 from .data.splitting import split as split
 from .errors import InputError as InputError
@@ -14,7 +14,7 @@ from .models.learned import Learned as Learned
 from .models.parts import ListMaker as ListMaker
 from .models.parts import Predictor as Predictor
 from .models.queries import Estimates as Estimates
-from .models.spec import model as model
+from .models.registry import model as model
 from .parallel import progress as progress
 from .reading import read_ratings as read_ratings
 from .reading.datasets import load as load

@@ -5,11 +5,10 @@ from typing import Any
 
 import streamlit as st
 
-from cf_core.figures.data import distribution
+from cf_core.figures import data as figures
 from cf_core.reading.datasets import DATA_SETS, local_copy
 from cf_core.reporting import recipe
 from cf_core.reporting.summary import health
-from pages._analysis import overview
 from pages._analysis.lesson import fits_by_hand
 from pages._ui import downloads, review, shell, tables, upload
 from pages._ui.dataset import UPLOAD
@@ -89,9 +88,9 @@ with busy("Summing up"), st.container(border=True):
             )
 
 panels: dict[str, tuple[Any, ...]] = {
-    "How often" if ratings.implicit else "What people give": (distribution, ratings),
-    "Who has what": (overview.sparse_matrix, ratings),
-    **{f"{nouns.capitalize()} per {s}": (overview.long_tail, ratings, s) for s in session.sides},
+    "How often" if ratings.implicit else "What people give": (figures.distribution, ratings),
+    "Who has what": (figures.sparse_matrix, ratings),
+    **{f"{nouns.capitalize()} per {s}": (figures.long_tail, ratings, s) for s in session.sides},
 }
 for column, (title, call) in zip([*st.columns(2), *st.columns(2)], panels.items(), strict=True):
     with column, busy("Drawing"):
@@ -99,6 +98,6 @@ for column, (title, call) in zip([*st.columns(2), *st.columns(2)], panels.items(
         chart(session.data.view(*call), title, caption=True)
 
 st.subheader(f"A few of the {nouns}", anchor=False)
-sample = overview.preview(ratings).rename(columns=str.capitalize)
+sample = figures.preview(ratings).rename(columns=str.capitalize)
 tables.table(sample, f"A sample of the {nouns}", {"": ".12g"}, height=300)
 show_code(recipe.code(ratings, "print(ratings, ratings.account, ratings.to_frame(), sep='\\n')"))

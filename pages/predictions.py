@@ -4,8 +4,8 @@ from functools import partial
 
 import streamlit as st
 
-from cf_core.data.genres import items_in_genre
-from cf_core.models.spec import SIDE_LABELS
+from cf_core.data.catalog import items_in_genre
+from cf_core.models.registry import SIDE_LABELS
 from cf_core.text import shortened
 from pages._analysis import code, entries, people
 from pages._ui import shell

@@ -4,10 +4,10 @@ import pandas as pd
 import streamlit as st
 
 from cf_core.data.ratings import Side
+from cf_core.figures import tuning as figures
+from cf_core.models.registry import Spec
 from cf_core.models.settings import SETTINGS, is_list_setting
-from cf_core.models.spec import Spec
 from pages._analysis import code
-from pages._analysis import curves as figures
 from pages._analysis.settings import changes
 from pages._ui import shell, split_controls
 from pages._ui.markdown import for_markdown

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 import cf_core as cf
 from cf_core.cli.commands import main
-from cf_core.models.methods import METHODS
+from cf_core.models.registry import METHODS
 
 ROOT = Path(__file__).parent.parent
 INPUTS = ROOT / "tests" / "inputs"

@@ -293,7 +293,7 @@ def recommend(
     **reading: Any,
 ) -> None:
     """Train on all of DATA and list the best unrated items, as CSV."""
-    from cf_core.models.spec import Spec
+    from cf_core.models.registry import Spec
     from cf_core.reporting.notes import shortcut_notes
 
     if newcomer and user is not None:

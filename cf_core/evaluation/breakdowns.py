@@ -8,8 +8,8 @@ import pandas as pd
 
 from cf_core.data.arrays import Floats, Ints
 from cf_core.errors import InputError, require_choice
-from cf_core.evaluation.intervals import paired_gap
 from cf_core.evaluation.metrics import RMSE
+from cf_core.evaluation.outcomes import paired_gap
 from cf_core.evaluation.scoreboard import Scoreboard
 
 GROUPINGS = {

@@ -13,13 +13,13 @@ from cf_core.data.splitting import BY_TIME, Fold
 from cf_core.errors import InputError
 from cf_core.evaluation import scoring
 from cf_core.evaluation.evaluator import Evaluator
-from cf_core.evaluation.intervals import FEWEST_USERS
 from cf_core.evaluation.metrics import RMSE, Metric, Scores
+from cf_core.evaluation.outcomes import FEWEST_USERS
 from cf_core.models.base import Model, on_holdout
-from cf_core.models.lists.simple import ByPrediction
+from cf_core.models.lists.baselines import ByPrediction
 from cf_core.models.lists.top import top_items
 from cf_core.models.queries import Queries, Users
-from cf_core.models.spec import Spec
+from cf_core.models.registry import Spec
 from cf_core.parallel import report
 
 HISTORIES = (0, 1, 3, 5, 10, 20)

@@ -15,14 +15,14 @@ from cf_core.data.splitting import SEED, cut_of, is_dated, make_folds, without_l
 from cf_core.data.times import moment_in_words
 from cf_core.errors import InputError
 from cf_core.evaluation import scoring
-from cf_core.evaluation.intervals import FEWEST_RATINGS, Gap, paired_gap
 from cf_core.evaluation.metrics import LIST_LENGTH, LONGEST_LIST, RMSE, Scores, ndcg
+from cf_core.evaluation.outcomes import FEWEST_RATINGS, Gap, paired_gap
 from cf_core.evaluation.outside import Outside
 from cf_core.evaluation.results import Result
 from cf_core.evaluation.tuning import Tuner
 from cf_core.models.base import Model, on_holdout
 from cf_core.models.queries import Estimates
-from cf_core.models.spec import ModelLike, Spec
+from cf_core.models.registry import ModelLike, Spec
 from cf_core.models.warm_up import warm_up
 
 T = TypeVar("T")

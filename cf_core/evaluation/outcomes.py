@@ -1,14 +1,92 @@
-"""The table of outcomes: who wins between two models, or why nobody does. All wording reads it."""
+"""The table of outcomes: a gap, its interval, and who wins or why nobody does. Wording reads it."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-from cf_core.evaluation.intervals import Gap
-from cf_core.evaluation.metrics import Metric
-from cf_core.evaluation.results import Result
-from cf_core.models.spec import SIDE_LABELS
+import numpy as np
+from scipy.special import ndtr, stdtrit
 
+from cf_core.data.arrays import Floats, Ints
+from cf_core.evaluation.metrics import Metric, Scores
+from cf_core.evaluation.results import Result
+from cf_core.models.registry import SIDE_LABELS
+
+RESAMPLES = 2000
+MOST_RESAMPLED = 1000  # With more users, the normal approximation is as good and instant.
+FEWEST_USERS = 8
+FEWEST_RATINGS = 30
+# A sample may settle a question only at 99.8%, so that a second look keeps false winners at 5%.
+EARLY_STRETCH = 3.09 / 1.96
 Pair = tuple[Result, Result]
+
+
+@dataclass(frozen=True)
+class Gap:
+    """first − second with its 95% interval (NaN with too few ratings).
+
+    `ahead` is the better of the two, 0 or 1. A gap below `matters` is of no practical account.
+    """
+
+    difference: float
+    low: float
+    high: float
+    ahead: int
+    matters: float
+
+    @property
+    def outcome(self) -> Literal["too few", "too close", "too small", "clear"]:
+        if np.isnan(self.low):
+            return "too few"
+        if self.low <= 1e-9 and self.high >= -1e-9:
+            return "too close"
+        return "too small" if abs(self.difference) < self.matters else "clear"
+
+    @property
+    def leader(self) -> int | None:
+        return self.ahead if self.outcome == "clear" else None
+
+    @property
+    def settled_early(self) -> bool:
+        """Whether more users could hardly change the outcome."""
+        size = abs(self.difference)
+        reach = EARLY_STRETCH * (self.high - self.low) / 2
+        return size + reach < self.matters or (size > reach and size > self.matters)
+
+
+def paired_gap(first: Scores, second: Scores) -> Gap:
+    """Users are what is resampled, since one user's errors are not independent."""
+    metric, difference = first.metric, first.overall - second.overall
+    totals_first, counts = first.by_user()
+    totals_second, _ = second.by_user()
+    low = high = np.nan
+    if len(counts) > MOST_RESAMPLED:
+        reach = 1.96 * standard_error(first, second)
+        low, high = difference - reach, difference + reach
+    elif len(counts) >= FEWEST_USERS and len(first.values) >= FEWEST_RATINGS:
+        low, high = _bootstrap(metric, totals_first, totals_second, counts)
+    matters = metric.negligible * max(first.overall, second.overall)
+    return Gap(difference, float(low), float(high), int(second.loss < first.loss), matters)
+
+
+def standard_error(first: Scores, second: Scores) -> float:
+    """Of the difference between two figures, by how far each user's values move it."""
+    moves = []
+    for scores in (first, second):
+        totals, counts = scores.by_user()
+        mean = totals.sum() / max(counts.sum(), 1)
+        moved = scores.metric.from_mean(mean + (totals - mean * counts) / max(counts.sum(), 1))
+        moves.append(moved - scores.overall)
+    return float(np.sqrt(np.sum((moves[0] - moves[1]) ** 2)))
+
+
+def _bootstrap(metric: Metric, first: Floats, second: Floats, counts: Ints) -> Floats:
+    users = len(counts)
+    drawn = np.random.default_rng(0).integers(users, size=(RESAMPLES, users))
+    sizes = counts[drawn].sum(axis=1)
+    gaps = np.subtract(*(metric.from_mean(t[drawn].sum(axis=1) / sizes) for t in (first, second)))
+    # Plain percentiles are too narrow with few users, so they are widened as a t interval is.
+    tail = ndtr(np.sqrt(users / (users - 1)) * stdtrit(users - 1, 0.025))
+    return np.quantile(gaps, [tail, 1 - tail])
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,8 +11,7 @@ from cf_core.data.ratings import Ratings
 from cf_core.data.splitting import Fold
 from cf_core.errors import InputError
 from cf_core.models.base import Model
-from cf_core.models.methods import METHODS, Method
-from cf_core.models.spec import Spec
+from cf_core.models.registry import METHODS, Method, Spec
 from cf_core.reading.pairs import read_pairs
 from cf_core.reading.sources import held, name_of
 from cf_core.text import counted
@@ -22,6 +21,8 @@ PAIR = ["user", "item"]
 
 class Outside(Model):
     """Nothing is dropped in its favor: whatever does not match the split is an error."""
+
+    trainable = False
 
     def __init__(self, predictions: Any = None, lists: Any = None) -> None:
         self.predictions = predictions

@@ -8,7 +8,7 @@ import pandas as pd
 from cf_core.evaluation.metrics import RMSE, Metric, Scores
 from cf_core.models.base import Model
 from cf_core.models.queries import Estimates
-from cf_core.models.spec import Spec
+from cf_core.models.registry import Spec
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,11 +11,9 @@ from cf_core.errors import InputError
 from cf_core.evaluation.evaluator import Evaluator
 from cf_core.evaluation.metrics import RMSE, Metric
 from cf_core.evaluation.outcomes import Duel, Outcome, Pair
-from cf_core.evaluation.outside import Outside
 from cf_core.evaluation.results import Result
 from cf_core.models.base import Model
-from cf_core.models.methods import DEFAULT_METHOD
-from cf_core.models.spec import ModelLike, Spec
+from cf_core.models.registry import DEFAULT_METHOD, ModelLike, Spec
 
 
 class Scoreboard:
@@ -97,7 +95,7 @@ class Scoreboard:
 
     def _stage(self, specs: list[Spec], metric: Metric) -> Evaluator:
         """A model from outside cannot be trained again on another split."""
-        brought = any(isinstance(spec.method.template, Outside) for spec in specs)
+        brought = any(not spec.trainable for spec in specs)
         return self.experiment if metric is RMSE or brought else self.experiment.proof
 
     def _outcome(
@@ -141,7 +139,7 @@ class Scoreboard:
             return chosen if all(result.has(metric) for result in chosen) else None
         rivals = [result for result in self.results if result.has(metric)]
         ranked = sorted(rivals, key=lambda r: (r.is_yardstick, _loss(r, metric)))
-        brought = [r for r in ranked if isinstance(r.spec.method.template, Outside)][:1]
+        brought = [r for r in ranked if not r.spec.trainable][:1]
         best = (brought + [result for result in ranked if result not in brought])[:2]
         spare = sorted(
             (y for y in self.yardsticks if y.has(metric)), key=lambda y: _loss(y, metric)

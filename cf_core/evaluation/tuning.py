@@ -13,16 +13,15 @@ from cf_core.data.ratings import Ratings
 from cf_core.data.splitting import SEED
 from cf_core.errors import InputError
 from cf_core.evaluation import scoring
-from cf_core.evaluation.intervals import standard_error
 from cf_core.evaluation.metrics import LIST_LENGTH, RMSE, Metric, Scores, ndcg
+from cf_core.evaluation.outcomes import standard_error
 from cf_core.models.base import Model, on_holdout
-from cf_core.models.centers import CENTERS
+from cf_core.models.centers import CENTERS, transformed
 from cf_core.models.queries import Queries
+from cf_core.models.registry import ModelLike, Spec
 from cf_core.models.search import Settings, search
 from cf_core.models.settings import SETTINGS, as_list_settings, candidates, is_list_setting
 from cf_core.models.similarity import MEASURES
-from cf_core.models.spec import ModelLike, Spec
-from cf_core.models.view import transformed
 from cf_core.parallel import report
 
 ENOUGH_RATINGS = 20_000

@@ -11,7 +11,7 @@ from cf_core.evaluation.metrics import RMSE, Metric
 from cf_core.evaluation.results import Result
 from cf_core.evaluation.scoreboard import Scoreboard
 from cf_core.figures.style import GRAY, axis, figure, model_color, model_symbol, stacked
-from cf_core.models.spec import SIDE_LABELS, Spec
+from cf_core.models.registry import SIDE_LABELS, Spec
 from cf_core.text import for_plotly
 
 FAR = 0.15  # A model this much worse than guessing the mean stands at the edge of a dot plot.

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from cf_core.evaluation.results import Result
 from cf_core.figures.style import GRAY, axis, figure, model_color
 from cf_core.models.ranges import COVERAGE
-from cf_core.models.spec import Spec
+from cf_core.models.registry import Spec
 
 
 def ladder(steps: dict[str, Result], mf: Result, alt: str) -> go.Figure:

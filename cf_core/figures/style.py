@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from cf_core.models.spec import Spec
+from cf_core.models.registry import Spec
 
 # Blue and orange stay apart for color-blind readers, and both hold up on white and on near-black.
 SIDE_COLORS = {"item": "#2B83D6", "user": "#DD7412"}

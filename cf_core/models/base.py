@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 
 from cf_core.data.arrays import Floats
-from cf_core.data.content import all_items
+from cf_core.data.catalog import all_items
 from cf_core.data.holdout import Holdout
 from cf_core.data.ids import locate
 from cf_core.data.ratings import Ratings, Side
@@ -19,7 +19,7 @@ from cf_core.data.sparse import Sparse
 from cf_core.data.times import times_like
 from cf_core.errors import InputError
 from cf_core.explanation import Explanation, explain
-from cf_core.models.lists.simple import ByPrediction, NoView
+from cf_core.models.lists.baselines import ByPrediction, NoView
 from cf_core.models.lists.top import score_pairs, top_items
 from cf_core.models.parts import NO_NEIGHBORS, ListMaker, Predictor
 from cf_core.models.queries import Estimates, Queries, Users
@@ -38,6 +38,7 @@ class Model(BaseEstimator):
 
     side: Side | None = None
     clip = True
+    trainable = True  # False for results that were brought as files
 
     def make_predictor(self, train: Ratings) -> Predictor | None:
         return None
@@ -54,6 +55,11 @@ class Model(BaseEstimator):
         """Raises an `InputError` if a setting is not valid."""
 
     def fit(self, train: Ratings) -> Self:
+        """Returns the model itself. The work is done later, when something first needs it.
+
+        Args:
+            train: From `load`, `read_ratings` or `split`.
+        """
         if not isinstance(train, Ratings):
             raise InputError("A model is fitted on Ratings. Get them from cf_core.read_ratings.")
         self.check()
@@ -84,7 +90,13 @@ class Model(BaseEstimator):
     def predict(self, users: Any, items: Any, times: Any = None) -> Floats:
         """A rating for each pair; for implicit data, the list score. Unknown ids fall back.
 
-        Only `combined` has a use for `times`.
+        Args:
+            users: Ids, one id, or a newcomer's `{item: rating}`.
+            items: Ids, or one id. A single user or item is paired with each of the others.
+            times: When each rating is given, as seconds or dates. Only `combined` uses them.
+
+        Returns:
+            A float array with one value for each pair.
         """
         return self.estimate(users, items, times).ratings
 
@@ -123,11 +135,17 @@ class Model(BaseEstimator):
     def recommend(
         self, user: Any, n: int = 10, among: Iterable[Any] | None = None, predictions: bool = True
     ) -> pd.DataFrame:
-        """The `n` best items that the user has not rated, optionally only `among` some.
+        """The best items that the user has not rated.
 
-        Columns: `rank`, `item`, `title`, `score`, `prediction`, and `source`, which is `popular`
-        where no neighbor speaks for the item. `{}` is someone with no ratings at all. Without
-        `predictions`, that column is blank, which is quicker.
+        Args:
+            user: An id, or a newcomer's `{item: rating}`. `{}` is someone with no ratings at all.
+            n: How many items.
+            among: If given, only these item ids are listed.
+            predictions: False leaves that column blank, which is quicker.
+
+        Returns:
+            A row for each item: `rank`, `item`, `title`, `score`, `prediction`, and `source`, which
+            is `popular` where no neighbor speaks for the item.
         """
         return self._lists(Users.one(self._train, user), n, among, predictions).drop(columns="user")
 
@@ -150,7 +168,13 @@ class Model(BaseEstimator):
             start, rows = start + size, min(8 * rows, LARGEST_PART)
 
     def explain(self, user: Any, item: Any, time: Any = None) -> Explanation:
-        """The terms that add up to the prediction, and those that add up to the list score."""
+        """The terms that add up to one prediction, and those that add up to its list score.
+
+        Args:
+            user: An id, or a newcomer's `{item: rating}`.
+            item: An id that has ratings.
+            time: As in `predict`.
+        """
         train = self._train
         times = None if time is None else times_like(time, train.times)
         query = Queries(Users.one(train, user), np.array([train.code("item", item)]), times)

@@ -1,4 +1,4 @@
-"""What is taken off a rating before neighbors are compared or averaged."""
+"""What is taken off the ratings before they are compared, and the result as rows and columns."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -8,16 +8,59 @@ import numpy as np
 from cf_core.caching import cached
 from cf_core.data.arrays import Floats, Ints
 from cf_core.data.holdout import FEWEST_TO_VALIDATE
-from cf_core.data.ratings import Ratings, Side
+from cf_core.data.ratings import Ratings, Side, other_side
 from cf_core.data.sparse import Sparse
 from cf_core.explanation import Start
 from cf_core.models.queries import Queries
-from cf_core.models.view import Transform, transformed
 
 CENTERS = {"none": "Nothing", "mean": "Own mean", "bias": "Biases", "zscore": "Z-score"}
 SWEEPS = 10
 USUAL_PENALTY = 5.0  # Where there is too little data to fit one
 PENALTIES = (0.1, 1000)  # The least and the most that is fitted
+
+
+class Transform:
+    """Turns each rating into the number that a formula works on. This one leaves it as it is."""
+
+    def apply(self, lines: Sparse, by: Side) -> Sparse:
+        return lines
+
+    def for_newcomers(self, newcomers: Sparse | None) -> Self:
+        """The same, with any newcomers in place of the training users."""
+        return self
+
+
+class Presence(Transform):
+    def apply(self, lines: Sparse, by: Side) -> Sparse:
+        return lines.with_data(np.ones(len(lines.data)))
+
+
+RATINGS, PRESENCE = Transform(), Presence()
+
+
+@dataclass(frozen=True)
+class View:
+    """Given newcomers' ratings, `rows` and `columns` give theirs in place of the training ones."""
+
+    train: Ratings
+    side: Side
+    transform: Transform
+
+    def rows(self, new: Sparse | None = None) -> Sparse:
+        return self._lines(self.side, new)
+
+    def columns(self, new: Sparse | None = None) -> Sparse:
+        return self._lines(other_side(self.side), new)
+
+    def _lines(self, by: Side, new: Sparse | None) -> Sparse:
+        if new:
+            return self.transform.for_newcomers(new).apply(new, by)
+        return transformed(self.train, by, self.transform)
+
+
+@cached(6)
+def transformed(train: Ratings, by: Side, transform: Transform) -> Sparse:
+    return transform.apply(train.by(by), by)
 
 
 @dataclass(frozen=True, eq=False)

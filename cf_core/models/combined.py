@@ -1,4 +1,11 @@
-"""The method `combined`: both sides together, with whatever else the data has."""
+"""`combined`: item- and user-based kernel ridge regression with side features, stacked.
+
+    prediction = μ + m₁·user's bias + m₂·item's bias + m₃·item-based offset + m₄·user-based offset
+
+Each offset is that of `learned`, whose similarities here also know embeddings, genres, years and
+times (`SideRegression`). The multipliers m vary with how much is known of the pair (`Blend`), as in
+Sill and others, 2009, "Feature-weighted linear stacking". `BothSides` puts them together.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cache
@@ -6,28 +13,191 @@ from typing import Any
 
 import numpy as np
 
+from cf_core.caching import cached
 from cf_core.data.arrays import Floats, Mask
-from cf_core.data.content import has_content
+from cf_core.data.catalog import genre_shares, has_content, years
 from cf_core.data.holdout import FEWEST_TO_VALIDATE, Holdout, validations
-from cf_core.data.ratings import SIDES, Ratings, Side
-from cf_core.data.sparse import Sparse
-from cf_core.explanation import Terms
+from cf_core.data.ratings import SIDES, Ratings, Side, other_side
+from cf_core.data.sparse import Sparse, unsigned
+from cf_core.data.times import DAY
+from cf_core.explanation import Reason, Terms
 from cf_core.models.blas import one_blas_thread
-from cf_core.models.blend import Blend, best_weights
-from cf_core.models.informed import InformedSide
-from cf_core.models.leans import leans
-from cf_core.models.learned import forced_k
-from cf_core.models.lists.both import ByBothSides
-from cf_core.models.lists.trend import NOVELTY
-from cf_core.models.neighborhood import TwoParts
+from cf_core.models.kernels.products import FeatureRows
+from cf_core.models.kernels.selection import look_up
+from cf_core.models.learned import (
+    CAUTION,
+    ROUGHEST,
+    TRAITS,
+    USUAL_RIDGE,
+    KernelRegression,
+    forced_k,
+)
+from cf_core.models.linear_systems import Batch
+from cf_core.models.lists.combined import ByBothSides
 from cf_core.models.parts import ListMaker, Predictor, Shortcut
-from cf_core.models.queries import Estimates, Queries
-from cf_core.models.regression import RIDGES, ROUGHEST, USUAL_RIDGE
-from cf_core.models.reliability import reliability
+from cf_core.models.queries import Cells, Estimates, Queries
+from cf_core.models.ranges import reliability
 from cf_core.models.search import Settings, neighbors_help, search
+from cf_core.models.settings import RIDGES, WithLists
+from cf_core.models.side_features import FeatureBiases, embeddings, feature_biases
 from cf_core.models.similarity import Similarity
 
+EMBEDDING_WEIGHT = 0.5
+GENRE_WEIGHT = 0.35
+ERA = 0.22, 10  # A weight, and the distance at which it has fallen to 1/e
+PERIODS: dict[Side, dict[Reason, tuple[float, float]]] = {
+    "item": {
+        Reason("sitting"): (0.6, 120),
+        Reason("day"): (0.3, DAY),
+        Reason("season"): (0.4, 300 * DAY),
+    },
+    "user": {Reason("fashion"): (0.1, 30 * DAY)},
+}
+USUAL_WEIGHTS = np.array([1, 1, 0.7, 0.7])
+# How far the data may move each kind of number: the spread that is expected of it beforehand.
+WEIGHT_SPREAD, SLOPE_SPREAD = 0.35, 0.06
 TRIED_RIDGES = RIDGES[3:]  # Each side has company, so it needs no less than it would alone.
+
+
+@dataclass(frozen=True)
+class SideRegression(KernelRegression):
+    """The center is `FeatureBiases`. For a user's ratings of items i and j at times s and t, A adds
+
+        0.5·e(i)·e(j) + 0.35·cosine of their genres + 0.22·exp(−|year_i − year_j| / 10)
+        + 0.6·exp(−|s − t| / 2 minutes) + 0.3·exp(−|s − t| / 1 day) + 0.4·exp(−|s − t| / 300 days)
+
+    and for two users' ratings of an item, 0.5·e(u)·e(v) + 0.1·exp(−|s − t| / 30 days), where e is
+    an embedding.
+    """
+
+    content_in_biases: bool
+    genres: bool
+    times: bool
+
+    @staticmethod
+    def of(
+        train: Ratings, side: Side, ridge: float, content_in_biases: bool, genres: bool, times: bool
+    ) -> "SideRegression":
+        center, k = feature_biases(train, content_in_biases), forced_k(train, side)
+        return SideRegression(
+            train=train,
+            side=side,
+            ridge=ridge,
+            caution=CAUTION,
+            traits=TRAITS[side],
+            k=k or "all",
+            reg_user=center.reg_user,
+            reg_item=center.reg_item,
+            k_is_forced=bool(k),
+            content_in_biases=content_in_biases,
+            genres=genres and side == "item",
+            times=times,
+        )
+
+    @property
+    def center(self) -> FeatureBiases:
+        return feature_biases(self.train, self.content_in_biases)
+
+    def extended(self, f: FeatureRows, batch: Batch, cells: Cells, of_targets: bool) -> FeatureRows:
+        train, rows = self.train, f.members.indices
+        decays: list[tuple[float, float, Floats]] = []
+        profiles = _profiles(train, self.side, self.genres, self.height)
+        if of_targets and cells.new_rows:
+            profiles = embeddings(train).of("user", cells.new_rows) * EMBEDDING_WEIGHT**0.5
+        if self.genres and np.isfinite(years(train)).any():
+            decays.append((*ERA, years(train)[rows]))
+        if self.times and cells.times is not None and not cells.new_columns:
+            times = cells.times[batch.cells]
+            if not of_targets:
+                columns = unsigned(batch.columns[f.members.owners()])
+                times = look_up(train.times_by(other_side(self.side)), columns, rows)
+            decays += [(*period, times) for period in PERIODS[self.side].values()]
+        places, loads = np.empty((2, len(decays), len(rows)))
+        for line, (weight, reach, values) in enumerate(decays):
+            known = np.isfinite(values)
+            places[line], loads[line] = np.where(known, values, 0) / reach, known * weight**0.5
+        return f._replace(profiles=profiles, places=places, loads=loads)
+
+    def named_links(self, neighbors: FeatureRows, target: FeatureRows) -> dict[Reason, Floats]:
+        named: dict[Reason, Floats] = {}
+        decays = list(PERIODS[self.side]) if self.times else []
+        if self.genres:
+            shares, item = genre_shares(self.train), target.members.indices[0]
+            for genre in shares.columns[shares.to_numpy()[item] > 0]:
+                column = shares[genre].to_numpy(dtype=float)
+                links = GENRE_WEIGHT * column[item] * column[neighbors.members.indices]
+                named[Reason("genre", genre)] = links
+            if np.isfinite(years(self.train)).any():
+                decays.insert(0, Reason("era", f"{years(self.train)[item]:.0f}"))
+        nearness = (
+            np.exp(-np.abs(neighbors.places - target.places)) * neighbors.loads * target.loads
+        )
+        named |= dict(zip(decays, nearness, strict=False))
+        return {reason: links for reason, links in named.items() if links.any()}
+
+
+@cached(3)
+def _profiles(train: Ratings, side: Side, genres: bool, height: int) -> Floats:
+    points = embeddings(train).of(side) * EMBEDDING_WEIGHT**0.5
+    points = np.pad(points, ((0, height - len(points)), (0, 0)))
+    if genres:
+        return np.hstack([points, genre_shares(train).to_numpy() * GENRE_WEIGHT**0.5])
+    return points
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """part p counts max(0, weights[p] + slopes[p]·circumstances) times.
+
+    The circumstances are 1, some `facts` of the pair, the plain weighted sum and its square. Each
+    is kept within the `limits` that validation saw, and is then standardized by `moments`.
+    """
+
+    weights: Floats
+    slopes: Floats
+    limits: Floats
+    moments: Floats
+
+    @staticmethod
+    def plain(weights: Floats = USUAL_WEIGHTS) -> "Blend":
+        return Blend(weights, np.zeros((4, 1)), np.empty(0), np.empty(0))
+
+    @staticmethod
+    def fitted(weights: Floats, parts: Floats, facts: Floats, excess: Floats) -> "Blend":
+        """To `excess`, the true ratings less the mean, by ridge regression."""
+        found = _circumstances(weights, parts, facts)
+        limits = np.quantile(found, [0.002, 0.998], axis=1, keepdims=True)
+        found = found.clip(*limits)
+        spread = found.std(axis=1, keepdims=True)
+        moments = np.array([found.mean(axis=1, keepdims=True), np.where(spread > 1e-9, spread, 1)])
+        standard = np.vstack([np.ones(len(excess)), (found - moments[0]) / moments[1]])
+        columns = (parts[:, None] * standard).reshape(-1, len(excess))
+        misses = excess - weights @ parts
+        penalty = (float(misses.var()) or 1.0) / SLOPE_SPREAD**2 * np.eye(len(columns))
+        slopes = np.linalg.solve(columns @ columns.T + penalty, columns @ misses)
+        return Blend(weights, slopes.reshape(len(parts), -1), limits, moments)
+
+    def multipliers(self, parts: Floats, facts: Floats) -> Floats:
+        multipliers = (self.weights + self.slopes[:, 0])[:, None] + np.zeros(parts.shape)
+        if self.limits.size:
+            found = _circumstances(self.weights, parts, facts).clip(*self.limits)
+            multipliers += self.slopes[:, 1:] @ ((found - self.moments[0]) / self.moments[1])
+        return multipliers.clip(min=0)
+
+
+def best_weights(offsets: Floats, residuals: Floats) -> tuple[float, Floats]:
+    """The loss, and the weight for each line of `offsets`, that best fit the `residuals`."""
+    usual = USUAL_WEIGHTS[2 : 2 + len(offsets)]
+    penalty = (float(residuals.var()) or 1.0) / WEIGHT_SPREAD**2
+    gram = offsets @ offsets.T + penalty * np.eye(len(offsets))
+    pull = offsets @ residuals + penalty * usual
+    weights = np.linalg.solve(gram, pull).clip(min=0)
+    return float(weights @ gram @ weights - 2 * weights @ pull), weights
+
+
+def _circumstances(weights: Floats, parts: Floats, facts: Floats) -> Floats:
+    total = weights @ parts
+    return np.vstack([facts, total, total**2])
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +216,9 @@ class Recipe:
 
 @dataclass(frozen=True)
 class BothSides(Predictor):
-    """prediction = μ + m₁·user's lean + m₂·item's lean + m₃·item offset + m₄·user offset
+    """`genres` (with years) and `times` are each kept only if they help on validation ratings.
 
-    Each offset is an `InformedSide`'s, and the multipliers are the `Blend`'s. `genres` (with years)
-    and `times` say what may be used; each is kept only if it helps on validation ratings. Times
-    count only for a pair that comes with one; for the others, nothing depends on `times`.
+    Times count only for a pair that comes with one; for the others, nothing depends on `times`.
     """
 
     train: Ratings
@@ -117,7 +285,7 @@ class BothSides(Predictor):
         return Terms.joined(start, sides, m[2:])
 
     def similarities(self, new_rows: Sparse | None = None) -> Similarity:
-        return InformedSide.of(self.train, "item", 1, self._content, False, False).similarities()
+        return SideRegression.of(self.train, "item", 1, self._content, False, False).similarities()
 
     def shortcuts(self) -> list[Shortcut]:
         k = forced_k(self.train, "user")
@@ -128,52 +296,44 @@ class BothSides(Predictor):
         return self.genres and has_content(self.train)
 
     @property
-    def _sides(self) -> list[InformedSide]:
+    def _sides(self) -> list[SideRegression]:
         r = self._recipe
         return [
-            InformedSide.of(self.train, s, r.ridges[s], self._content, r.genres, r.times)
+            SideRegression.of(self.train, s, r.ridges[s], self._content, r.genres, r.times)
             for s in SIDES
         ]
 
     def _parts(self, queries: Queries) -> tuple[Floats, Any]:
         found = [side.offsets(queries, [side.ridge or 0], side.tolerance) for side in self._sides]
-        own = leans(self.train, self._content).leans(queries)
+        own = feature_biases(self.train, self._content).of_pairs(queries)
         return np.vstack([*own, *(offsets for offsets, _ in found)]), found[0][1] + found[1][1]
 
 
-class Combined(TwoParts):
-    """Ratings by `BothSides`, and lists `ByBothSides`."""
+@dataclass(eq=False, repr=False, kw_only=True)
+class Combined(WithLists):
+    """Ratings by `BothSides`, and lists by `lists.combined.ByBothSides`.
 
-    def __init__(
-        self,
-        *,
-        genres: bool = True,
-        times: bool = True,
-        clip: bool = True,
-        novelty: float = NOVELTY,
-        trend: float | None = None,
-        half_life: float | None = None,
-        list_liking: float | None = None,
-    ) -> None:
-        self.genres = genres
-        self.times = times
-        self.clip = clip
-        self.novelty = novelty
-        self.trend = trend
-        self.half_life = half_life
-        self.list_liking = list_liking
+    Args:
+        genres: Whether genres and years may be used.
+        times: Whether the times of ratings may be used, for pairs that come with one.
+        clip: Whether predictions are kept on the scale.
+    """
+
+    genres: bool = True
+    times: bool = True
+    clip: bool = True
 
     def make_predictor(self, train: Ratings) -> BothSides:
-        return BothSides(train, self.genres, self.times)
+        return self.part(BothSides, train)
 
     def make_list_maker(self, train: Ratings) -> ListMaker:
-        return ByBothSides(train=train, **self.score_settings())
+        return self.part(ByBothSides, train)
 
 
 def _chosen(holdouts: list[Holdout], content: bool, timed: bool) -> Recipe:
     asked = [replace(Queries.of(held), times=held.times if timed else None) for held in holdouts]
     rounds = [(held.train, queries) for held, queries in zip(holdouts, asked, strict=True)]
-    own = np.hstack([leans(train, content).leans(queries) for train, queries in rounds])
+    own = np.hstack([feature_biases(train, content).of_pairs(queries) for train, queries in rounds])
     excess = np.concatenate([held.actual - held.train.mean for held in holdouts])
     if not len(excess):
         return Recipe.plain(USUAL_RIDGE)
@@ -182,7 +342,7 @@ def _chosen(holdouts: list[Holdout], content: bool, timed: bool) -> Recipe:
     @cache
     def offsets(side: Side, genres: bool, times: bool) -> dict[float, Floats]:
         found = [
-            InformedSide.of(train, side, 1, content, genres, times).offsets(
+            SideRegression.of(train, side, 1, content, genres, times).offsets(
                 queries, TRIED_RIDGES, ROUGHEST
             )[0]
             for train, queries in rounds

@@ -11,17 +11,16 @@ from cf_core.data.holdout import FEWEST_TO_VALIDATE, validations
 from cf_core.data.ratings import Ratings
 from cf_core.data.sparse import Sparse
 from cf_core.models.blas import one_blas_thread
-from cf_core.models.centers import biases, residual_variance
+from cf_core.models.centers import biases, residual_variance, transformed
 from cf_core.models.kernels.factors import improve
 from cf_core.models.kernels.lists import Evidence
 from cf_core.models.lists.top import top_items
 from cf_core.models.lists.trend import NO_TREND, Scored
 from cf_core.models.lists.weights import weights
-from cf_core.models.neighborhood import TwoParts
 from cf_core.models.parts import ListMaker, Predictor
 from cf_core.models.queries import Estimates, Queries, Users
 from cf_core.models.search import Settings, search
-from cf_core.models.view import transformed
+from cf_core.models.settings import TwoParts
 from cf_core.parallel import in_chunks, progress, report
 
 STEPS = 2
@@ -181,33 +180,22 @@ class FactorLists(Scored):
         return settings_for(step) | Scored.fit_settings(replace(self, **settings_for(step)))
 
 
+@dataclass(eq=False, repr=False)
 class MatrixFactorization(TwoParts):
-    def __init__(
-        self,
-        penalty: float | None = None,
-        list_penalty: float | None = None,
-        list_confidence: float | None = None,
-        trend: float | None = None,
-        half_life: float | None = None,
-        list_liking: float | None = None,
-    ) -> None:
-        self.penalty = penalty
-        self.list_penalty = list_penalty
-        self.list_confidence = list_confidence
-        self.trend = trend
-        self.half_life = half_life
-        self.list_liking = list_liking
+    """Every setting is fitted if it is left at None."""
+
+    penalty: float | None = None
+    list_penalty: float | None = None
+    list_confidence: float | None = None
+    trend: float | None = None
+    half_life: float | None = None
+    list_liking: float | None = None
 
     def make_predictor(self, train: Ratings) -> Predictor:
-        return FactorRatings(train, self.penalty)
+        return self.part(FactorRatings, train)
 
     def make_list_maker(self, train: Ratings) -> ListMaker:
-        return FactorLists(
-            train=train,
-            list_confidence=self.list_confidence,
-            list_penalty=self.list_penalty,
-            **self.score_settings(),
-        )
+        return self.part(FactorLists, train, novelty=0)
 
 
 def _rating_loss(train: Ratings, penalty: float) -> Loss:

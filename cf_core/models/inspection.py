@@ -14,10 +14,10 @@ from cf_core.data.arrays import Floats, Ints
 from cf_core.data.ratings import Side, other_side
 from cf_core.errors import InputError, require_choice
 from cf_core.models.base import Model
+from cf_core.models.centers import PRESENCE, View
 from cf_core.models.kernels.neighbors import LEARNED
 from cf_core.models.knn import KNN
 from cf_core.models.similarity import LIST_MEASURES, MEASURES, Similarity
-from cf_core.models.view import PRESENCE, View
 
 MOST_HEATMAP_ROWS = 1000
 THIN_OVERLAP = 5

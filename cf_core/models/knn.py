@@ -1,7 +1,16 @@
-"""The one neighborhood formula. Most methods are settings of it."""
+"""`knn`: k-nearest-neighbor collaborative filtering, item- or user-based.
+
+    prediction = center(target) + Σ s·(rating − center(neighbor)) / (Σ s + damping)
+
+Item-based, the sum runs over the k items most similar to the target among those that the user has
+rated, with similarity s > 0 (Sarwar and others, 2001). User-based, it runs over the k most similar
+users who rated the item (Resnick and others, 1994). The usual center is μ + b_user + b_item (Koren,
+2010, "Factor in the neighbors"). The formulas of courses, tutorials and Surprise are settings of
+this one, and stand at the end.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -10,30 +19,32 @@ from cf_core.data.arrays import Floats
 from cf_core.data.ratings import Ratings, Side, other_side
 from cf_core.data.sparse import Sparse
 from cf_core.explanation import Neighbors, Start, Terms
-from cf_core.models.centers import Center, ZScore, biases, means, residual_variance, z_scores
-from cf_core.models.lists.neighbors import LIST_NEIGHBORS, ByNeighbors
-from cf_core.models.lists.trend import NOVELTY
-from cf_core.models.neighborhood import Neighborhood
+from cf_core.models.base import Model
+from cf_core.models.centers import (
+    RATINGS,
+    Center,
+    Transform,
+    View,
+    ZScore,
+    biases,
+    means,
+    residual_variance,
+    z_scores,
+)
+from cf_core.models.lists.knn import LIST_NEIGHBORS, ByNeighbors
 from cf_core.models.parts import ListMaker, Predictor
 from cf_core.models.queries import Estimates, Queries
-from cf_core.models.settings import candidates
+from cf_core.models.settings import Neighborhood, candidates, is_list_setting
 from cf_core.models.similarity import MEASURES, Similarity
-from cf_core.models.view import RATINGS, Transform, View
 
 Count = int | Literal["all"]
-NEIGHBORS = 40
+NEIGHBORS = 40  # Both are Surprise's defaults, so that its figures can be set beside ours.
 SHARED_SHRINKAGE = 100.0
 
 
 @dataclass(frozen=True)
 class WeightedAverage(Predictor):
-    """prediction = center(target) + Σ s·(rating − center(neighbor)) / (Σ s + damping)
-
-    over the `k` most similar neighbors with s > 0 and at least `min_overlap` shared ratings.
-    They are picked within each pair's pool or, if the `neighborhood` is fixed, among all rows.
-    `shrinkage` h multiplies s by (n − 1)/(n − 1 + h) for an overlap n. With no center and no
-    neighbor the formula gives 0; `mean_fallback` gives the mean rating instead.
-    """
+    """With no center and no neighbor the formula gives 0; `mean_fallback` gives the mean rating."""
 
     train: Ratings
     side: Side
@@ -51,11 +62,13 @@ class WeightedAverage(Predictor):
     swept = ("k", "damping")
 
     def predict(self, queries: Queries) -> Estimates:
-        return next(self.sweep(queries, {"k": [self.k], "damping": [self.damping]}))[1]
+        [(_, estimates)] = self.sweep(queries, {"k": [self.k], "damping": [self.damping]})
+        return estimates
 
     def sweep(
         self, queries: Queries, grid: Mapping[str, Sequence[Any]]
     ) -> Iterator[tuple[dict[str, Any], Estimates]]:
+        """The kernels sum Σ s·deviation and Σ s for every k in one pass; the rest is division."""
         known, cells = queries.known, queries.seen_from(self.side)
         center, sigma = self._centers(queries), self._sigmas(queries)
         deviations = self._view(self.center).columns(cells.new_columns)
@@ -151,82 +164,55 @@ class WeightedAverage(Predictor):
         return len(self.train.ids(self.side)) if k == "all" else k
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class KNN(Neighborhood):
-    """Ratings by `WeightedAverage`, and lists `ByNeighbors`, which has the `list_` settings.
+    """Ratings by the weighted average above, and lists by `lists.knn.ByNeighbors`.
 
-    Left at None, `k` is 40, and `shrinkage` is 100 for measures over shared ratings and else 0.
+    Args:
+        side: "item" or "user": whose neighbors are averaged.
+        similarity: A name in `similarity.MEASURES`.
+        center: What is taken off each rating: "bias", "mean", "zscore" or "none".
+        k: How many neighbors, or "all". None is 40.
+        neighborhood: "adaptive" picks them among those that have a rating for the pair, and
+            "fixed" picks them once for each item or user.
+        shrinkage: Draws a similarity from few shared ratings toward 0. None is 100 for measures
+            over shared ratings, and else 0.
+        min_overlap: The fewest shared ratings that make a neighbor.
+        damping: Added to the sum of the weights, so that weak neighbors move a prediction less.
+        clip: Whether predictions are kept on the scale.
+        reg_user, reg_item: The penalties on the biases.
+        list_similarity, list_k, list_shrinkage, list_min_overlap: The same, for lists.
     """
 
-    def __init__(
-        self,
-        side: Side = "item",
-        *,
-        similarity: str | None = "residual",
-        center: str | None = "bias",
-        k: Count | None = None,
-        neighborhood: str = "adaptive",
-        shrinkage: float | None = None,
-        min_overlap: int = 1,
-        damping: float = 0.5,
-        clip: bool = True,
-        reg_user: float = 5.0,
-        reg_item: float = 5.0,
-        list_similarity: str = "cosine",
-        list_k: Count | None = None,
-        list_shrinkage: float = 0.0,
-        list_min_overlap: int = 1,
-        novelty: float = NOVELTY,
-        trend: float | None = None,
-        half_life: float | None = None,
-        list_liking: float | None = None,
-    ) -> None:
-        self.side = side
-        self.similarity = similarity
-        self.center = center
-        self.k = k
-        self.neighborhood = neighborhood
-        self.shrinkage = shrinkage
-        self.min_overlap = min_overlap
-        self.damping = damping
-        self.clip = clip
-        self.reg_user = reg_user
-        self.reg_item = reg_item
-        self.list_similarity = list_similarity
-        self.list_k = list_k
-        self.list_shrinkage = list_shrinkage
-        self.list_min_overlap = list_min_overlap
-        self.novelty = novelty
-        self.trend = trend
-        self.half_life = half_life
-        self.list_liking = list_liking
+    similarity: str | None = "residual"
+    center: str | None = "bias"
+    k: Count | None = None
+    neighborhood: str = "adaptive"
+    shrinkage: float | None = None
+    min_overlap: int = 1
+    damping: float = 0.5
+    clip: bool = True
+    reg_user: float = 5.0
+    reg_item: float = 5.0
+    list_similarity: str = "cosine"
+    list_k: Count | None = None
+    list_shrinkage: float = 0.0
+    list_min_overlap: int = 1
 
     def make_predictor(self, train: Ratings) -> WeightedAverage:
         similarity, center = self._formula()
-        return WeightedAverage(
-            train=train,
-            side=self.side,
+        return self.part(
+            WeightedAverage,
+            train,
             similarity=similarity,
             center=center,
             k=self.k or NEIGHBORS,
-            neighborhood=self.neighborhood,
             shrinkage=self._usual_shrinkage() if self.shrinkage is None else self.shrinkage,
-            min_overlap=self.min_overlap,
-            damping=self.damping,
-            reg_user=self.reg_user,
-            reg_item=self.reg_item,
             mean_fallback=center == "none",
         )
 
     def make_list_maker(self, train: Ratings) -> ListMaker | None:
-        return ByNeighbors(
-            train=train,
-            side=self.side,
-            list_similarity=self.list_similarity,
-            list_k=self.list_k or LIST_NEIGHBORS[self.side],
-            list_shrinkage=self.list_shrinkage,
-            list_min_overlap=self.list_min_overlap,
-            **self.score_settings(),
-        )
+        return self.part(ByNeighbors, train, list_k=self.list_k or LIST_NEIGHBORS[self.side])
 
     def search_space(self, implicit: bool) -> dict[str, Sequence[Any]]:
         for_lists = candidates("list_similarity", "list_k", "list_shrinkage")
@@ -247,3 +233,62 @@ class KNN(Neighborhood):
 
     def _usual_shrinkage(self) -> float:
         return SHARED_SHRINKAGE if MEASURES[self._formula()[0]].over_shared else 0.0
+
+
+class Published(KNN):
+    """Lists by predicted rating, as its users do, so it has no list settings."""
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        settings = super().get_params(deep)
+        return {name: value for name, value in settings.items() if not is_list_setting(name)}
+
+    def make_list_maker(self, train: Ratings) -> ListMaker | None:
+        return Model.make_list_maker(self, train)
+
+
+class Textbook(Published):
+    """Gives 0 where there is no neighbor."""
+
+    def make_predictor(self, train: Ratings) -> WeightedAverage:
+        return replace(super().make_predictor(train), mean_fallback=False)
+
+    def search_space(self, implicit: bool) -> dict[str, Sequence[Any]]:
+        return candidates("k", "damping")
+
+
+class Classic(Published):
+    """What courses teach. Left at None, `similarity` and `center` follow the side.
+
+    User-based: Pearson, around each user's mean. Item-based: adjusted cosine, with no center.
+    """
+
+    def _formula(self) -> tuple[str, str]:
+        similarity, center = ("pearson", "mean") if self.side == "user" else ("adjusted", "none")
+        return self.similarity or similarity, self.center or center
+
+    def search_space(self, implicit: bool) -> dict[str, Sequence[Any]]:
+        return candidates("k", "shrinkage")
+
+
+class SurpriseKNN(Published):
+    """Surprise has four measures and no damping, and shrinks `pearson_baseline` alone.
+
+    What it calls the cosine is taken over the shared ratings.
+    """
+
+    def _formula(self) -> tuple[str, str]:
+        similarity, center = super()._formula()
+        return "shared_cosine" if similarity == "cosine" else similarity, center
+
+    def search_space(self, implicit: bool) -> dict[str, Sequence[Any]]:
+        space = candidates("k") | {
+            "similarity": ["msd", "shared_cosine", "pearson", "pearson_baseline"]
+        }
+        if self._usual_shrinkage():
+            space |= candidates("shrinkage")
+        if self._uses_biases():
+            space |= candidates("reg_item", "reg_user")
+        return space
+
+    def _usual_shrinkage(self) -> float:
+        return SHARED_SHRINKAGE if self.similarity == "pearson_baseline" else 0.0

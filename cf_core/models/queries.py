@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cf_core.data.arrays import Floats, Ints, Mask
-from cf_core.data.content import all_items
+from cf_core.data.catalog import all_items
 from cf_core.data.holdout import Holdout
 from cf_core.data.ratings import Ratings, Side, other_side
 from cf_core.data.sparse import Sparse

@@ -8,21 +8,53 @@ from sklearn.linear_model import GammaRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from cf_core.caching import cached
 from cf_core.data.arrays import Floats
 from cf_core.data.holdout import Holdout, validations
-from cf_core.data.ratings import Ratings
+from cf_core.data.ratings import Ratings, Side
+from cf_core.data.sparse import Sparse
 from cf_core.data.splitting import SEED
 from cf_core.errors import InputError
 from cf_core.models.blas import one_blas_thread
+from cf_core.models.centers import View, biases, residual_variance
 from cf_core.models.queries import Queries, Users
-from cf_core.models.reliability import reliability
 
+SHRINKAGE = {"user": 8, "item": 15}
 COVERAGE = 0.8
 FEWEST_FOR_RANGES = 500
 MOST_ERRORS = 40_000
 ERRORS_IN_A_BAND, MOST_BANDS = 1000, 8
 SHORT_HISTORIES = (0, 1, 3, 6, 12)
 STAND_INS = 150
+
+
+class Reliability(NamedTuple):
+    """Thinness is 1 / √(count + 1). Spread is the log of the residuals' variance over the usual."""
+
+    user_thinness: Floats
+    user_spread: Floats
+    item_thinness: Floats
+    item_spread: Floats
+
+
+def reliability(train: Ratings, queries: Queries) -> Reliability:
+    newcomers = queries.users.newcomers
+    users = _measured(train, "user", newcomers) if newcomers else _of_rated(train, "user")
+    return Reliability(*users[:, queries.users.lines], *_of_rated(train, "item")[:, queries.items])
+
+
+@cached(2)
+def _of_rated(train: Ratings, side: Side) -> Floats:
+    return _measured(train, side, None)
+
+
+def _measured(train: Ratings, side: Side, newcomers: Sparse | None) -> Floats:
+    """Both figures for each row, and last for an unknown one."""
+    center = biases(train)
+    rows = View(train, side, center).rows(newcomers)
+    squares = np.r_[rows.totals(rows.data**2), 0] / (residual_variance(train, center) or 1)
+    counts, prior = np.r_[rows.counts, 0], SHRINKAGE[side]
+    return np.array([(counts + 1.0) ** -0.5, np.log((squares + prior) / (counts + prior))])
 
 
 class Rehearsal(Protocol):

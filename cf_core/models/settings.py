@@ -1,22 +1,26 @@
-"""The settings that the built-in models take: their valid values, and those worth trying."""
+"""The built-in models' settings: their valid values, those worth trying, and how parts get them."""
 
 from collections.abc import Container, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from inspect import signature
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from cf_core.data.ratings import SIDES
+from cf_core.data.ratings import SIDES, Ratings, Side
+from cf_core.data.splitting import is_dated
 from cf_core.errors import InputError, require_choice
 from cf_core.models.base import Model
 from cf_core.models.centers import CENTERS
-from cf_core.models.lists.trend import TRENDS
-from cf_core.models.regression import RIDGES
+from cf_core.models.lists.trend import NOVELTY, TRENDS
+from cf_core.models.parts import Part
 from cf_core.models.similarity import LIST_MEASURES, MEASURES
 
 LARGEST = 1_000_000
+RIDGES = (0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 8, 12, 20, 30, 60, 150, 1000)
+P = TypeVar("P", bound=Part)
 
 
 @dataclass(frozen=True)
@@ -94,6 +98,15 @@ SETTINGS = {
     ),
 }
 
+WORDS = {
+    **CENTERS,
+    **{name: measure.label for name, measure in MEASURES.items()},
+    "adaptive": "For each prediction",
+    "fixed": "Once",
+    "true": "yes",
+    "false": "no",
+}
+
 
 def candidates(*names: str) -> dict[str, Sequence[Any]]:
     return {name: SETTINGS[name].steps or SETTINGS[name].words for name in names}
@@ -138,3 +151,63 @@ def as_list_settings(settings: Mapping[str, Any], valid: Container[str]) -> dict
     short = {name: value for name, value in settings.items() if f"list_{name}" in valid}
     others = {name: value for name, value in settings.items() if name not in short}
     return {f"list_{name}": value for name, value in short.items()} | others
+
+
+class TwoParts(Model):
+    """A built-in model: a dataclass of settings, which its parts take over by name."""
+
+    def part(self, kind: type[P], train: Ratings, **resolved: Any) -> P:
+        """`resolved` has the values of those that differ from the model's own."""
+        fields = signature(kind).parameters
+        own = {name: value for name, value in vars(self).items() if name in fields}
+        return kind(**own | resolved | {"train": train})
+
+    def check(self) -> None:
+        check_settings(self.get_params())
+
+    def fit(self, train: Ratings) -> Self:
+        super().fit(train)
+        if self.get_params().get("trend") and not is_dated(train):
+            raise InputError(f"A trend needs the time of each {train.noun}. Leave out `trend`.")
+        if train.implicit:
+            settings = as_list_settings(changed_settings(self), self.get_params())
+            check_settings(settings)
+            self.list_maker_ = copy(self).set_params(**settings).make_list_maker(train)
+            valid = [name for name in self._in_use(self.list_maker_) if name != "side"]
+            for name in settings.keys() - {"side", *valid}:
+                raise InputError(
+                    f"{name} has no effect on implicit data. Valid: {', '.join(valid)}."
+                )
+        return self
+
+    @property
+    def settings_(self) -> dict[str, Any]:
+        parts = filter(None, (self.predictor_, self.list_maker_))
+        settings = self._in_use(*(part.fitted() for part in parts))
+        if settings.get("trend") == 0:
+            del settings["half_life"]
+            if not is_dated(self.train_):
+                del settings["trend"]
+        return settings
+
+    def _in_use(self, *parts: Part | None) -> dict[str, Any]:
+        """Read off the parts, whose fields are named after the settings."""
+        values = {"clip": self.clip} if self.predictor_ else {}
+        for part in filter(None, parts):
+            values |= vars(part)
+        return {name: values[name] for name in self.get_params() if name in values}
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class WithLists(TwoParts):
+    """The settings that every list score has. The last three are fitted if left at None."""
+
+    novelty: float = NOVELTY
+    trend: float | None = None
+    half_life: float | None = None
+    list_liking: float | None = None
+
+
+@dataclass(eq=False, repr=False)
+class Neighborhood(WithLists):
+    side: Side = "item"

@@ -10,10 +10,10 @@ from cf_core.caching import cached
 from cf_core.data.arrays import Floats, Ints
 from cf_core.data.ratings import Ratings, Side
 from cf_core.data.sparse import Sparse, unsigned
+from cf_core.models.centers import Transform, View, transformed
 from cf_core.models.kernels import neighbors as kernels
 from cf_core.models.kernels.selection import look_up
 from cf_core.models.queries import Cells
-from cf_core.models.view import Transform, View, transformed
 from cf_core.parallel import in_chunks
 
 COUNT_PRIOR = 3.0

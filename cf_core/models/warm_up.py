@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from cf_core.data.ratings import Ratings
-from cf_core.models.spec import model
+from cf_core.models.registry import model
 from cf_core.parallel import report
 
 FOR_RATINGS: list[Callable[[Ratings], object]] = [

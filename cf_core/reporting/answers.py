@@ -6,7 +6,7 @@ from cf_core.evaluation.metrics import RMSE
 from cf_core.evaluation.outcomes import Duel, Outcome
 from cf_core.evaluation.results import Result
 from cf_core.evaluation.scoreboard import Scoreboard
-from cf_core.models.spec import Spec
+from cf_core.models.registry import Spec
 from cf_core.reporting.verdict import SIMPLE_WAYS, does_better, judge, relation, standing, subject
 from cf_core.text import capitalized, mid_sentence
 

@@ -13,7 +13,7 @@ from cf_core.errors import InputError, require_choice
 from cf_core.evaluation.evaluator import Evaluator
 from cf_core.evaluation.results import Result
 from cf_core.evaluation.scoreboard import Scoreboard
-from cf_core.models.spec import ModelLike
+from cf_core.models.registry import ModelLike
 from cf_core.reporting import answers
 from cf_core.reporting.findings import Finding
 from cf_core.reporting.follow_ups import FOLLOW_UPS

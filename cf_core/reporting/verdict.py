@@ -5,9 +5,8 @@ from math import isnan
 from typing import Any
 
 from cf_core.data.ratings import Ratings
-from cf_core.evaluation.intervals import FEWEST_RATINGS, FEWEST_USERS, Gap
 from cf_core.evaluation.metrics import RMSE, Metric
-from cf_core.evaluation.outcomes import Duel, Outcome
+from cf_core.evaluation.outcomes import FEWEST_RATINGS, FEWEST_USERS, Duel, Gap, Outcome
 from cf_core.evaluation.results import Result
 from cf_core.text import mid_sentence
 

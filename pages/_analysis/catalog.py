@@ -7,7 +7,7 @@ import pandas as pd
 
 from cf_core.caching import cached
 from cf_core.data.arrays import Floats
-from cf_core.data.genres import in_genre
+from cf_core.data.catalog import in_genre
 from cf_core.data.ratings import Ratings, Side
 from cf_core.models.learned import Learned
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from cf_core.data.ratings import Ratings
 from cf_core.evaluation.evaluator import Evaluator
 from cf_core.models.ranges import FEWEST_FOR_RANGES
-from cf_core.models.spec import Spec
+from cf_core.models.registry import Spec
 from cf_core.reporting.recipe import call, code, split_options, test_lines
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cf_core.data.genres import items_in_genre
+from cf_core.data.catalog import items_in_genre
 from cf_core.errors import InputError
 from cf_core.explanation import RISING, Explanation
 from cf_core.models.base import Model

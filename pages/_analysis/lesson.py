@@ -10,8 +10,8 @@ from cf_core.data.ratings import Ratings, Side
 from cf_core.errors import InputError
 from cf_core.models.kernels import neighbors as formulas
 from cf_core.models.knn import WeightedAverage
+from cf_core.models.registry import Spec
 from cf_core.models.similarity import COUNT_PRIOR
-from cf_core.models.spec import Spec
 from cf_core.reading.cells import number
 
 MOST_BY_HAND = 30

@@ -10,7 +10,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from threadpoolctl import threadpool_limits
 
 from cf_core.data.arrays import Floats, Ints
-from cf_core.data.content import genre_shares, years
+from cf_core.data.catalog import genre_shares, years
 from cf_core.data.ratings import Side
 from cf_core.errors import InputError
 from cf_core.figures.style import CHIP, MARK, figure

@@ -13,7 +13,7 @@ from cf_core.errors import InputError
 from cf_core.models.base import Model
 from cf_core.models.lists.top import top_items
 from cf_core.models.queries import Users
-from cf_core.models.spec import Spec
+from cf_core.models.registry import Spec
 from cf_core.reporting.comparison import Comparison, Experiment
 
 

@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from cf_core.models.centers import CENTERS
-from cf_core.models.settings import SETTINGS, as_text
-from cf_core.models.similarity import MEASURES
-from cf_core.models.spec import Spec
+from cf_core.models.registry import Spec
+from cf_core.models.settings import SETTINGS, WORDS, as_text
 
 HELP = {
     "similarity": "How two items, or two users, are compared.",
@@ -30,16 +28,6 @@ HELP["trend"] = "How far lists lean toward what is rising. At 0, times play no p
 HELP["half_life"] = "A rating counts half once this share of all ratings has come after it."
 HELP["list_liking"] = "How much it counts that an item is liked by people in general."
 HELP["novelty"] = "How far lists lean away from bestsellers."
-
-
-WORDS = {
-    **CENTERS,
-    **{name: measure.label for name, measure in MEASURES.items()},
-    "adaptive": "For each prediction",
-    "fixed": "Once",
-    "true": "yes",
-    "false": "no",
-}
 
 
 def in_words(spec: Spec) -> str:

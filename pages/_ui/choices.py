@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from cf_core.data.ratings import Side
 from cf_core.data.splitting import FOLDS, SEED
 from cf_core.evaluation.metrics import LIST_LENGTH
-from cf_core.models.methods import DEFAULT_METHOD
-from cf_core.models.spec import Spec
+from cf_core.models.registry import DEFAULT_METHOD, Spec
 
 TEST_FILE = "file"
 HEATMAP_ROWS = {

@@ -7,7 +7,7 @@ import streamlit as st
 
 from cf_core.errors import InputError
 from cf_core.figures.comparison import dot_plot
-from cf_core.models.spec import Spec
+from cf_core.models.registry import Spec
 from cf_core.reporting import recipe
 from cf_core.reporting.answers import answers
 from cf_core.reporting.comparison import ERROR_FIGURES, LIST_FIGURES, Comparison

@@ -6,7 +6,7 @@ import streamlit as st
 
 from cf_core.data.splitting import SEED
 from cf_core.evaluation.metrics import RMSE
-from cf_core.models.spec import SIDE_LABELS
+from cf_core.models.registry import SIDE_LABELS
 from cf_core.reporting.comparison import Comparison
 from cf_core.reporting.summary import guessed_roles, no_overlap
 from pages._analysis import people

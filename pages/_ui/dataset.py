@@ -12,11 +12,11 @@ import cachetools
 
 from cf_core.caching import cached
 from cf_core.cli import serving
-from cf_core.data.genres import genres
+from cf_core.data.catalog import genres
 from cf_core.data.ratings import Ratings
 from cf_core.errors import AmbiguousInputError, InputError
 from cf_core.models.base import Model
-from cf_core.models.spec import Spec
+from cf_core.models.registry import Spec
 from cf_core.reading import filtered
 from cf_core.reading.datasets import DATA_SETS, load, local_copy
 from cf_core.reading.sources import File

@@ -13,10 +13,9 @@ from cf_core.data.ratings import SIDES, Side
 from cf_core.data.splitting import MOST_FOLDS, SPLITS
 from cf_core.errors import InputError, require_choice
 from cf_core.evaluation.metrics import LONGEST_LIST
-from cf_core.models.methods import DEFAULT_METHOD, METHODS
+from cf_core.models.registry import DEFAULT_METHOD, METHODS, Spec
 from cf_core.models.settings import as_text
 from cf_core.models.similarity import MEASURES
-from cf_core.models.spec import Spec
 from pages._ui.choices import HEATMAP_ROWS, HEATMAP_SIZES, OF_ONE_SET, QUOTING, TEST_FILE, Choices
 from pages._ui.dataset import UPLOAD, shared_sets
 from pages._ui.markdown import for_markdown

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from cf_core.models.spec import SIDE_LABELS, Spec
+from cf_core.models.registry import SIDE_LABELS, Spec
 from cf_core.reporting.notes import bestseller_sentence, shortcut_notes
 from cf_core.text import shortened, some
 from pages._analysis import entries

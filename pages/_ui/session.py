@@ -15,8 +15,7 @@ import streamlit as st
 
 from cf_core.data.ratings import Ratings, Side, other_side
 from cf_core.models.base import Model
-from cf_core.models.methods import DEFAULT_METHOD, METHODS
-from cf_core.models.spec import Spec
+from cf_core.models.registry import DEFAULT_METHOD, METHODS, Spec
 from cf_core.reading import read_ratings
 from cf_core.reading.sources import File
 from pages._ui.choices import OF_ONE_SET, TEST_FILE, Choices

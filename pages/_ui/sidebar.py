@@ -7,11 +7,10 @@ import streamlit as st
 
 from cf_core.data.ratings import Side
 from cf_core.errors import InputError
-from cf_core.models.methods import METHODS
-from cf_core.models.settings import SETTINGS, is_list_setting
-from cf_core.models.spec import SIDE_LABELS, Spec
+from cf_core.models.registry import METHODS, SIDE_LABELS, Spec
+from cf_core.models.settings import SETTINGS, WORDS, is_list_setting
 from cf_core.reading.datasets import DATA_SETS
-from pages._analysis.settings import HELP, WORDS, in_words
+from pages._analysis.settings import HELP, in_words
 from pages._ui import link
 from pages._ui.dataset import UPLOAD, DataSet
 from pages._ui.markdown import for_markdown

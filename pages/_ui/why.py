@@ -7,8 +7,8 @@ import pandas as pd
 import streamlit as st
 
 from cf_core.explanation import Explanation
-from cf_core.models.lists.simple import ByPrediction
-from cf_core.models.spec import Spec
+from cf_core.models.lists.baselines import ByPrediction
+from cf_core.models.registry import Spec
 from cf_core.text import counted
 from pages._analysis import entries, receipts
 from pages._analysis.entries import Who

@@ -16,7 +16,7 @@ from cf_core.caching import cached
 from cf_core.data.ratings import Side
 from cf_core.errors import InputError
 from cf_core.figures.style import alt_text
-from cf_core.models.spec import SIDE_LABELS, Spec
+from cf_core.models.registry import SIDE_LABELS, Spec
 from cf_core.parallel import progress
 from cf_core.text import to_csv
 from pages._analysis.search import search

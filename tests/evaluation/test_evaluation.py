@@ -6,8 +6,8 @@ from sklearn import metrics
 import cf_core as cf
 from cf_core.data.holdout import list_metrics
 from cf_core.evaluation import evaluator
-from cf_core.evaluation.intervals import paired_gap
 from cf_core.evaluation.metrics import RMSE, Scores
+from cf_core.evaluation.outcomes import paired_gap
 from cf_core.reporting.findings import findings
 from tests.samples import from_matrix, random_matrix, typed
 

@@ -10,11 +10,11 @@ from numpy.testing import assert_allclose
 from pytest import approx
 
 import cf_core as cf
-from cf_core.data.content import all_items, years
-from cf_core.models import solving
-from cf_core.models.informed import InformedSide
-from cf_core.models.regression import EXACT
-from cf_core.models.tastes import tastes
+from cf_core.data.catalog import all_items, years
+from cf_core.models import linear_systems
+from cf_core.models.combined import SideRegression
+from cf_core.models.learned import EXACT
+from cf_core.models.side_features import embeddings
 from tests import dense
 from tests.samples import from_matrix, random_matrix, run, typed
 
@@ -51,11 +51,11 @@ def errors(ratings, *models):
 
 @pytest.mark.parametrize("table", [True, False])
 def test_genres_years_times_and_unrated_items_follow_the_formula(table, monkeypatch):
-    monkeypatch.setattr(solving, "PASSES", 10**6 if table else 0)
-    monkeypatch.setattr("cf_core.models.tastes.MARGIN", 0)
+    monkeypatch.setattr(linear_systems, "PASSES", 10**6 if table else 0)
+    monkeypatch.setattr("cf_core.models.side_features.MARGIN", 0)
     ratings = world(1, 30, 25, 0.4)
     ratings.times[1] = np.nan
-    side = InformedSide.of(ratings, "item", 2, True, True, True)
+    side = SideRegression.of(ratings, "item", 2, True, True, True)
     ids, center = all_items(ratings), side.center
     frame = ratings.to_frame().assign(x=center.apply(ratings.by_user, "user").data)
     residuals, times = (
@@ -67,7 +67,7 @@ def test_genres_years_times_and_unrated_items_follow_the_formula(table, monkeypa
     asked = 1.5e9 + 9e6 * (np.arange(len(ids)) % 4) + 100
     genres = 1.0 * (ratings.catalog["genres"][ids].to_numpy()[:, None] == GENRES)
     dated = np.array([1960 + n % 50 if n % 7 else np.nan for n in map(int, ids)])
-    profiles = np.pad(tastes(ratings).item, ((0, 10), (0, 0))), genres
+    profiles = np.pad(embeddings(ratings).item, ((0, 10), (0, 0))), genres
     leans = np.pad(center.item, (0, 10)), center.expected_item[:-1]
     expected = dense.informed_item_side(
         residuals, leans, center.reg_item, profiles, dated, times[0], asked

@@ -1,5 +1,8 @@
 """The kernels against plain dense formulas, and against Surprise."""
 
+import re
+import textwrap
+
 import numpy as np
 import pytest
 import surprise
@@ -7,7 +10,7 @@ from numpy.testing import assert_allclose
 
 import cf_core as cf
 from cf_core import parallel
-from cf_core.models import learned, solving
+from cf_core.models import learned, linear_systems
 from cf_core.models.centers import CENTERS
 from cf_core.models.similarity import MEASURES
 from cf_core.reporting.notes import shortcut_notes
@@ -57,7 +60,7 @@ def test_scratch_is_reset_where_few_rows_are_touched(side, similarity):
 @pytest.mark.parametrize("table", [True, False])
 @pytest.mark.parametrize(("caution", "traits", "k"), [(4, 0, None), (16, 1, None), (16, 3, 3)])
 def test_learned_follows_the_formula(side, table, caution, traits, k, monkeypatch):
-    monkeypatch.setattr(solving, "PASSES", 10**6 if table else 0)
+    monkeypatch.setattr(linear_systems, "PASSES", 10**6 if table else 0)
     for seed, (size, filled) in enumerate([(12, 0.6), (25, 0.3), (70, 0.02)]):
         matrix = random_matrix(seed, size, size - 3, filled)
         model = cf.Learned(
@@ -145,3 +148,17 @@ def _tied_at_k(model, user, item):
     ranked = sorted((model.sim[x, other] for other, _ in model.yr[y]), reverse=True)
     k = model.k
     return len(ranked) > k and ranked[k] > 0 and ranked[k - 1] - ranked[k] < 1e-9
+
+
+def test_the_numpy_version_at_the_top_of_learned_is_the_model():
+    plain = {"np": np}
+    exec(textwrap.dedent(re.search(r"(?s)    def predict.*?@ alpha", learned.__doc__)[0]), plain)
+    matrix, settings = random_matrix(3), {"ridge": 2, "caution": 16, "traits": 1.5}
+    model = cf.Learned(reg_user=5, reg_item=5, clip=False, **settings).fit(from_matrix(matrix))
+    users, items = np.nonzero(np.isnan(matrix))
+    center = dense.biases(matrix, None)
+    expected = [
+        plain["predict"](matrix, u, j, *center, 5, **settings)
+        for u, j in zip(users, items, strict=True)
+    ]
+    assert model.predict(users, items) == pytest.approx(expected, abs=1e-5)

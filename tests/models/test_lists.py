@@ -9,7 +9,7 @@ import cf_core as cf
 from cf_core import parallel
 from cf_core.data.holdout import bestsellers
 from cf_core.models import base
-from cf_core.models.lists import precision, regression
+from cf_core.models.lists import inverse, learned
 from cf_core.models.lists.weights import balanced
 from cf_core.reporting.notes import shortcut_notes
 from tests import dense
@@ -27,9 +27,9 @@ MINE = {0: 5, 3: 1, 4: 4, 9: 1.5, 12: 4.5}
 @pytest.fixture(autouse=True)
 def _in_chunks_and_exactly(monkeypatch):
     monkeypatch.setattr(parallel, "WORTH_A_THREAD", 1)
-    monkeypatch.setattr(precision, "BLOCK", 300)
-    monkeypatch.setattr(precision, "LONG_HISTORY", 0)
-    monkeypatch.setattr(regression, "TOLERANCE", 1e-12)
+    monkeypatch.setattr(inverse, "BLOCK", 300)
+    monkeypatch.setattr(inverse, "LONG_HISTORY", 0)
+    monkeypatch.setattr(learned, "TOLERANCE", 1e-12)
 
 
 def with_a_newcomer(matrix, kind="explicit"):
@@ -69,9 +69,9 @@ def test_lists_follow_their_scores(side, method, shape, kind):
 
 @pytest.mark.parametrize("share", [0.5, 0.9])
 def test_past_the_dense_limit_the_tail_is_learned_among_neighbors(side, share, monkeypatch):
-    monkeypatch.setattr(precision, "DENSE_LIMIT", 12)
-    monkeypatch.setattr(precision, "SMALLEST_SHARE", share)
-    monkeypatch.setitem(regression.LOCAL_NEIGHBORS, side, 4)
+    monkeypatch.setattr(inverse, "DENSE_LIMIT", 12)
+    monkeypatch.setattr(inverse, "SMALLEST_SHARE", share)
+    monkeypatch.setitem(learned.LOCAL_NEIGHBORS, side, 4)
     matrix = random_matrix(4, 30, 20, 0.3, step=0)
     w, rated = with_a_newcomer(matrix)
     order = np.argsort(-rated[:30].sum(axis=0), kind="stable")
@@ -88,7 +88,7 @@ def test_past_the_dense_limit_the_tail_is_learned_among_neighbors(side, share, m
 
 
 def test_the_obvious_pick_is_listed_though_it_is_past_the_size_cap(side, monkeypatch):
-    monkeypatch.setattr(precision, "DENSE_LIMIT", 20)
+    monkeypatch.setattr(inverse, "DENSE_LIMIT", 20)
     matrix = np.full((104, 22), np.nan)
     matrix[:100, :20], matrix[100:, 20:] = random_matrix(0, 100, 20), 5
     matrix[103, 21] = np.nan
@@ -200,11 +200,11 @@ def test_the_whole_table_of_neighbors(side):
 
 @pytest.mark.parametrize(("single_from", "error"), [(2000, 1e-10), (100, 1e-4)])
 def test_the_blocked_inverse_and_its_receipts(monkeypatch, side, single_from, error):
-    monkeypatch.setattr(precision, "FEWEST_FOR_SINGLE", single_from)
+    monkeypatch.setattr(inverse, "FEWEST_FOR_SINGLE", single_from)
     ratings = from_matrix(random_matrix(3, 700, 601, 0.05))
     z = balanced(ratings).apply(ratings.by_user, "user").to_scipy().toarray()
     expected = np.linalg.inv(z.T @ z + 7 * np.eye(601))
-    found = precision.precision(ratings, 7).inverse
+    found = inverse.precision(ratings, 7).inverse
     assert found.dtype == (np.float32 if single_from == 100 else np.float64)
     assert np.abs(found - expected).max() < error * expected.max()
     model = cf.model(f"{side}:learned,list_ridge=7").fit(ratings)

@@ -4,8 +4,8 @@ from scipy.spatial.distance import cdist
 
 import cf_core as cf
 from cf_core.figures.comparison import bars
+from cf_core.models.registry import Spec
 from cf_core.models.similarity import MEASURES
-from cf_core.models.spec import Spec
 from pages._analysis.entries import reason
 from pages._analysis.lesson import Lesson, as_matrix, example
 from pages._analysis.map import layout, place_on_map

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import cf_core as cf
-from cf_core.models.methods import METHODS
+from cf_core.models.registry import METHODS
 from cf_core.reading.sources import File
 from pages._analysis import people
 from pages._ui.dataset import Draft

@@ -13,6 +13,7 @@ from cf_core.data.ratings import Ratings
 from cf_core.data.sparse import Sparse
 from cf_core.data.splitting import BY_TIME, Fold, cut_of, is_dated
 from cf_core.models.kernels.lists import Evidence, Prior
+from cf_core.models.limits import LIST_SAMPLE
 from cf_core.models.lists.top import best_items, in_order
 from cf_core.models.lists.weights import typical_count, weights
 from cf_core.models.parts import ListMaker
@@ -26,7 +27,6 @@ TRENDS = {
     "list_liking": (0.05, 0.3, 1, 3, 10, 30, 100, 1000),
     "trend": (0.25, 0.5, 0.75, 1, 1.5, 2),
 }
-SAMPLED_RATINGS = 300_000  # List settings are fitted on no more.
 ITEMS_FOR_TREND = 2000
 
 
@@ -59,7 +59,7 @@ def recent(train: Ratings, half_life: float | None) -> Recent:
 def _ages(train: Ratings) -> Floats:
     assert train.times is not None
     times = np.nan_to_num(train.times, nan=-np.inf)
-    ordered = np.sort(times[:: len(times) // SAMPLED_RATINGS + 1])
+    ordered = np.sort(times[:: len(times) // LIST_SAMPLE + 1])
     return 1 - np.searchsorted(ordered, times, side="right") / len(ordered)
 
 
@@ -175,4 +175,4 @@ def list_validations(train: Ratings, items: int) -> list[Holdout]:
         likeliest = np.argsort(-counts, kind="stable")[:items]
         return Holdout(Fold(part.subset(np.isin(part.items, likeliest)), held.test), held.scored)
 
-    return list(map(narrowed, validations(sampled(train, SAMPLED_RATINGS))))
+    return list(map(narrowed, validations(sampled(train, LIST_SAMPLE))))

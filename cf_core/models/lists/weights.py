@@ -8,7 +8,7 @@ from cf_core.caching import cached
 from cf_core.data.arrays import Floats, Ints, Mask
 from cf_core.data.ratings import Ratings, Side
 from cf_core.data.sparse import Sparse
-from cf_core.models.view import Transform
+from cf_core.models.centers import Transform
 
 NEUTRAL = 0.35  # The place on the scale that neither draws nor repels.
 DISLIKE_SHARE = 0.1

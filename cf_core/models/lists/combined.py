@@ -6,8 +6,8 @@ from cf_core.data.arrays import Floats, Ints
 from cf_core.data.ratings import SIDES, Side
 from cf_core.data.sparse import Sparse
 from cf_core.models.kernels.lists import Evidence
+from cf_core.models.lists.learned import ByRegression, local_lift
 from cf_core.models.lists.linear import Linear
-from cf_core.models.lists.regression import ByRegression, local_lift
 from cf_core.models.lists.trend import NO_TREND
 from cf_core.models.parts import Shortcut
 from cf_core.models.queries import Queries, Users

@@ -11,10 +11,9 @@ from cf_core.evaluation.metrics import Metric
 from cf_core.evaluation.tuning import Tuner
 from cf_core.figures.style import CHIP, FAINT, SIDE_COLORS, axis, figure, tint
 from cf_core.models.centers import CENTERS
-from cf_core.models.settings import SETTINGS, as_text
+from cf_core.models.registry import SIDE_LABELS, Spec
+from cf_core.models.settings import SETTINGS, WORDS, as_text
 from cf_core.models.similarity import MEASURES
-from cf_core.models.spec import SIDE_LABELS, Spec
-from pages._analysis.settings import WORDS
 
 
 class Curve(NamedTuple):

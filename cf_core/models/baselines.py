@@ -11,12 +11,11 @@ from cf_core.data.splitting import is_dated
 from cf_core.errors import InputError
 from cf_core.models.base import Model
 from cf_core.models.centers import biases
-from cf_core.models.lists.simple import ByPopularity, ByRecentPopularity
-from cf_core.models.neighborhood import TwoParts
+from cf_core.models.lists.baselines import ByPopularity, ByRecentPopularity
 from cf_core.models.parts import ListMaker, Predictor
 from cf_core.models.queries import Estimates, Queries
 from cf_core.models.search import Settings
-from cf_core.models.settings import candidates
+from cf_core.models.settings import TwoParts, candidates
 
 
 @dataclass(frozen=True)
@@ -56,13 +55,13 @@ class Mean(Model):
         """It has no view on order."""
 
 
+@dataclass(eq=False, repr=False)
 class Bias(TwoParts):
-    def __init__(self, reg_user: float | None = None, reg_item: float | None = None) -> None:
-        self.reg_user = reg_user
-        self.reg_item = reg_item
+    reg_user: float | None = None
+    reg_item: float | None = None
 
     def make_predictor(self, train: Ratings) -> Predictor:
-        return BiasEstimate(train, self.reg_user, self.reg_item)
+        return self.part(BiasEstimate, train)
 
     def search_space(self, implicit: bool) -> dict[str, Sequence[Any]]:
         return candidates("reg_item", "reg_user")
@@ -73,9 +72,9 @@ class Popular(Model):
         return ByPopularity(train)
 
 
+@dataclass(eq=False, repr=False)
 class Trending(TwoParts):
-    def __init__(self, half_life: float | None = None) -> None:
-        self.half_life = half_life
+    half_life: float | None = None
 
     def make_list_maker(self, train: Ratings) -> ListMaker:
         if not is_dated(train):

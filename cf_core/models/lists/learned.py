@@ -10,12 +10,13 @@ from cf_core.data.arrays import Floats, Ints
 from cf_core.data.holdout import FEWEST_TO_VALIDATE
 from cf_core.data.ratings import Ratings, Side
 from cf_core.data.sparse import Sparse, unsigned
-from cf_core.models.features import plain_features
+from cf_core.models.centers import View
 from cf_core.models.kernels.lists import Evidence
 from cf_core.models.kernels.neighbors import COSINE
+from cf_core.models.linear_systems import Solver, plain_features
+from cf_core.models.lists.inverse import Precision, head_items, narrow, precision
+from cf_core.models.lists.knn import Linker
 from cf_core.models.lists.linear import Linear, in_pool
-from cf_core.models.lists.neighbors import Linker
-from cf_core.models.lists.precision import Precision, head_items, narrow, precision
 from cf_core.models.lists.top import top_items
 from cf_core.models.lists.trend import NO_TREND, NOVELTY, list_validations
 from cf_core.models.lists.weights import balanced, typical_count, weights
@@ -23,8 +24,6 @@ from cf_core.models.parts import Shortcut
 from cf_core.models.queries import Queries, Users
 from cf_core.models.search import Settings, beyond_noise, search
 from cf_core.models.similarity import Similarity, squared_norms
-from cf_core.models.solving import Solver
-from cf_core.models.view import View
 from cf_core.parallel import in_chunks
 
 LOCAL_NEIGHBORS = {"item": 100, "user": 200}

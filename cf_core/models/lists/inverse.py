@@ -7,8 +7,8 @@ from cf_core.data.arrays import Floats, Ints
 from cf_core.data.ratings import Ratings, Side
 from cf_core.data.sparse import Sparse, unsigned
 from cf_core.models.kernels import lists as kernels
+from cf_core.models.limits import DENSE_LIMIT
 from cf_core.models.lists.weights import balanced, typical_count
-from cf_core.models.view import DENSE_LIMIT
 from cf_core.parallel import in_chunks, progress, report
 
 SMALLEST_SHARE = 0.8

@@ -10,14 +10,14 @@ from cf_core.caching import cached
 from cf_core.data.arrays import Floats, Ints
 from cf_core.data.ratings import Ratings, Side
 from cf_core.data.sparse import Sparse
+from cf_core.models.centers import View
 from cf_core.models.kernels.lists import Evidence
+from cf_core.models.limits import MOST_NEIGHBORS
 from cf_core.models.lists.linear import Linear, in_pool
 from cf_core.models.lists.weights import Weights, typical_count, weights
 from cf_core.models.queries import Queries, Users
 from cf_core.models.similarity import MEASURES, Similarity
-from cf_core.models.view import View
 
-MOST_NEIGHBORS = 1000  # More would amount to storing the similarity matrix.
 LIST_NEIGHBORS = {"item": 50, "user": 100}
 COLUMN_POWER = 0.25
 LIFTS = {"item": (0.5, 0.2), "user": (0.05, -0.15)}  # The power on sparse and on crowded data

@@ -1,20 +1,71 @@
-"""A model as a value that can be named, compared and built: `side:method[,setting=value...]`."""
+"""The methods that have a name, and a model as text, such as `item:knn,k=20`."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from sklearn.base import clone
 
 from cf_core.data.ratings import SIDES, Ratings, Side
 from cf_core.errors import InputError, require_choice
 from cf_core.models.base import Model
-from cf_core.models.methods import METHODS, Method
+from cf_core.models.baselines import Bias, Mean, Popular, Trending
+from cf_core.models.combined import Combined
+from cf_core.models.factorization import MatrixFactorization
+from cf_core.models.knn import KNN, Classic, SurpriseKNN, Textbook
+from cf_core.models.learned import Learned
 from cf_core.models.settings import SETTINGS, as_text, changed_settings, from_text
 
 SIDE_LABELS: dict[Side, str] = {"item": "Item-based", "user": "User-based"}
 ModelLike: TypeAlias = "str | Model | Spec"
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    """`template` is an unfitted model with the method's settings.
+
+    A `main` method is a candidate for use, a `classic` one is taught, a `published` one gives
+    someone else's numbers, a `yardstick` is there to be beaten, and an `unnamed` one stands for an
+    object of a class that is not listed here. `caveat` names a weakness that reports explain.
+    """
+
+    name: str
+    label: str
+    template: Model
+    role: Literal["main", "classic", "published", "yardstick", "unnamed"]
+    caveat: Literal["pulled to zero"] | None = None
+
+
+def _surprise(name: str, algorithm: str, center: str) -> Method:
+    template = SurpriseKNN(similarity="msd", center=center, damping=0, reg_user=15, reg_item=10)
+    return Method(f"surprise-{name}", f"Surprise {algorithm}", template, "published")
+
+
+_TEXTBOOK = Textbook(
+    similarity="cosine", center="none", k="all", shrinkage=0, damping=1, clip=False
+)
+_CLASSIC = Classic(similarity=None, center=None, k="all", shrinkage=0, damping=0)
+METHODS = {
+    method.name: method
+    for method in (
+        Method("learned", "Learned weights", Learned(), "main"),
+        Method("knn", "Nearest neighbors", KNN(), "main"),
+        Method("combined", "Both sides combined", Combined(), "main"),
+        Method("classic", "Classic course formulas", _CLASSIC, "classic"),
+        Method("textbook", "A tutorial's formula", _TEXTBOOK, "published", caveat="pulled to zero"),
+        _surprise("basic", "KNNBasic", "none"),
+        _surprise("means", "KNNWithMeans", "mean"),
+        _surprise("zscore", "KNNWithZScore", "zscore"),
+        _surprise("baseline", "KNNBaseline", "bias"),
+        Method("mean", "Guess the average", Mean(), "yardstick"),
+        Method("bias", "Simple guess", Bias(), "yardstick"),
+        Method("mf", "Matrix factorization", MatrixFactorization(), "yardstick"),
+        Method("popular", "Bestsellers", Popular(), "yardstick"),
+        Method("trending", "Recent bestsellers", Trending(), "yardstick"),
+    )
+}
+DEFAULT_METHOD = METHODS["learned"]
 
 
 @dataclass(frozen=True)
@@ -54,6 +105,10 @@ class Spec:
         if len(self.settings) > 1:
             return f"{self.method.label} ({len(self.settings)} settings changed)"
         return self.method_label
+
+    @property
+    def trainable(self) -> bool:
+        return self.method.template.trainable
 
     @property
     def label(self) -> str:

@@ -1,0 +1,20 @@
+"""Where the size of the data changes how a model is computed. docs/methods.md has the effects."""
+
+# Memory: nothing square may outgrow these numbers of rows.
+DENSE_LIMIT = 4000  # List weights that are solved together, in 128 MB
+TABLE_LIMIT = 6500  # The table of all rows' products, in 170 MB
+MOST_NEIGHBORS = 1000  # Links for each row; more would amount to storing the similarity matrix.
+
+# In steps. Below the first, no table is worth its single precision; past the second, one is built
+# only for a request that earns it.
+LEAST_FOR_TABLE, QUICK_TABLE = 5e6, 5e7
+
+# User-based, a popular item's system spans most of the data. Past this Σ count² over users, each
+# prediction is solved among its nearest neighbors only.
+MOST_EXACT_WORK, NEAREST_ON_LARGE_DATA = 6e8, 60
+
+# In ratings. Past the first, the solver stops sooner. The others are the most that a ridge is
+# fitted on and scored on, and that list settings are fitted on.
+MOST_FOR_EXACT = 300_000
+RIDGE_SAMPLE, RIDGE_TESTED = 1_000_000, 10_000
+LIST_SAMPLE = 300_000
