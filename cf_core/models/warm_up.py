@@ -19,6 +19,7 @@ FOR_LISTS: list[Callable[[Ratings], object]] = [
     lambda tiny: model("item:knn").fit(tiny).recommend(0),
     lambda tiny: model("item:knn").fit(tiny).neighbors(0),
     lambda tiny: model("item:learned").fit(tiny).recommend(0),
+    lambda tiny: model("item:learned").fit(tiny).explain(0, 0),
     lambda tiny: model("item:knn").fit(replace(tiny, kind="implicit")).predict(0, 0),
 ]
 

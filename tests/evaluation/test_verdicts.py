@@ -9,7 +9,7 @@ import pytest
 from pytest import approx
 
 import cf_core as cf
-from cf_core.evaluation import evaluator, intervals
+from cf_core.evaluation import evaluator, outcomes
 from cf_core.evaluation.metrics import RMSE, Scores
 from cf_core.reporting.answers import lead_of_mf
 from tests.samples import from_matrix, noise, random_matrix, run
@@ -89,8 +89,8 @@ def test_two_looks_keep_false_winners_at_one_in_twenty():
     people = np.repeat(np.arange(3000), 3)
     for _ in range(runs):
         pair = [Scores(RMSE, random.normal(size=len(people)) ** 2, people) for _ in "ab"]
-        early = intervals.paired_gap(*(scores.where(people < 1100) for scores in pair))
-        wins += (early if early.settled_early else intervals.paired_gap(*pair)).leader is not None
+        early = outcomes.paired_gap(*(scores.where(people < 1100) for scores in pair))
+        wins += (early if early.settled_early else outcomes.paired_gap(*pair)).leader is not None
     assert 0.035 < wins / runs < 0.065
 
 

@@ -150,15 +150,14 @@ def _tied_at_k(model, user, item):
     return len(ranked) > k and ranked[k] > 0 and ranked[k - 1] - ranked[k] < 1e-9
 
 
-def test_the_numpy_version_at_the_top_of_learned_is_the_model():
+def test_the_numpy_version_at_the_top_of_learned_is_the_model(side):
     plain = {"np": np}
     exec(textwrap.dedent(re.search(r"(?s)    def predict.*?@ alpha", learned.__doc__)[0]), plain)
     matrix, settings = random_matrix(3), {"ridge": 2, "caution": 16, "traits": 1.5}
-    model = cf.Learned(reg_user=5, reg_item=5, clip=False, **settings).fit(from_matrix(matrix))
-    users, items = np.nonzero(np.isnan(matrix))
-    center = dense.biases(matrix, None)
-    expected = [
-        plain["predict"](matrix, u, j, *center, 5, **settings)
-        for u, j in zip(users, items, strict=True)
-    ]
-    assert model.predict(users, items) == pytest.approx(expected, abs=1e-5)
+    model = cf.Learned(side, reg_user=5, reg_item=5, clip=False, **settings)
+    predicted = model.fit(from_matrix(matrix)).predict(*np.nonzero(np.isnan(matrix)))
+    pairs, (mean, *biases) = np.argwhere(np.isnan(matrix)), dense.biases(matrix, None)
+    if side == "user":
+        matrix, pairs, biases = matrix.T, pairs[:, ::-1], biases[::-1]
+    expected = [plain["predict"](matrix, *pair, mean, *biases, 5, **settings) for pair in pairs]
+    assert predicted == pytest.approx(expected, abs=1e-5)

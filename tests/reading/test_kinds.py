@@ -95,7 +95,8 @@ def test_a_leftover_column_is_not_the_rating_unasked():
 
 def test_ids_are_not_taken_for_ratings():
     rows = [f"{n // 9},{n % 11 + 200},{n * 7919 % 40_000}" for n in range(200)]
-    assert answered("\n".join(rows), rating_column="none").implicit
+    chosen = {(str(n // 9), str(n % 11 + 200)): 1 for n in range(200)}
+    assert offered("\n".join(rows), chosen).implicit
 
 
 def test_films_are_not_taken_for_users():
