@@ -21,7 +21,7 @@ class Listing:
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """Some `cells` of a file of `length` rows, and the roles of its `rows` and `columns`.
+    """Some `cells` of a file, and the roles of its `rows` and `columns`.
 
     All are numbered from 1. With `has_names`, the `names` are no row of the file, as in Parquet.
     """
@@ -30,7 +30,6 @@ class Sheet:
     names: tuple[str, ...] = ()
     rows: dict[int, str] = field(default_factory=dict)
     columns: dict[int, str] = field(default_factory=dict)
-    length: int = 0
     has_names: bool = False
 
 

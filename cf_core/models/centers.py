@@ -145,6 +145,11 @@ def biases(train: Ratings, reg_user: float | None = None, reg_item: float | None
     return _swept(train, reg_user, reg_item)
 
 
+def explained(bias: Floats, excess: Floats, counts: Floats | Ints) -> float:
+    """How far these biases lower the sum of squares, found without a pass over the ratings."""
+    return float(bias @ (2 * excess - counts * bias))
+
+
 def fitted_penalty(excess: Floats, counts: Floats | Ints, noise: float, reg: float) -> float:
     """The `reg` that the spread of the biases calls for, from a guess at it (empirical Bayes).
 
@@ -172,9 +177,8 @@ def _swept(train: Ratings, reg_user: float | None, reg_item: float | None) -> Ce
         item = for_items / (items + of_items)
         for_users = user_excess - rated @ item
         user = for_users / (users + of_users)
-        if fits:  # The squared residuals follow from the sums, without a pass over the ratings.
-            left = squares - item @ (2 * item_excess - items * item)
-            left -= user @ (2 * for_users - users * user)
+        if fits:
+            left = squares - explained(item, item_excess, items) - explained(user, for_users, users)
             used = np.sum(users / (users + of_users)) + np.sum(items / (items + of_items))
             noise = max(left, 0) / max(len(train) - used, 1)
             if reg_user is None:

@@ -14,7 +14,7 @@ from cf_core.data.holdout import FEWEST_TO_VALIDATE
 from cf_core.data.ratings import Ratings, Side
 from cf_core.data.sparse import Sparse
 from cf_core.models.blas import one_blas_thread
-from cf_core.models.centers import USUAL_PENALTY, Center, fitted_penalty
+from cf_core.models.centers import USUAL_PENALTY, Center, explained, fitted_penalty
 from cf_core.models.queries import Queries
 from cf_core.models.similarity import COUNT_PRIOR
 
@@ -144,8 +144,8 @@ def feature_biases(train: Ratings, content: bool) -> FeatureBiases:
         of_items.fit(item_excess - of_users.bias @ marks, noise)
         of_users.fit(for_users := user_excess - marks @ of_items.bias, noise)
         if len(train) >= FEWEST_TO_VALIDATE:
-            left = squares - of_items.bias @ (2 * item_excess - item_counts * of_items.bias)
-            left -= of_users.bias @ (2 * for_users - users.counts * of_users.bias)
+            left = squares - explained(of_items.bias, item_excess, item_counts)
+            left -= explained(of_users.bias, for_users, users.counts)
             noise = max(left, 0) / max(len(train) - of_users.freedom - of_items.freedom, 1)
     expected_user = of_users.expected[:-1].astype(float)
     return FeatureBiases(

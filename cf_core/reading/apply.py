@@ -57,13 +57,13 @@ class Entries:
 def apply(sheet: Table, plan: Plan, name: str) -> Ratings:
     table = sheet.below(plan.header)
     found = entries(table, plan)
-    values, faults = found.values, dict(found.faults)
-    for mark in unrated(plan):
-        faults[f"{mark:g}, meaning not rated"] = values == mark
+    values = found.values
+    faults = found.faults | {f"{m:g}, meaning not rated": values == m for m in unrated(plan)}
     if plan.scale and plan.kind == "explicit":
         faults["a rating outside the scale"] = (values < plan.scale[0]) | (values > plan.scale[1])
-    keep = replace(found, faults=faults).usable()
-    skipped = _skipped(table, found, faults, keep)
+    found = replace(found, faults=faults)
+    keep = found.usable()
+    skipped = _skipped(table, found, keep)
     if not keep.any():
         raise InputError(f"{name} has no ratings that can be used. {skipped.note}")
     kept: slice | Ints = slice(None) if keep.all() else np.flatnonzero(keep)
@@ -224,7 +224,8 @@ def _from_grid(table: Table, plan: Plan) -> Entries:
     rows, places, found = filled.row[rated], filled.col[rated], filled.data[rated]
     require_within_limits("The matrix", rows=len(rows))
     if label := table.find(plan.label_column):
-        down = cells.texts(table, *label)[1][cells.texts(table, *label)[0]]
+        of_rows, labels = cells.texts(table, *label)
+        down = labels[of_rows]
     else:  # Rows without labels are numbered, not counting the empty ones.
         counts = np.bincount(rows, minlength=len(table)) * ~ignored_rows(table, plan)
         down = pd.Index(np.cumsum(counts > 0).astype(str), object)
@@ -271,7 +272,7 @@ def shared_question(labels: list[str]) -> str:
 
 @cached()
 def _shown(sheet: Table, ignored: tuple[int, ...]) -> pd.DataFrame:
-    rows = np.unique([*range(10), *ignored[:6], *range(len(sheet))[-2:]])
+    rows = np.unique([*range(10), *ignored, *range(len(sheet))[-2:]])
     rows = rows[rows < len(sheet)]
     shown = pd.DataFrame(sheet.cells(rows), rows + 1, np.arange(sheet.width) + 1, dtype=object)
     return shown.iloc[:, np.unique(np.r_[:46, -4:0] % sheet.width)] if sheet.width else shown
@@ -293,7 +294,7 @@ def marked(sheet: Table, plan: Plan) -> Sheet:
         role = "item" if plan.layout == "lists" else "rating"
         columns |= dict.fromkeys((value_columns(table, plan) + 1).tolist(), role)
     names = tuple(table.names or [""] * table.width)
-    return Sheet(shown, names, rows, columns, len(sheet), has_names=bool(sheet.names))
+    return Sheet(shown, names, rows, columns, has_names=bool(sheet.names))
 
 
 def _remarks(table: Table, plan: Plan, sheet: Sheet) -> list[str]:
@@ -338,9 +339,9 @@ def _listing(table: Table, found: Entries, which: Ints, reasons: object) -> pd.D
     return pd.DataFrame({"line": lines, "reason": reasons, "row": texts})
 
 
-def _skipped(table: Table, found: Entries, faults: dict[str, Mask], keep: Mask) -> Listing:
+def _skipped(table: Table, found: Entries, keep: Mask) -> Listing:
     """Rows with neither a user nor an item are only gaps."""
-    which = np.flatnonzero(~keep)
+    which, faults = np.flatnonzero(~keep), found.faults
     if NO_USER in faults and "no item" in faults:
         which = which[~(faults[NO_USER] & faults["no item"])[which]]
     if not len(which):

@@ -126,7 +126,7 @@ def numbers(table: Table, position: int) -> Floats:
     return opinions(names.tolist())[codes]
 
 
-def counted_times(table: Table, columns: list[int]) -> Floats | None:
+def _counted_times(table: Table, columns: list[int]) -> Floats | None:
     """The times, if the column holds them as numbers or as a type of their own."""
     column = table.column(columns[0])
     if len(columns) > 1:
@@ -142,9 +142,10 @@ def counted_times(table: Table, columns: list[int]) -> Floats | None:
 @cached(2)
 def times(table: Table, wanted: str | int | None, dates: str | None) -> Floats:
     """Seconds since 1970, or NaN."""
-    if (known := counted_times(table, table.find(wanted))) is not None:
+    columns = table.find(wanted)
+    if (known := _counted_times(table, columns)) is not None:
         return known
-    codes, names = texts(table, *table.find(wanted))
+    codes, names = texts(table, *columns)
     written = pd.Series(names, dtype="str")
     found = in_seconds(np.array(pd.to_numeric(written.str.replace(",", "."), "coerce"), float))
     written = written[np.isnan(found) & written.str.contains(r"\d[-./ ]\w|[a-z],? \d")]

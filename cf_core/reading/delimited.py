@@ -49,9 +49,11 @@ def read_delimited(name: str, data: bytes, separator: str | None, quotes: bool =
     }
     try:
         lengths = [len(row) for row in csv.reader(lines, **dialect)]
-        top = data[:SAMPLE_BYTES].decode(errors="ignore").splitlines()[: min(len(lines), 20)]
-        if lengths[1:2] == [lengths[0] + 1] and _lacks_a_corner(list(csv.reader(top, **dialect))):
-            data, lengths = f"{chr(34) * 2 * quoted}{separator}".encode() + data, lengths[1:]
+        if lengths[1:2] == [lengths[0] + 1]:
+            top = data[:SAMPLE_BYTES].decode(errors="ignore").splitlines()[: min(len(lines), 20)]
+            if _lacks_a_corner(list(csv.reader(top, **dialect))):
+                corner = '""' if quoted else ""
+                data, lengths = (corner + separator).encode() + data, lengths[1:]
         width = max(Counter(lengths).most_common(1)[0][0], 1)
         if max(lengths) > MOST_DENSE_COLUMNS or is_ragged(lengths):
             text = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")

@@ -84,7 +84,7 @@ def _tokens(name: str) -> list[str]:
     if "".join(tokens[-2:]) in _ROLES:
         return [*tokens[:-2], "".join(tokens[-2:])]
     for suffix in ("id", "name", "title", "date", "rating"):
-        if tokens and tokens[-1].removesuffix(suffix) in _ROLES.keys() - {tokens[-1]}:
+        if tokens and tokens[-1].endswith(suffix) and tokens[-1].removesuffix(suffix) in _ROLES:
             return [*tokens[:-1], tokens[-1].removesuffix(suffix), suffix]
     return tokens
 

@@ -1,12 +1,8 @@
 """The reading options that give one row or column of a sheet another role."""
 
-from typing import Any
-
 from cf_core.data.account import Sheet
-from cf_core.reading import titles
+from cf_core.reading import Options, titles
 from cf_core.reading.plan import MATRICES, NONE
-
-Options = dict[str, Any]
 
 
 def column_options(sheet: Sheet, plan: Options, column: int, role: str) -> Options:

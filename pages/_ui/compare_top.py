@@ -31,9 +31,8 @@ def data_warnings(session: Session) -> None:
     ratings = session.ratings
     if lonely := no_overlap(ratings):
         st.warning(lonely)
-    if session.choices.data != UPLOAD and (
-        guess := guessed_roles(ratings)
-    ):  # An upload was reviewed.
+    # An upload's roles were shown when it was reviewed.
+    if session.choices.data != UPLOAD and (guess := guessed_roles(ratings)):
         st.markdown(guess)
 
 

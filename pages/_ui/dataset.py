@@ -100,6 +100,10 @@ def shared_sets() -> dict[str, str]:
     return sets | {n: s.label for n, s in DATA_SETS.items() if not s.megabytes or local_copy(n)}
 
 
+def default_set() -> str:
+    return next(iter(shared_sets()))
+
+
 @cachetools.cached(cachetools.LRUCache(3), condition=Condition())
 def open_shared(key: str) -> DataSet:
     ratings = serving.served if key == SERVED and serving.served else load(key)

@@ -17,7 +17,7 @@ from cf_core.models.registry import DEFAULT_METHOD, METHODS, Spec
 from cf_core.models.settings import as_text
 from cf_core.models.similarity import MEASURES
 from pages._ui.choices import HEATMAP_ROWS, HEATMAP_SIZES, OF_ONE_SET, QUOTING, TEST_FILE, Choices
-from pages._ui.dataset import UPLOAD, shared_sets
+from pages._ui.dataset import UPLOAD, default_set
 from pages._ui.markdown import for_markdown
 from pages._ui.session import Private, Session
 
@@ -70,7 +70,7 @@ def adopt_data(session: Session, page: str) -> None:
     link = state.link = {
         name: st.query_params.get_all(name)[:MOST_VALUES] for name in st.query_params
     }
-    choices, sets = Choices(next(iter(shared_sets()))), session.data_sets()
+    choices, sets = Choices(default_set()), session.data_sets()
     if link.get("data") == [UPLOAD]:
         if session.upload and link.get("upload", [session.upload.tag]) == [session.upload.tag]:
             earlier = session.brought.get(UPLOAD, Private()).last_choices or choices
@@ -128,7 +128,7 @@ def show_problems() -> None:
 
 def write(session: Session, page: str) -> None:
     """Only what differs from the defaults."""
-    choices, usual = session.choices, Choices(next(iter(shared_sets())))
+    choices, usual = session.choices, Choices(default_set())
     session.private.last_choices = choices
     names = {"data", "upload", *READERS, *QUOTING} - {"side"}
     if choices.data == UPLOAD:

@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from cf_core.data.account import Account, Sheet
-from cf_core.data.ratings import Ratings
+from cf_core.data.ratings import Ratings, Side
 from cf_core.errors import InputError
 from cf_core.reading.apply import marked
 from cf_core.reading.delimited import SEPARATORS
@@ -132,9 +132,10 @@ def account_panel(account: Account) -> None:
 
 
 def _counts(ratings: Ratings) -> None:
-    for side, color in {"user": "orange", "item": "blue"}.items():
-        examples = for_markdown(some(ratings.examples(side)))  # type: ignore[arg-type]
-        count = counted(len(ratings.ids(side)), side)  # type: ignore[arg-type]
+    colors: dict[Side, str] = {"user": "orange", "item": "blue"}
+    for side, color in colors.items():
+        examples = for_markdown(some(ratings.examples(side)))
+        count = counted(len(ratings.ids(side)), side)
         st.markdown(f":{color}[■] **{count}**  \n:small[{examples}]")
     values = (
         "clicks, purchases or plays"
@@ -147,9 +148,10 @@ def _counts(ratings: Ratings) -> None:
 def _as_stated(file: File, stated: dict[str, Any], of_titles: bool = False) -> Sheet | None:
     """The sheet of a file that could not be read, with whichever stated roles it can show."""
     with suppress(InputError):
-        table = open_table(file, Plan.of(stated), of_titles)[0]
+        plan = Plan.of(stated)
+        table = open_table(file, plan, of_titles)[0]
         with suppress(InputError, ValueError):
-            return marked(table, Plan.of(stated))
+            return marked(table, plan)
         return marked(table, Plan())
     return None
 

@@ -19,7 +19,7 @@ from cf_core.models.registry import DEFAULT_METHOD, METHODS, Spec
 from cf_core.reading import read_ratings
 from cf_core.reading.sources import File
 from pages._ui.choices import OF_ONE_SET, TEST_FILE, Choices
-from pages._ui.dataset import UPLOAD, DataSet, Draft, Trial, open_shared, shared_sets
+from pages._ui.dataset import UPLOAD, DataSet, Draft, Trial, default_set, open_shared, shared_sets
 
 COOKIE = "cf_lab_browser"
 
@@ -62,9 +62,9 @@ class Session:
 
     @property
     def choices(self) -> Choices:
-        choices: Choices = st.session_state.setdefault(
-            "choices", Choices(next(iter(shared_sets())))
-        )
+        if "choices" not in st.session_state:  # Finding the default looks at the disk.
+            st.session_state.choices = Choices(default_set())
+        choices: Choices = st.session_state.choices
         return choices
 
     @property
@@ -111,7 +111,7 @@ class Session:
         if not (upload and self.upload and upload.tag == self.upload.tag):
             self.brought.pop(UPLOAD, None)
         self.upload, self.draft, self.has_dropped = upload, None, True
-        self.choose_data(UPLOAD if upload else next(iter(shared_sets())))
+        self.choose_data(UPLOAD if upload else default_set())
 
     @property
     def side(self) -> Side:
@@ -214,9 +214,11 @@ def session_of(browser: str) -> Session:
 
 def current() -> Session:
     """A browser that refuses cookies gets a session for each tab."""
-    sent = st.context.cookies.get(COOKIE)
-    known = isinstance(sent, str) and len(sent) == 48
-    return session_of(st.session_state.setdefault("browser", str(sent) if known else token_hex(24)))
+    if "browser" not in st.session_state:
+        sent = st.context.cookies.get(COOKIE)
+        known = isinstance(sent, str) and len(sent) == 48
+        st.session_state.browser = sent if known else token_hex(24)
+    return session_of(st.session_state.browser)
 
 
 def _read_like(file: File, ratings: Ratings) -> Ratings:

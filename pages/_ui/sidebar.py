@@ -38,9 +38,8 @@ def draw(session: Session) -> None:
             session.choose_data,
             **menu(sets, filter_mode=None),
         )
-    if lost := st.session_state.get(
-        "lost"
-    ):  # It stays, or another set's verdict could pass for it.
+    # The warning stays, or another set's verdict could pass for the lost one's.
+    if lost := st.session_state.get("lost"):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.warning(
                 f"{lost} What you see is **{for_markdown(sets[data])}**.",

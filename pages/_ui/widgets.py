@@ -129,9 +129,8 @@ def busy(text: str) -> Iterator[None]:
 
     def show(task: str, done: float) -> None:
         nonlocal due
-        st.session_state.get(
-            "session"
-        )  # Touching the state is where Streamlit stops a replaced run.
+        # Touching the state is where Streamlit stops a replaced run.
+        st.session_state.get("session")
         if monotonic() >= due:
             slot.progress(done, for_markdown(f"{text}: {task.lower()}" if task else text))
             due = monotonic() + 0.15
