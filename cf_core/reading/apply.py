@@ -147,8 +147,8 @@ def ignored_rows(table: Table, plan: Plan) -> Mask:
         if np.any(named):
             return np.any(named, axis=0)
         column, is_pair, text = entry.partition("=")
-        if is_pair:
-            return among(cells.texts(table, *table.find(column)), text)
+        if is_pair and (columns := table.find(column)):
+            return among(cells.texts(table, *columns), text)
         if "," not in entry:
             raise InputError(f"There is no row {entry!r} to ignore. Give its number or its name.")
         return np.any([rows_of(part.strip()) for part in entry.split(",")], axis=0)
@@ -173,6 +173,8 @@ def _long(table: Table, plan: Plan) -> Entries:
     used = [*user, *item, *rating, *table.find(plan.time_column), *ignored_columns(table, plan)]
     if not (user and item) or len(set(used)) < len(used):
         raise InputError("Choose a column for the user and one for the item, and none twice.")
+    if len(rating) > 1:
+        raise InputError("Choose one column for the rating.")
     readers: list[Callable[[], Any]] = [
         partial(cells.texts, table, *user),
         partial(cells.texts, table, *item),

@@ -4,6 +4,7 @@ State is of three kinds: a `Session` for each browser, `Choices` for each tab, a
 with its cached work, which is shared unless it was uploaded.
 """
 
+import re
 from copy import copy
 from dataclasses import dataclass, field, replace
 from secrets import token_hex
@@ -215,9 +216,8 @@ def session_of(browser: str) -> Session:
 def current() -> Session:
     """A browser that refuses cookies gets a session for each tab."""
     if "browser" not in st.session_state:
-        sent = st.context.cookies.get(COOKIE)
-        known = isinstance(sent, str) and len(sent) == 48
-        st.session_state.browser = sent if known else token_hex(24)
+        sent = str(st.context.cookies.get(COOKIE))
+        st.session_state.browser = sent if re.fullmatch("[0-9a-f]{48}", sent) else token_hex(24)
     return session_of(st.session_state.browser)
 
 

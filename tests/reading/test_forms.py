@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 import shutil
 import zipfile
 
@@ -29,6 +30,20 @@ HARD = json.loads((INPUTS / "hard" / "expected.json").read_text(encoding="utf-8"
 CASES = EXPECTED | {f"hard/{name}": cases for name, cases in HARD.items()}
 
 
+def read_with(path, options):
+    stated = re.findall(r"--(\S+) (.+?)(?= --|$)", " ".join(options))
+    return cf.read_ratings(path, **{name.replace("-", "_"): value for name, value in stated})
+
+
+def assert_an_answer_reads_as(path, options):
+    """Answers give rows and columns by number, so their readings are compared, not their words."""
+    with pytest.raises(AmbiguousInputError) as question:
+        cf.read_ratings(path)
+    offered = [cf.read_ratings(path, **answer) for answer in question.value.answers.values()]
+    right = read_with(path, options)
+    assert (triples(right), right.implicit) in [(triples(r), r.implicit) for r in offered]
+
+
 @pytest.mark.parametrize(("name", "case"), [(n, c) for n, cases in CASES.items() for c in cases])
 def test_sample_files(name, case):
     options = case.get("options", [])
@@ -37,22 +52,19 @@ def test_sample_files(name, case):
         assert (done.exit_code, done.stdout) == (2, "")
         assert case["error"] in done.stderr.replace(name, "")
         return
-    if "or_ask" in case:
+    if done.exit_code and "or_ask" in case:
         options = case["or_ask"]
-        assert done.exit_code == 0 or "Answer with one of" in done.stderr
+        assert "Answer with one of" in done.stderr
+        assert_an_answer_reads_as(INPUTS / name, options)
         done = run("inspect", INPUTS / name, "--json", *options)
     assert done.exit_code == 0, done.stderr
     facts = json.loads(done.stdout)
-    wanted = ({} if options or name.startswith("hard") else {"skipped": 0, "repeated": 0}) | case
+    wanted = {"repeated": 0} | ({} if options or name.startswith("hard") else {"skipped": 0}) | case
     for key in wanted.keys() - {"options", "or_ask", "an_item", "a_title", "a_user"}:
         assert facts[key] == pytest.approx(wanted[key], abs=1e-6), key
     for key, member in {"an_item": "item_ids", "a_title": "titles", "a_user": "user_ids"}.items():
         if key in case:
-            given = {
-                option[2:].replace("-", "_"): value
-                for option, value in zip(options[::2], options[1::2], strict=True)
-            }
-            assert case[key] in getattr(cf.read_ratings(INPUTS / name, **given), member)
+            assert case[key] in getattr(read_with(INPUTS / name, options), member)
 
 
 def saved(frame, random):

@@ -56,6 +56,18 @@ def test_rows_and_columns_are_ignored_by_number_also_on_the_command_line(tmp_pat
     assert json.loads(done.stdout)["ratings"] == len(expected)
 
 
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"rating_column": "3+4"}, "one column for the rating"),
+        ({"ignore_rows": "none=u"}, "no row 'none=u'"),
+    ],
+)
+def test_an_option_that_cannot_be_followed_is_refused(options, message):
+    with pytest.raises(cf.InputError, match=message):
+        read_text("user,item,rating,a,b\nu,x,3,1,2\nv,x,4,1,2\n", **options)
+
+
 def test_two_doubts_make_one_question():
     sheet = GRID.assign(Zz=GRID.sum(axis=1)).rename(index={"Ann": "Ayşe", "Bob": "Gökhan"})
     renamed = {({"Ann": "Ayşe", "Bob": "Gökhan"}.get(u, u), i): r for (u, i), r in RATED.items()}
