@@ -13,8 +13,8 @@ import pandas as pd
 import cf_core as cf
 from benchmarks.generate import SHAPES, csv_path
 from benchmarks.measuring import isolated, once, peak_gb, print_columns, print_table, typical
-from cf_core.models.warm_up import warm_up
-from pages._analysis.map import layout
+from cf_core.figures.map import layout
+from cf_core.models.registry import warm_up
 
 FIRST_RELEASE = "06eea13"
 MOST_FOR_ALL_LISTS = 2_000_000  # Past this, every user's list is timed without predicted ratings.
@@ -104,12 +104,7 @@ def command_line(sets: list[str]) -> None:
 
 
 def first_release(sets: list[str]) -> None:
-    commands = [
-        "compare --json",
-        "compare --json --folds 5",
-        "compare --json --tune",
-        "recommend",
-    ]
+    commands = ["compare --json", "compare --json --folds 5", "compare --json --tune", "recommend"]
     with TemporaryDirectory() as folder:
         archive = subprocess.check_output(["git", "archive", FIRST_RELEASE, "cf_core"])
         subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)

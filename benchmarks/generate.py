@@ -8,8 +8,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from cf_core.data.arrays import Ints
-from cf_core.data.ratings import Ratings
+from cf_core.data import Ints, Ratings
 from cf_core.reading import read_ratings
 from cf_core.reading.datasets import DATA_SETS, load
 

@@ -19,13 +19,13 @@ from threadpoolctl import threadpool_limits
 import cf_core as cf
 from benchmarks.generate import open_set
 from benchmarks.measuring import isolated, print_table, typical
-from cf_core.data.catalog import all_items, genre_shares, has_content, years
+from cf_core.data import SIDES, Side
+from cf_core.data.catalog import genre_shares, has_content, years
 from cf_core.data.holdout import Holdout
-from cf_core.data.ratings import SIDES, Side
 from cf_core.data.splitting import Fold
-from cf_core.models.lists.weights import weights
+from cf_core.models.lists.score import weights
 from cf_core.models.queries import Queries
-from cf_core.models.warm_up import warm_up
+from cf_core.models.registry import warm_up
 
 SVD_SETTINGS = [
     {"n_factors": 150, "n_epochs": epochs, "reg_all": penalty, "random_state": 0}
@@ -126,7 +126,7 @@ def _myfm(data: str) -> tuple[float, float]:
 
 def _block(train: cf.Ratings, side: Side) -> list[Any]:
     """One side's groups of features, with lines for the ids that have no rating too."""
-    height = 1 + len(all_items(train) if side == "item" else train.user_ids)
+    height = 1 + len(train.all_items if side == "item" else train.user_ids)
     rows = train.by(side)
     marks = rows.with_data(np.repeat(rows.counts**-0.5, rows.counts)).padded(height).to_scipy()
     pieces = [eye(height, rows.height), marks]

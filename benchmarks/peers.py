@@ -19,7 +19,7 @@ from sklearn.metrics import root_mean_squared_error
 import cf_core as cf
 from benchmarks.generate import csv_path
 from benchmarks.measuring import isolated, peak_gb, print_table, typical
-from cf_core.models.lists.weights import weights
+from cf_core.models.lists.score import weights
 from cf_core.parallel import THREADS
 
 Job = Callable[[], Any]
@@ -30,7 +30,7 @@ TUNED_SVD = {"n_factors": 150, "n_epochs": 50, "lr_all": 0.005, "reg_all": 0.1, 
 
 
 def ours(method: str, train: cf.Ratings, test: pd.DataFrame, side: str) -> Job:
-    from cf_core.models.warm_up import warm_up
+    from cf_core.models.registry import warm_up
 
     warm_up()
     # `replace` drops whatever an earlier run has cached on the ratings.
@@ -104,7 +104,7 @@ def lenskit(train: cf.Ratings, test: pd.DataFrame, side: str) -> Job:
 
 
 def our_search(train: cf.Ratings, lists: bool) -> Job:
-    from cf_core.models.warm_up import warm_up
+    from cf_core.models.registry import warm_up
 
     warm_up()
     if lists:

@@ -2,6 +2,8 @@ from .data.catalog import items_in_genre as items_in_genre
 from .data.ratings import Ratings as Ratings
 from .data.splitting import split as split
 from .errors import InputError as InputError
+from .evaluation.experiment import Experiment as Experiment
+from .evaluation.experiment import compare as compare
 from .evaluation.outside import outside as outside
 from .evaluation.tuning import Tuner as Tuner
 from .evaluation.tuning import tune as tune
@@ -18,9 +20,7 @@ from .models.registry import model as model
 from .parallel import progress as progress
 from .reading import read_ratings as read_ratings
 from .reading.datasets import load as load
-from .reporting.comparison import Experiment as Experiment
-from .reporting.comparison import compare as compare
-from .reporting.findings import breakdown as breakdown
+from .reporting.questions import breakdown as breakdown
 from .reporting.report import html_report as html_report
 
 __version__: str

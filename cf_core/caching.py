@@ -1,4 +1,8 @@
-"""Remembers what pure functions returned, and what that cost."""
+"""Remembers what follows from ratings, which never change, and what it cost to work out.
+
+A cached function keeps its latest results for each first argument, and drops them with it. So a
+result must not refer to that argument. A second asker waits for the first one's work.
+"""
 
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
@@ -54,12 +58,7 @@ def forget(owner: object, function: Callable[..., Any] | None = None) -> None:
             _caches.pop(owner, None)
 
 
-def cached(size: int = 1) -> Callable[[F], F]:
-    """Keeps a function's last `size` results for each first argument, and drops them with it.
-
-    So a result must not refer to that argument. A second asker waits for the first one's work.
-    """
-
+def _keeping(size: int) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         def timed(*arguments: Any, **keywords: Any) -> tuple[Any, dict[Hashable, float]]:
             with stopwatch() as watch:
@@ -85,3 +84,8 @@ def cached(size: int = 1) -> Callable[[F], F]:
         return cast(F, ask)
 
     return decorate
+
+
+cached = _keeping(64)  # For small results, or a function that has few to give
+cached_arrays = _keeping(6)  # For results as large as the ratings: three forms on each side
+cached_large = _keeping(2)  # For results that run to hundreds of MB: one on each side

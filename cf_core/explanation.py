@@ -7,8 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cf_core.data.arrays import Floats, Ints
-from cf_core.data.ratings import Ratings, Side
+from cf_core.data import Floats, Ints, Ratings, Side
 from cf_core.text import mid_sentence
 
 COLUMNS = [

@@ -3,16 +3,18 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from functools import cache
 from itertools import pairwise
+from threading import Lock
 from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 from joblib import cpu_count
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -20,28 +22,33 @@ Listener = Callable[[str, float], None]
 
 THREADS: int = cpu_count()
 # Costs count inner-loop steps, each about a nanosecond.
-WORTH_A_THREAD = 300_000
-LONGEST_CHUNK = 100_000_000
+WORTH_A_THREAD = 300_000  # Less takes no longer than starting one.
+LONGEST_CHUNK = 100_000_000  # So that progress moves, and work can stop, ten times a second.
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 _in_pool: ContextVar[bool] = ContextVar("in pool", default=False)
 
+_lock = Lock()
+_limit = ExitStack()
+_askers = 0
 
-def _limit_other_libraries() -> None:
-    """Those that are loaded are told; those that load later read the environment."""
+
+if "LOKY_MAX_CPU_COUNT" in os.environ:
+    # The libraries that are loaded are told; those that load later read the environment.
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ[name] = str(THREADS)
     threadpool_limits(THREADS)
     pa.set_cpu_count(THREADS)
 
 
-if "LOKY_MAX_CPU_COUNT" in os.environ:
-    _limit_other_libraries()
-
-
 @contextmanager
 def progress(listener: Listener | None) -> Iterator[None]:
-    """Calls `listener(task, share done)` as work goes on. An exception from it stops the work."""
+    """Reports on the work that is done inside a `with` block.
+
+    Args:
+        listener: Is called with a task's name and the share of it that is done. An exception from
+            it stops the work.
+    """
     token = _listener.set(listener)
     try:
         yield
@@ -81,3 +88,29 @@ def in_chunks(
         results.append(result)
         report(task, len(results) / len(parts))
     return results
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keeps NumPy's linear algebra on one thread while many small products are made.
+
+    Its threads spin while they wait for each other, which on a busy machine makes such work ten
+    times slower. The limit is the whole process's, so it ends only when the last asker is done.
+    """
+    global _askers
+    with _lock:
+        if not _askers:
+            _limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
+        _askers += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _askers -= 1
+            if not _askers:
+                _limit.close()
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()

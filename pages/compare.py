@@ -45,7 +45,7 @@ for stage in stages(trial, session.pair, 4 if with_rivals else 2):
         )
         gains = answers.worth(comparison, with_mf=stage >= 2)
         overview = bars(comparison, [*comparison.pair, *reversed(rivals)])
-    headline.title(answers.summary(comparison), anchor=False)
+    headline.title(answers.headline(comparison), anchor=False)
     if stage or not with_lists or session.ratings.implicit:
         advice.markdown(f"**{answers.advice(comparison)}** {answers.stakes(comparison)} {further}")
     lines = [answers.hit_rate(comparison), *(f"- **{rival}:** {text}." for rival, text in gains)]

@@ -4,8 +4,8 @@ from functools import partial
 
 import streamlit as st
 
+from cf_core.figures.map import layout, place_on_map, similarity_map
 from pages._analysis import code
-from pages._analysis.map import layout, place_on_map, similarity_map
 from pages._ui import heatmap_panel, shell
 from pages._ui.markdown import for_markdown
 from pages._ui.tables import table

@@ -3,12 +3,11 @@
 import pandas as pd
 import streamlit as st
 
-from cf_core.data.ratings import Side
+from cf_core.data import Side
 from cf_core.figures import tuning as figures
 from cf_core.models.registry import Spec
-from cf_core.models.settings import SETTINGS, is_list_setting
+from cf_core.models.settings import SETTINGS, in_words, is_list_setting
 from pages._analysis import code
-from pages._analysis.settings import changes
 from pages._ui import shell, split_controls
 from pages._ui.markdown import for_markdown
 from pages._ui.widgets import busy, chart, download_csv, heading, open_tab, show_code, stages
@@ -72,8 +71,12 @@ def draw_proposals(best: dict[Side, Spec]) -> None:
             if best[side] == in_use[side]
             else "against the settings in use",
         )
-        values = {name: tuner.value(in_use[side], name) for name, _ in best[side].settings}
-        column.markdown(for_markdown(changes(values, best[side]) or "Keep the settings in use."))
+        changes = in_words(
+            s for s in best[side].settings if s[1] != tuner.value(in_use[side], s[0])
+        )
+        column.markdown(
+            for_markdown(f"Change to {changes}." if changes else "Keep the settings in use.")
+        )
     if best != in_use:
         st.button(
             "Apply these everywhere",

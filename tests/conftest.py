@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import cf_core as cf
-from cf_core.models.warm_up import warm_up
+from cf_core.models.registry import warm_up
 
 
 def pytest_configure(config):

@@ -19,7 +19,7 @@ class Data:
 def test_a_result_is_kept_for_its_own_arguments_and_worked_out_once():
     calls, first, second = [], Data(), Data()
 
-    @caching.cached(2)
+    @caching.cached_large
     def double(_, number):
         calls.append(number)
         return 2 * number
@@ -42,8 +42,8 @@ def test_seconds_do_not_depend_on_what_ran_before(monkeypatch):
 
         return work
 
-    shared = caching.cached()(takes(10))
-    model = takes(1, shared, caching.cached()(takes(100, shared)), shared)
+    shared = caching.cached(takes(10))
+    model = takes(1, shared, caching.cached(takes(100, shared)), shared)
     for _ in range(2):
         with caching.stopwatch() as watch:
             model(data)
@@ -54,7 +54,7 @@ def test_seconds_do_not_depend_on_what_ran_before(monkeypatch):
 def test_a_model_s_seconds_count_the_work_that_it_shares(monkeypatch):
     now, transposed = [0.0], cf.Ratings.by_item.fget
 
-    @caching.cached()
+    @caching.cached
     def slowly(ratings):
         now[0] += 7
         return transposed(ratings)

@@ -28,7 +28,7 @@ from cf_core.cli.output import (
     remove_file,
     write_file,
 )
-from cf_core.data.ratings import SIDES, Ratings
+from cf_core.data import SIDES, Ratings
 from cf_core.reading.datasets import local_copy, open_data
 from cf_core.reading.pairs import read_pairs
 from cf_core.reporting.summary import reading_notes, shape, summary
@@ -142,8 +142,7 @@ def compare(
 ) -> None:
     """Score models on held-out ratings, and say which is better."""
     # These bring Numba, which `inspect` does without.
-    from cf_core.reporting.findings import findings
-    from cf_core.reporting.follow_ups import FOLLOW_UPS, affordable_questions
+    from cf_core.reporting.questions import FOLLOW_UPS, affordable_questions, findings
 
     how = {name: options.pop(name) for name in ("split", "folds", "seed", "all_users", "top")}
     for name in models:
@@ -196,7 +195,7 @@ def write_split(
     data: str, out: Path, force: bool, split: str, folds: int | None, seed: int, **reading: Any
 ) -> None:
     """Write the train.csv and test.csv that compare uses, for a model of your own."""
-    from cf_core.reporting.split_files import earlier_files, split_files
+    from cf_core.evaluation.outside import earlier_files, split_files
 
     earlier = earlier_files(out)
     protect_inputs(earlier, _path(data), reading["items"])
@@ -294,7 +293,6 @@ def recommend(
 ) -> None:
     """Train on all of DATA and list the best unrated items, as CSV."""
     from cf_core.models.registry import Spec
-    from cf_core.reporting.notes import shortcut_notes
 
     if newcomer and user is not None:
         raise cf.InputError("Give --user or --newcomer, not both.")
@@ -311,7 +309,7 @@ def recommend(
             raise cf.InputError(f"{error} For someone with no history, use --newcomer.") from None
         listed = fitted.recommend(user, length, predictions=not no_predictions)
         parts = [listed.assign(user=user.strip())]
-    note(*shortcut_notes(fitted))
+    note(*fitted.notes())
     filled = 0
     with progress_bar():
         for number, part in enumerate(parts):

@@ -6,7 +6,7 @@ from threading import Thread
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cf_core.data.ratings import Ratings
+    from cf_core.data import Ratings
 
 # What `cf-lab serve DATA` was given. The dashboard runs in this process and offers it to everyone.
 served: "Ratings | None" = None
@@ -29,7 +29,7 @@ def serve(ratings: "Ratings | None", streamlit_flags: list[str]) -> None:
     from streamlit.web.cli import main as streamlit
 
     import cf_core.reporting.report  # noqa: F401
-    from cf_core.models.warm_up import warm_up
+    from cf_core.models.registry import warm_up
 
     stay_on_this_machine()
     Thread(target=warm_up, daemon=True).start()

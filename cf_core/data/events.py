@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from cf_core.data.arrays import Floats, Ints, Mask
 from cf_core.data.ids import in_id_order
+from cf_core.data.sparse import Floats, Ints, Mask
 from cf_core.errors import InputError
 from cf_core.parallel import each
 

@@ -3,24 +3,25 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cf_core.caching import cached, forget
-from cf_core.data.arrays import Floats, Ints, Mask
 from cf_core.data.ratings import Ratings, Side
+from cf_core.data.sparse import Floats, Ints, Mask
 from cf_core.data.splitting import SEED, TEST_SIZE, Fold, cut_of, split
 from cf_core.errors import InputError
 
 LIKED, DISLIKED = 0.75, 0.4  # Places on the scale: from here up, and from here down.
-FEWEST_SAMPLED = 500
-VALIDATION_SHARE = 0.1
-FEWEST_TO_VALIDATE = 300
-ENOUGH_TO_VALIDATE, MOST_ROUNDS = 3000, 8
-VALIDATION_WORK = 1.5e8
-MOST_KEPT = 450_000  # Ratings
+FEWEST_SAMPLED = 500  # Users. Fewer would seldom settle a verdict.
+VALIDATION_SHARE = 0.1  # Small, so that what is fitted on the rest suits the whole
+FEWEST_TO_VALIDATE = 300  # Ratings. A tenth of them is the 30 that a verdict takes.
+ENOUGH_TO_VALIDATE, MOST_ROUNDS = 3000, 8  # Smaller tenths are too noisy alone, and are pooled.
+VALIDATION_WORK = 1.5e8  # Steps for each try of a setting: about a tenth of a second
+MOST_KEPT = 450_000  # Past so many ratings, a validation part's arrays are worth freeing.
 
 
 class Holdout:
@@ -36,7 +37,8 @@ class Holdout:
         people = scored.get_indexer(test.user_ids).astype(np.int32)[test.users]
         repeats = np.zeros(len(test), bool) if train.times is None else train.find(test) >= 0
         self.repeats = float(repeats.mean())
-        self.rows: Ints = np.flatnonzero((people >= 0) & ~repeats)
+        self.is_scored: Mask = (people >= 0) & ~repeats
+        self.rows: Ints = np.flatnonzero(self.is_scored)
         self.people: Ints = people[self.rows]
         self.users: Ints = train.user_ids.get_indexer(test.user_ids)[test.users[self.rows]]
         self.items: Ints = train.item_ids.get_indexer(test.item_ids)[test.items[self.rows]]
@@ -55,46 +57,47 @@ class Holdout:
         codes = self.items if side == "item" else self.users
         return np.where(codes >= 0, self.train.by(side).counts[codes], 0)
 
-    def placed(self, least: float, most: float) -> Ints:
-        """The test ratings with known ids whose place on the scale is in this range."""
-        places = self.train.places(self.actual)
-        inside = (places >= least) & (places <= most)
-        return np.flatnonzero(inside & (self.users >= 0) & (self.items >= 0))
+    @property
+    def known(self) -> Mask:
+        return (self.users >= 0) & (self.items >= 0)
 
+    @cached_property
+    def liked(self) -> Ints:
+        """The test ratings that a list should find: high on the scale, and with known ids."""
+        return np.flatnonzero(self.known & (self.train.places(self.actual) >= LIKED))
+
+    @cached_property
     def listed_users(self) -> Ints:
-        """Those with a relevant test item, for whom a list can be judged."""
-        return np.unique(self.users[self.placed(LIKED, np.inf)])
+        """Those with a liked test item, for whom a list can be judged."""
+        return np.unique(self.users[self.liked])
 
     def judge_lists(self, lists: Ints) -> pd.DataFrame:
         """Figures for each of `listed_users`, from a line of item codes each, padded with -1."""
-        train, liked = self.train, self.placed(LIKED, np.inf)
-        users, firsts, counts = np.unique(self.users[liked], return_index=True, return_counts=True)
-        listed = lists >= 0
-
-        def share(per_slot: Floats | Mask) -> Floats:
-            return np.asarray((per_slot * listed).sum(axis=1) / np.maximum(listed.sum(axis=1), 1))
-
-        figures = list_metrics(self._among(liked, users, lists), counts).assign(
-            popularity=share(train.by_item.counts[lists] / train.n_users),
-            bestsellers=share(np.isin(lists, bestsellers(train))),
-            person=self.people[liked][firsts],
-            activity=train.by_user.counts[users],
-        )
+        train, listed = self.train, lists >= 0
+        per_slot = {
+            "popularity": train.by_item.counts[lists] / train.n_users,
+            "bestsellers": np.isin(lists, bestsellers(train)),
+        }
         if not train.implicit:
-            figures["duds"] = share(self._among(self.placed(-np.inf, DISLIKED), users, lists))
-        return figures
+            disliked = self.known & (train.places(self.actual) <= DISLIKED)
+            per_slot["duds"] = self.hits(lists, disliked)
+        shares = {
+            name: (values * listed).sum(axis=1) / listed.sum(axis=1).clip(min=1)
+            for name, values in per_slot.items()
+        }
+        return self.list_metrics(lists).assign(**shares)
 
-    def ndcg(self, lists: Ints) -> Floats:
-        """That one figure of `judge_lists`."""
-        liked = self.placed(LIKED, np.inf)
-        users, counts = np.unique(self.users[liked], return_counts=True)
-        return list_metrics(self._among(liked, users, lists), counts)["ndcg"].to_numpy()
+    def list_metrics(self, lists: Ints) -> pd.DataFrame:
+        """Indexed by `people`."""
+        _, firsts, counts = np.unique(self.users[self.liked], return_index=True, return_counts=True)
+        table = list_metrics(self.hits(lists, self.liked), counts)
+        return table.set_axis(self.people[self.liked][firsts])
 
-    def _among(self, tested: Ints, users: Ints, lists: Ints) -> Mask:
-        """Which places on the users' lists hold one of those test ratings."""
+    def hits(self, lists: Ints, tested: Ints | Mask) -> Mask:
+        """Which places on the lists hold one of those test ratings."""
         width = self.train.n_items
         pairs = self.users[tested] * width + self.items[tested]
-        return np.isin(users[:, None] * width + lists, pairs) & (lists >= 0)
+        return np.isin(self.listed_users[:, None] * width + lists, pairs) & (lists >= 0)
 
     def release(self, function: Callable[..., Any] | None = None) -> None:
         """On large data, frees what was built on the training part: by `function`, or all."""
@@ -111,16 +114,12 @@ class Holdout:
         return Holdout(Fold(self.train, kept), self.scored)
 
 
-def validation(train: Ratings, seed: int = SEED) -> Holdout:
+@cached
+def validation(train: Ratings, seed: int) -> Holdout:
     """A part of `train`, cut as its test is: a tenth or, by `time`, the latest fifth.
 
     On large data, a sample of its users is scored.
     """
-    return _validation(train, seed)
-
-
-@cached(MOST_ROUNDS)
-def _validation(train: Ratings, seed: int) -> Holdout:
     fold, by = None, cut_of(train)
     with suppress(InputError):  # What is left after one cut by time may not allow another.
         # A trend that is fitted for a shorter time ahead than the test's would not be the test's.
@@ -141,7 +140,7 @@ def sampled(train: Ratings, most: int) -> Ratings:
     return train if len(train) <= most else _sampled(train, most)
 
 
-@cached(2)
+@cached
 def _sampled(train: Ratings, most: int) -> Ratings:
     order = np.random.default_rng(SEED).permutation(train.n_users)
     counts = train.by_user.counts[order]

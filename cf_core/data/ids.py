@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cf_core.data.arrays import Ints
+from cf_core.data.sparse import Ints
 
 WHOLE_NUMBER = re.compile(r"-?\d{1,99}(\.0+)?")
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,15 +13,24 @@ from scipy.sparse import csr_array
 
 from cf_core.caching import cached
 from cf_core.data.account import Account
-from cf_core.data.arrays import Floats, Ints, Mask, Texts
 from cf_core.data.events import Events, sorted_events
 from cf_core.data.ids import as_id, encode
-from cf_core.data.sparse import Sparse
-from cf_core.data.words import Words, words_for
+from cf_core.data.sparse import Floats, Ints, Mask, Sparse, Texts
 from cf_core.errors import InputError, require_choice
 
 Side = Literal["item", "user"]
 SIDES: tuple[Side, Side] = ("item", "user")
+
+SHOP = re.compile(r"cust|buyer|shopper|product|sku|stock|order|invoice|basket|purchas|quantity|qty")
+
+
+class Words(NamedTuple):
+    """What to call the users, the items and what they did: a shop's customers buy products."""
+
+    user: str
+    item: str
+    choose: str
+    chose: str
 
 
 def other_side(side: Side) -> Side:
@@ -93,7 +103,11 @@ class Ratings(Events):
 
     @property
     def words(self) -> Words:
-        return words_for(self.implicit, self.account.sheet.names if self.account else ())
+        if not self.implicit:
+            return Words("user", "item", "like", "liked")
+        if self.account and SHOP.search(" ".join(self.account.sheet.names).lower()):
+            return Words("customer", "product", "buy", "bought")
+        return Words("user", "item", "choose", "chose")
 
     @property
     def unit(self) -> str:
@@ -109,39 +123,52 @@ class Ratings(Events):
         return self.by_user.to_scipy().copy()
 
     @property
-    @cached()
+    @cached
     def mean(self) -> float:
         return float(self.values.mean())
 
     @property
-    @cached()
+    @cached
     def by_user(self) -> Sparse:
         starts = np.searchsorted(self.users, np.arange(self.n_users + 1, dtype=np.int32))
         return Sparse.from_counts(np.diff(starts), self.items, self.values, self.n_items)
 
     @property
-    @cached()
+    @cached
     def by_item(self) -> Sparse:
         return self.by_user.transposed()
 
     @property
+    @cached
     def titles(self) -> Texts:
         """For each item, its title, or its id where it has none."""
-        titles = self._from_catalog("title")
-        return np.where(titles == "", self.item_ids.to_numpy(), titles)
+        return _named(self.item_ids, None if self.catalog is None else self.catalog["title"])
 
     @property
+    @cached
     def genres(self) -> Texts:
         """For each item, its genres with `|` between them."""
-        return self._from_catalog("genres")
+        return self.fact("genres").to_numpy(dtype=object)[: self.n_items]
 
     @property
-    @cached()
+    @cached
+    def all_items(self) -> pd.Index:
+        """The rated items in the order of their codes, then the catalog's others."""
+        if self.catalog is None:
+            return self.item_ids
+        listed = self.catalog.index
+        return self.item_ids.append(listed[self.item_ids.get_indexer(listed) < 0])
+
+    def fact(self, name: str) -> pd.Series:
+        """A column of the catalog for each of `all_items`, with empty text where it is unknown."""
+        known = pd.Series(dtype=object) if self.catalog is None else self.catalog[name]
+        return known.reindex(self.all_items).fillna("").astype("str").reset_index(drop=True)
+
+    @property
+    @cached
     def user_names(self) -> Texts:
         """For each user, their name, or their id where they have none."""
-        names = pd.Series(dtype=object) if self.names is None else self.names
-        found = names.reindex(self.user_ids).fillna("").to_numpy(dtype=object)
-        return np.where(found == "", self.user_ids.to_numpy(), found)
+        return _named(self.user_ids, self.names)
 
     def with_facts(self, facts: Mapping[str, pd.Series]) -> Ratings:
         """With a `title`, `genres` or `year` by item id, or a `name` by user id."""
@@ -158,12 +185,6 @@ class Ratings(Events):
             )
         return replace(self, catalog=catalog, names=names)
 
-    @cached(3)
-    def _from_catalog(self, column: str) -> Texts:
-        if self.catalog is None:
-            return np.full(self.n_items, "", dtype=object)
-        return self.catalog[column].reindex(self.item_ids).fillna("").to_numpy(dtype=object)
-
     def places(self, values: Floats) -> Floats:
         """Where ratings lie on the scale, from 0 to 1. Where there is no scale, at the top."""
         lowest, highest = self.scale
@@ -178,7 +199,7 @@ class Ratings(Events):
         """A sorted line of ratings for each item, or for each user."""
         return self.by_item if side == "item" else self.by_user
 
-    @cached(2)
+    @cached
     def times_by(self, side: Side) -> Sparse:
         """As `by`, with each rating's time as its entry."""
         lines = self.by_user.with_data(
@@ -186,12 +207,12 @@ class Ratings(Events):
         )
         return lines.transposed() if side == "item" else lines
 
-    @cached(2)
+    @cached
     def most_rated(self, side: Side) -> Ints:
         """All codes, by falling number of ratings; ties go to the smaller id."""
         return np.argsort(-self.by(side).counts, kind="stable")
 
-    @cached(2)
+    @cached
     def labels(self, side: Side) -> Texts:
         """A readable and unique name for each item or user."""
         if side == "user":
@@ -245,7 +266,14 @@ class Ratings(Events):
         )
 
     def at_least(self, per_user: int = 1, per_item: int = 1) -> Ratings:
-        """The largest part in which every user and every item has that many ratings."""
+        """Leaves out users and items with few ratings, until none is left that has too few.
+
+        Args:
+            per_user, per_item: The fewest ratings that each must have.
+
+        Returns:
+            The largest part of the ratings in which both hold.
+        """
         keep = np.ones(len(self), dtype=bool)
         while True:
             active = np.bincount(self.users[keep], minlength=self.n_users) >= per_user
@@ -261,7 +289,14 @@ class Ratings(Events):
             keep = still
 
     def to_frame(self, rows: slice | Ints | Mask = slice(None)) -> pd.DataFrame:
-        """The columns `user`, `item`, `rating` (or `count`) and, if known, `time`."""
+        """The ratings as a table.
+
+        Args:
+            rows: Which ratings, by position or as a mask.
+
+        Returns:
+            The columns `user`, `item`, `rating` (or `count`) and, if known, `time`.
+        """
         frame = pd.DataFrame(
             {
                 "user": self.user_ids[self.users[rows]],
@@ -270,3 +305,8 @@ class Ratings(Events):
             }
         )
         return frame if self.times is None else frame.assign(time=self.times[rows])
+
+
+def _named(ids: pd.Index, names: pd.Series | None) -> Texts:
+    found = "" if names is None else names.reindex(ids).fillna("").to_numpy(dtype=object)
+    return np.where(found == "", ids.to_numpy(), found)

@@ -1,15 +1,18 @@
-"""The one sparse matrix type, which NumPy code and the compiled kernels share."""
+"""The array types, and the one sparse matrix type that NumPy code and the kernels share."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
-from cf_core.data.arrays import Floats, Ints, Mask
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+Texts: TypeAlias = NDArray[np.object_]
 
 
 class Sparse(NamedTuple):

@@ -7,17 +7,17 @@ import numpy as np
 from sklearn.model_selection import KFold, train_test_split
 
 from cf_core.caching import cached
-from cf_core.data.arrays import Floats, Mask
 from cf_core.data.events import Events
 from cf_core.data.ratings import Ratings
+from cf_core.data.sparse import Floats, Mask
 from cf_core.errors import InputError, require_choice
 
-SEED = 1234
+SEED = 1234  # That of the tutorial whose figures `textbook` gives
 SPLITS = ("auto", "random", "kfold", "time", "latest")
 BY_TIME = ("time", "latest")
 FOLDS, MOST_FOLDS = 5, 20
 TEST_SIZE = 0.2
-NEARLY_ALL = 0.95
+NEARLY_ALL = 0.95  # With fewer dated events, a split by time would leave out too many.
 FEWEST_RETURNING = 30  # A verdict on lists takes so many.
 
 
@@ -29,10 +29,18 @@ class Fold(NamedTuple):
 def split(
     ratings: Ratings, test_size: float = TEST_SIZE, seed: int = SEED, by: str = "auto"
 ) -> Fold:
-    """Holds out `test_size` of the ratings: at `random`, by `time`, or each user's `latest`.
+    """Holds out a part of the ratings to test on.
 
-    `auto` is `time` for a running log, and otherwise `random`. The splits by time cut the events
-    before repeats are merged, so a pair can be in both parts. `train.cut` names the split used.
+    Args:
+        ratings: From `load` or `read_ratings`.
+        test_size: The share that is held out.
+        seed: For the random split.
+        by: "random", "time" (all after one moment), or "latest" (each user's own). "auto" is
+            "time" for a running log, and otherwise "random". The splits by time cut the events
+            before repeats are merged, so a pair can be in both parts.
+
+    Returns:
+        The training and the test ratings. `train.cut` names the split that was used.
     """
     require_choice("split", by, ("auto", "random", *BY_TIME))
     _require_seed(seed)
@@ -54,7 +62,7 @@ def split(
     return Fold(replace(train, cut=by), test)
 
 
-@cached()
+@cached
 def auto_split(ratings: Ratings) -> str:
     """`time` if enough people came back after the cut for something new; otherwise `random`."""
     if not is_dated(ratings):
@@ -76,7 +84,7 @@ def cut_of(train: Ratings) -> str:
     return train.cut or auto_split(train)
 
 
-@cached()
+@cached
 def is_dated(ratings: Ratings) -> bool:
     """Whether nearly every event has a time, and not all the same one."""
     times = ratings.events.times

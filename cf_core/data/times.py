@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cf_core.data.arrays import Floats
+from cf_core.data.sparse import Floats
 from cf_core.errors import InputError
 
 DAY = 86400

@@ -1,17 +1,44 @@
-"""Rating error and list quality."""
+"""Rating error and list quality, and one model's figures on both."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from cf_core.data.arrays import Floats, Ints, Mask
+from cf_core.data import Floats, Ints, Mask
+from cf_core.data.holdout import Holdout
+from cf_core.models.base import Model
+from cf_core.models.queries import Estimates
+from cf_core.models.registry import Spec
 
 LIST_LENGTH, LONGEST_LIST = 10, 1000
+
+
+HEADINGS = {
+    "label": "Model",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "fallbacks": "Fallbacks",
+    "seconds": "Seconds",
+    "ndcg": "nDCG@{top}",
+    "precision": "Precision@{top}",
+    "recall": "Recall@{top}",
+    "hit_rate": "Hit rate",
+    "map": "MAP@{top}",
+    "mrr": "MRR",
+    "coverage": "Coverage",
+    "popularity": "Popularity",
+    "bestsellers": "Bestsellers",
+    "duds": "Duds",
+    "tuned": "Tuned settings",
+}
+FOR_FILES_ONLY = ("popularity", "map", "mrr")
+ERROR_FIGURES = ("rmse", "mae", "fallbacks")
+LIST_FIGURES = ("ndcg", "hit_rate", "precision", "recall", "duds", "bestsellers", "coverage")
 
 
 @dataclass(frozen=True)
@@ -51,8 +78,13 @@ class Scores:
     fold_ends: tuple[int, ...] = ()
 
     @staticmethod
-    def of_lists(metric: Metric, per_user: pd.DataFrame) -> "Scores":
-        return Scores(metric, per_user["ndcg"].to_numpy(), per_user["person"].to_numpy())
+    def of_errors(estimates: Estimates, held: Holdout) -> "Scores":
+        return Scores(RMSE, (estimates.ratings - held.actual) ** 2, held.people)
+
+    @staticmethod
+    def of_lists(lists: Ints, held: Holdout, metric: Metric) -> "Scores":
+        gains = held.list_metrics(lists)["ndcg"]
+        return Scores(metric, gains.to_numpy(), gains.index.to_numpy())
 
     @staticmethod
     def joined(folds: "list[Scores]") -> "Scores":
@@ -81,3 +113,73 @@ class Scores:
         """Each user's total, and how many values are in it."""
         counts = np.bincount(self.users)
         return np.bincount(self.users, self.values).astype(float)[counts > 0], counts[counts > 0]
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A figure is None where it does not apply or was not asked for.
+
+    `model` is the name as given, `ran` and `fitted` what ran in each fold, and `tuned` its name.
+    `seconds` covers fitting and predicting (for a model that only ranks, making the lists), with
+    work that models share counted for each of them.
+    """
+
+    model: str
+    spec: Spec
+    ran: tuple[Spec, ...]
+    n: int
+    seconds: float
+    fitted: list[Model]
+    tuned: str | None = None
+    errors: Scores | None = None
+    estimates: Estimates | None = None
+    rmse: float | None = None
+    mae: float | None = None
+    fallbacks: int | None = None
+    gains: Scores | None = None
+    lists: pd.DataFrame | None = None
+    ndcg: float | None = None
+    precision: float | None = None
+    recall: float | None = None
+    hit_rate: float | None = None
+    map: float | None = None
+    mrr: float | None = None
+    coverage: float | None = None
+    popularity: float | None = None
+    bestsellers: float | None = None
+    duds: float | None = None
+
+    @property
+    def label(self) -> str:
+        return self.spec.label
+
+    @property
+    def settings(self) -> list[dict[str, Any]]:
+        """Those in use in each fold, the fitted ones too."""
+        return [model.settings_ for model in self.fitted]
+
+    @property
+    def is_yardstick(self) -> bool:
+        return self.spec.method.role == "yardstick"
+
+    @property
+    def is_simple(self) -> bool:
+        """Whether it is a yardstick that takes no recommender to build."""
+        return self.is_yardstick and self.spec.method.name != "mf"
+
+    @property
+    def folds(self) -> list[float] | None:
+        """The RMSE or, for a model that only ranks, the nDCG of each fold."""
+        scores = self.errors or self.gains
+        return scores.by_fold() if scores and len(self.ran) > 1 else None
+
+    def figures(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("model", "n", *HEADINGS)}
+
+    def has(self, metric: Metric) -> bool:
+        return (self.errors if metric is RMSE else self.gains) is not None
+
+    def on(self, metric: Metric) -> Scores:
+        scores = self.errors if metric is RMSE else self.gains
+        assert scores is not None
+        return scores

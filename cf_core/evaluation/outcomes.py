@@ -6,15 +6,13 @@ from typing import Literal
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-from cf_core.data.arrays import Floats, Ints
-from cf_core.evaluation.metrics import Metric, Scores
-from cf_core.evaluation.results import Result
+from cf_core.data import Floats, Ints
+from cf_core.evaluation.metrics import Metric, Result, Scores
 from cf_core.models.registry import SIDE_LABELS
 
-RESAMPLES = 2000
+RESAMPLES = 2000  # Fifty in each tail
 MOST_RESAMPLED = 1000  # With more users, the normal approximation is as good and instant.
-FEWEST_USERS = 8
-FEWEST_RATINGS = 30
+FEWEST_USERS, FEWEST_RATINGS = 8, 30  # With fewer, the interval would not hold its 95%.
 # A sample may settle a question only at 99.8%, so that a second look keeps false winners at 5%.
 EARLY_STRETCH = 3.09 / 1.96
 Pair = tuple[Result, Result]

@@ -1,22 +1,25 @@
-"""Predictions and lists that were made elsewhere, as a model to be judged like any other."""
+"""Models trained elsewhere: the split goes out as files, and their answers come back as a model."""
 
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from cf_core.caching import cached
-from cf_core.data.arrays import Floats, Ints
-from cf_core.data.ratings import Ratings
+from cf_core.data import Floats, Ints, Ratings
 from cf_core.data.splitting import Fold
 from cf_core.errors import InputError
 from cf_core.models.base import Model
 from cf_core.models.registry import METHODS, Method, Spec
 from cf_core.reading.pairs import read_pairs
 from cf_core.reading.sources import held, name_of
-from cf_core.text import counted
+from cf_core.text import counted, to_csv
 
 PAIR = ["user", "item"]
+
+ROWS = 1_000_000  # Written at a time, which bounds the memory
 
 
 class Outside(Model):
@@ -36,10 +39,18 @@ class Outside(Model):
         return self
 
     @property
+    def predicts_ratings(self) -> bool:
+        return self.predictions is not None
+
+    @property
+    def makes_lists(self) -> bool:
+        return self.lists is not None
+
+    @property
     def settings_(self) -> dict[str, Any]:
         return {}
 
-    def require_match(self, folds: list[Fold]) -> None:
+    def check_split(self, folds: list[Fold]) -> None:
         """The predictions must be for the test pairs: all that are scored, and no others."""
         ratings, tests = folds[0].train, [fold.test for fold in folds]
         if self.lists is not None and len(tests) > 1:
@@ -69,7 +80,7 @@ class Outside(Model):
         asked = pd.MultiIndex.from_arrays([users, items])
         return np.asarray(self._predicted(self.train_).reindex(asked), dtype=float)
 
-    def coded_lists(self, users: Ints, top: int) -> Ints:
+    def lists_for(self, users: Ints, top: int) -> Ints:
         """An item keeps its rank, so an unknown or already rated one wastes a place."""
         train, table = self.train_, self._listed(self.train_)
         places = table["rank"] - min(table["rank"].min(), 1)
@@ -90,21 +101,33 @@ class Outside(Model):
         lists[lines[kept], places.to_numpy(dtype=int)[kept]] = items[kept]
         return lists
 
-    def longest_list(self) -> int:
-        return int(self._listed(self.train_).groupby("user").size().max())
+    def notes(self, top: int | None = 10) -> list[str]:
+        if not top or (most := self._listed(self.train_).groupby("user").size().max()) >= top:
+            return []
+        return [
+            f"The lists in {name_of(self.lists)} have at most {most} items, and {top} places are "
+            f"scored. For a fair test, bring longer lists or score {most}."
+        ]
 
-    @cached()
+    @cached
     def _listed(self, like: Ratings) -> pd.DataFrame:
         return _read(self.lists, like, "rank")
 
+    @cached
     def _predicted(self, like: Ratings) -> pd.Series:
         return _read(self.predictions, like, "prediction").set_index(PAIR)["prediction"]
 
 
 def outside(name: str, predictions: Any = None, lists: Any = None) -> Spec:
-    """Your own model for `compare`, from files or DataFrames.
+    """A model that was trained elsewhere, on the same split.
 
-    `predictions` has `user,item,prediction` for every test pair, and `lists` has `user,item,rank`.
+    Args:
+        name: What results call it.
+        predictions: A file or a DataFrame with `user,item,prediction` for every test pair.
+        lists: Likewise, with `user,item,rank` for every tested user.
+
+    Returns:
+        A model for `compare`.
     """
     if predictions is None and lists is None:
         raise InputError(f"Give predictions or lists for {name}.")
@@ -133,3 +156,23 @@ def _refuse(source: Any, faulty: pd.Index, verb: str, noun: str, advice: str) ->
         raise InputError(
             f"{name_of(source)} {verb} {counted(len(faulty), noun)}, such as for {where}. {advice}"
         )
+
+
+def split_files(folds: list[Fold]) -> Iterator[tuple[str, Iterator[str]]]:
+    """Each file's name, and its text in pieces. Ids are exactly as written, to be joined on."""
+    for number, fold in enumerate(folds, 1):
+        for name, ratings in fold._asdict().items():
+            yield f"fold-{number}/{name}.csv" if len(folds) > 1 else f"{name}.csv", _pieces(ratings)
+
+
+def earlier_files(folder: Path) -> list[Path]:
+    """Those in the folder that some split would have written."""
+    places = [folder, *(path for path in folder.glob("fold-*") if path.name[5:].isdecimal())]
+    paths = (place / f"{name}.csv" for place in places for name in Fold._fields)
+    return [path for path in paths if path.is_symlink() or path.exists()]
+
+
+def _pieces(ratings: Ratings) -> Iterator[str]:
+    for start in range(0, len(ratings), ROWS):
+        frame = ratings.to_frame(slice(start, start + ROWS)).rename(columns={"count": "rating"})
+        yield to_csv(frame, ("user", "item"), header=start == 0)

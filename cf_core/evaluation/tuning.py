@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 
 from cf_core.caching import cached
+from cf_core.data import Ratings
 from cf_core.data.holdout import FEWEST_TO_VALIDATE, validation
-from cf_core.data.ratings import Ratings
 from cf_core.data.splitting import SEED
 from cf_core.errors import InputError
-from cf_core.evaluation import scoring
 from cf_core.evaluation.metrics import LIST_LENGTH, RMSE, Metric, Scores, ndcg
 from cf_core.evaluation.outcomes import standard_error
-from cf_core.models.base import Model, on_holdout
+from cf_core.models.base import Model
 from cf_core.models.centers import CENTERS, transformed
 from cf_core.models.queries import Queries
 from cf_core.models.registry import ModelLike, Spec
@@ -24,14 +23,19 @@ from cf_core.models.settings import SETTINGS, as_list_settings, candidates, is_l
 from cf_core.models.similarity import MEASURES
 from cf_core.parallel import report
 
-ENOUGH_RATINGS = 20_000
-STANDARD_ERRORS = 2.0
+ENOUGH_RATINGS = 20_000  # To score a setting on. More would only take longer.
+STANDARD_ERRORS = 2.0  # What a change must gain, since many are tried
 
 
 class Tuner:
     """Scores settings on a tenth of `train` that is cut as its test is, after fitting on the rest.
 
     Settings that a model fits by itself start at the values that it fits on all of `train`.
+
+    Args:
+        train: At least 300 training ratings.
+        seed: For the validation part.
+        top: The length of the lists that list settings are judged on.
     """
 
     def __init__(self, train: Ratings, seed: int = SEED, top: int = LIST_LENGTH) -> None:
@@ -50,7 +54,7 @@ class Tuner:
         return ndcg(self.top) if is_list_setting(setting) else self.metric
 
     def score(self, model: ModelLike, metric: Metric | None = None) -> float:
-        """Validation RMSE or, for implicit data, nDCG."""
+        """The validation RMSE of a `model`, by name or as an object; for implicit data, nDCG."""
         metric = metric or self.metric
         return self._score(self._pinned(self._spec(model), metric), metric)
 
@@ -61,7 +65,7 @@ class Tuner:
         return getattr(part, setting, getattr(fitted, setting))
 
     def curve(self, model: ModelLike, setting: str) -> pd.Series:
-        """The score at each candidate value of one setting."""
+        """The `model`'s score at each candidate value of one `setting`, indexed by the value."""
         spec = self._spec(model)
         name = setting
         if self.implicit:
@@ -92,9 +96,15 @@ class Tuner:
     def best(
         self, model: ModelLike, lists: bool = True, keep_written: bool = True, ratings: bool = True
     ) -> Spec:
-        """The model with better settings, found one at a time. A change stays only if it gains
-        more than noise. Settings that are written out stay, or else are where the search starts.
-        `lists` and `ratings` say which kinds of setting are searched.
+        """Searches the settings one at a time. A change stays only if it gains more than noise.
+
+        Args:
+            model: By name or as an object.
+            lists, ratings: Which kinds of setting are searched.
+            keep_written: Whether settings that are written out stay, or are only where it starts.
+
+        Returns:
+            The model with its best settings. As text, that is its name.
         """
         spec = self._spec(model)
         done = set(dict(spec.settings)) if keep_written else set()
@@ -165,7 +175,7 @@ class Tuner:
         settings = as_list_settings(dict(spec.settings), spec.build().get_params())
         return replace(spec, settings=()).with_settings(**settings)
 
-    @cached(64)
+    @cached
     def _pinned(self, spec: Spec, metric: Metric) -> Spec:
         """With the fitted settings that act on this metric written out."""
         model = spec.build().fit(self.train)
@@ -174,7 +184,7 @@ class Tuner:
         fitted = vars(part.fitted()) if part and names else {}
         return spec.with_settings(**{name: fitted[name] for name in names})
 
-    @cached(16)
+    @cached
     def _fit(self, spec: Spec) -> Model:
         return spec.build().fit(self.holdout.train)
 
@@ -197,7 +207,7 @@ class Tuner:
         others = tuple(pair for pair in spec.settings if pair[0] not in present)
         return self._score_all(replace(spec, settings=others), tuple(grid))
 
-    @cached(200)
+    @cached
     def _score_all(
         self, spec: Spec, grid: tuple[tuple[str, tuple[Any, ...]], ...]
     ) -> dict[tuple[Any, ...], float]:
@@ -206,18 +216,27 @@ class Tuner:
         holdout.release(transformed)  # Those of the settings before are as large as the ratings.
         swept = model.predictor_.sweep(Queries.of(holdout), dict(grid))
         return {
-            tuple(settings.values()): scoring.errors(model.clipped(estimates), holdout).overall
+            tuple(settings.values()): Scores.of_errors(model.clipped(estimates), holdout).overall
             for settings, estimates in swept
         }
 
-    @cached(200)
+    @cached
     def _scores(self, spec: Spec, metric: Metric) -> Scores:
         if metric is RMSE:
-            return scoring.errors(on_holdout(self._fit(spec), self.holdout), self.holdout)
-        lists = scoring.make_lists(self._fit(spec), self._for_lists, self.top)
-        return Scores.of_lists(metric, self._for_lists.judge_lists(lists))
+            return Scores.of_errors(self._fit(spec).estimates_for(self.holdout), self.holdout)
+        held = self._for_lists
+        return Scores.of_lists(self._fit(spec).lists_for(held.listed_users, self.top), held, metric)
 
 
 def tune(model: ModelLike, train: Ratings, seed: int = SEED) -> str:
-    """The name of `model` with the settings that do best on a validation tenth of `train`."""
+    """Finds a model's best settings, on a validation part of the training ratings.
+
+    Args:
+        model: By name or as an object. Settings that are written out stay.
+        train: At least 300 ratings.
+        seed: For the validation part.
+
+    Returns:
+        The model's name with those settings, for `model` or `compare`.
+    """
     return str(Tuner(train, seed).best(model))

@@ -5,14 +5,14 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
-from cf_core.evaluation.breakdowns import GROUPINGS, Breakdown
-from cf_core.evaluation.scoreboard import Scoreboard
+from cf_core.evaluation.experiment import Comparison
+from cf_core.evaluation.studies import GROUPINGS, Breakdown
 from cf_core.figures.comparison import score_title
 from cf_core.figures.style import GRAY, axis, figure, model_color, model_symbol, tint
 from cf_core.text import for_plotly
 
 
-def by_group(board: Scoreboard, found: Breakdown, alt: str) -> go.Figure:
+def by_group(board: Comparison, found: Breakdown, alt: str) -> go.Figure:
     lines = [
         line | {"x": rows["group"], "y": rows["score"]} for line, rows in _lines(board, found.table)
     ]
@@ -22,7 +22,7 @@ def by_group(board: Scoreboard, found: Breakdown, alt: str) -> go.Figure:
     return figure(lines, alt, xaxis=across, yaxis=up, showlegend=True, hovermode="x unified")
 
 
-def calibration(board: Scoreboard, table: pd.DataFrame, alt: str) -> go.Figure:
+def calibration(board: Comparison, table: pd.DataFrame, alt: str) -> go.Figure:
     lines = []
     for line, rows in _lines(board, table):
         middle = rows["predicted"]
@@ -35,7 +35,7 @@ def calibration(board: Scoreboard, table: pd.DataFrame, alt: str) -> go.Figure:
     return figure(lines, alt, xaxis=across, yaxis=up, showlegend=True, hovermode="x unified")
 
 
-def users_served(board: Scoreboard, table: pd.DataFrame, alt: str) -> go.Figure:
+def users_served(board: Comparison, table: pd.DataFrame, alt: str) -> go.Figure:
     first, second = _colors(board)
     bars = {
         "type": "bar",
@@ -50,12 +50,12 @@ def users_served(board: Scoreboard, table: pd.DataFrame, alt: str) -> go.Figure:
     return figure([bars], alt, xaxis=shares, yaxis=axis(autorange="reversed"))
 
 
-def _colors(board: Scoreboard) -> tuple[str, str]:
+def _colors(board: Comparison) -> tuple[str, str]:
     first, second = (model_color(result.spec) for result in board.pair)
     return first, tint(second, 0.5) if first == second else second
 
 
-def _lines(board: Scoreboard, table: pd.DataFrame) -> list[tuple[dict[str, Any], pd.DataFrame]]:
+def _lines(board: Comparison, table: pd.DataFrame) -> list[tuple[dict[str, Any], pd.DataFrame]]:
     """For each of the two models: a trace that lacks only its points, and the model's rows."""
     lines = []
     for name, result, color in zip(board.duel.names, board.pair, _colors(board), strict=True):

@@ -7,9 +7,8 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from cf_core.evaluation.metrics import RMSE, Metric
-from cf_core.evaluation.results import Result
-from cf_core.evaluation.scoreboard import Scoreboard
+from cf_core.evaluation.experiment import Comparison
+from cf_core.evaluation.metrics import RMSE, Metric, Result
 from cf_core.figures.style import GRAY, axis, figure, model_color, model_symbol, stacked
 from cf_core.models.registry import SIDE_LABELS, Spec
 from cf_core.text import for_plotly
@@ -17,12 +16,12 @@ from cf_core.text import for_plotly
 FAR = 0.15  # A model this much worse than guessing the mean stands at the edge of a dot plot.
 
 
-def score_title(board: Scoreboard, metric: Metric) -> str:
+def score_title(board: Comparison, metric: Metric) -> str:
     unit = f", {board.experiment.ratings.unit}" if metric is RMSE else ""
     return f"{metric.label} ({metric.term}{unit})"
 
 
-def bars(board: Scoreboard, models: Sequence[Result | Spec]) -> go.Figure:
+def bars(board: Comparison, models: Sequence[Result | Spec]) -> go.Figure:
     """How far each model is ahead of the simplest way, on ratings and on lists, from zero."""
     panels = []
     for duel in board.judged:
@@ -79,7 +78,7 @@ def bars(board: Scoreboard, models: Sequence[Result | Spec]) -> go.Figure:
     )
 
 
-def dot_plot(comparison: Scoreboard) -> go.Figure:
+def dot_plot(comparison: Comparison) -> go.Figure:
     """Both sides of each method on one axis, with the simple yardsticks as lines."""
     metric = comparison.metric
     values = {r: r.on(metric).overall for r in comparison.everything if r.has(metric)}
@@ -139,7 +138,7 @@ def dot_plot(comparison: Scoreboard) -> go.Figure:
     return chart
 
 
-def _row(result: Result, board: Scoreboard) -> str:
+def _row(result: Result, board: Comparison) -> str:
     """The sides of a method share a row, unless they differ in their settings too."""
     spec = result.spec
     twins = [r for r in board.results if (r.spec.side, r.spec.method) == (spec.side, spec.method)]

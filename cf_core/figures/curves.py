@@ -4,7 +4,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from cf_core.evaluation.curves import Point
+from cf_core.evaluation.studies import Point
 from cf_core.figures.style import axis, figure, model_color, model_symbol, stacked
 from cf_core.text import for_plotly
 

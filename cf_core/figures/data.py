@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from cf_core.data.arrays import Floats
-from cf_core.data.ratings import SIDES, Ratings, Side
+from cf_core.data import SIDES, Floats, Ratings, Side
 from cf_core.figures.style import FAINT, GRAY, SIDE_COLORS, axis, figure, tint
 
 NEUTRAL = "#4E9A8F"

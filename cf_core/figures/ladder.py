@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
-from cf_core.evaluation.results import Result
+from cf_core.evaluation.metrics import Result
 from cf_core.figures.style import GRAY, axis, figure, model_color
 from cf_core.models.ranges import COVERAGE
 from cf_core.models.registry import Spec

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from cf_core.data.arrays import Floats
+from cf_core.data import Floats
 from cf_core.figures.style import CHIP, FAINT, MARK, NEGATIVE, SIDE_COLORS, axis, figure, tint
-from cf_core.models.inspection import Heatmap
+from cf_core.models.inspection import Heatmap, PairEvidence
 from cf_core.text import for_plotly, shortened
 
 MOST_COLUMN_LABELS = 15
@@ -119,3 +119,27 @@ def _block_name(block: Heatmap, run: range) -> dict[str, Any]:
         "text": f"{'<br>'.join(names)} +{len(run) - len(known)}",
         **CHIP,
     }
+
+
+def shared_ratings(pair: PairEvidence) -> go.Figure:
+    """Each combination of two ratings, sized by how often it occurs."""
+    counts = pair.shared.groupby(["first", "second"]).size().nlargest(2000).reset_index(name="n")
+    bubbles = {
+        "type": "scatter",
+        "mode": "markers",
+        "x": counts["first"],
+        "y": counts["second"],
+        "customdata": counts["n"],
+        "marker": {
+            "color": tint(SIDE_COLORS[pair.side], 0.7),
+            "size": 6 + 18 * np.sqrt(counts["n"] / max(counts["n"].max(), 4)),
+        },
+        "hovertemplate": "%{x} and %{y}: %{customdata:,} times<extra></extra>",
+    }
+    first, second = map(for_plotly, short_names(pair))
+    alt = f"The shared ratings of {pair.labels[0]} and {pair.labels[1]}."
+    return figure([bubbles], alt, height=230, xaxis=axis(first, showgrid=True), yaxis=axis(second))
+
+
+def short_names(pair: PairEvidence) -> list[str]:
+    return shortened(pair.labels, 26) if len(set(pair.labels)) > 1 else ["First", "Second"]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from cf_core.data.ratings import Side
+from cf_core.data import Side
 from cf_core.evaluation.metrics import Metric
 from cf_core.evaluation.tuning import Tuner
 from cf_core.figures.style import CHIP, FAINT, SIDE_COLORS, axis, figure, tint

@@ -1,4 +1,9 @@
-"""What every model does: fit, predict, recommend and explain, for known users and newcomers."""
+"""What every model does: fit, predict, recommend and explain.
+
+`Model` turns ids into codes and answers into tables. The arithmetic is in its two parts, which each
+method supplies: a `Predictor` of ratings, and a `ListMaker`, since the items with the highest
+predicted ratings make a poor list. Read `similarity` next, and then `knn` and `learned`.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -10,23 +15,19 @@ from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 
-from cf_core.data.arrays import Floats
-from cf_core.data.catalog import all_items
+from cf_core.data import Floats, Ints, Ratings, Side, Sparse
 from cf_core.data.holdout import Holdout
 from cf_core.data.ids import locate
-from cf_core.data.ratings import Ratings, Side
-from cf_core.data.sparse import Sparse
+from cf_core.data.splitting import Fold
 from cf_core.data.times import times_like
 from cf_core.errors import InputError
 from cf_core.explanation import Explanation, explain
-from cf_core.models.lists.baselines import ByPrediction, NoView
-from cf_core.models.lists.top import score_pairs, top_items
-from cf_core.models.parts import NO_NEIGHBORS, ListMaker, Predictor
+from cf_core.models.parts import ByPrediction, ListMaker, NoView, Predictor, score_pairs, top_items
 from cf_core.models.queries import Estimates, Queries, Users
 from cf_core.models.ranges import Ranges, fit_ranges
 from cf_core.models.similarity import Similarity, neighbor_table
 
-FIRST_PART, LARGEST_PART = 20_000, 1_000_000  # In rows
+FIRST_PART, LARGEST_PART = 20_000, 1_000_000  # Rows: the first come at once, and none fills memory.
 
 
 class Model(BaseEstimator):
@@ -55,10 +56,13 @@ class Model(BaseEstimator):
         """Raises an `InputError` if a setting is not valid."""
 
     def fit(self, train: Ratings) -> Self:
-        """Returns the model itself. The work is done later, when something first needs it.
+        """Gives the model its ratings. The work is done later, when something first needs it.
 
         Args:
             train: From `load`, `read_ratings` or `split`.
+
+        Returns:
+            The model itself.
         """
         if not isinstance(train, Ratings):
             raise InputError("A model is fitted on Ratings. Get them from cf_core.read_ratings.")
@@ -73,14 +77,6 @@ class Model(BaseEstimator):
                 "predict. Use learned, knn or popular."
             )
         return self
-
-    def refitted(self, train: Ratings) -> Self:
-        """A copy for a part of the same ratings, whose predictions keep the fitted settings."""
-        other: Self = clone(self).fit(train)
-        if self.predictor_ and self.predictor_.fits:
-            fitted: Any = self.predictor_.fitted()
-            other.predictor_ = replace(fitted, train=train)
-        return other
 
     @property
     def settings_(self) -> dict[str, Any]:
@@ -101,16 +97,20 @@ class Model(BaseEstimator):
         return self.estimate(users, items, times).ratings
 
     def estimate(self, users: Any, items: Any, times: Any = None) -> Estimates:
-        """As `predict`, with the evidence behind each prediction counted."""
-        queries = self.queries(users, items, times)
-        if self.predictor_:
-            return self.clipped(self.predictor_.predict(queries))
-        if self.train_.implicit and self.list_maker_:
-            return score_pairs(self.train_, self.list_maker_, queries)
-        raise InputError("This model only ranks items. To predict ratings, choose another.")
+        """As `predict`, with the same arguments.
+
+        Returns:
+            For each pair its `ratings`, its number of `neighbors`, and in `fallbacks` whether it
+            had none to go by.
+        """
+        return self.answer(self.queries(users, items, times))
 
     def predict_range(self, users: Any, items: Any, times: Any = None) -> pd.DataFrame:
-        """Each `prediction`, with a `low` and a `high` that hold the true rating 8 times in 10."""
+        """As `predict`, with the same arguments, and with how sure each prediction is.
+
+        Returns:
+            Each `prediction`, with a `low` and a `high` that hold the true rating 8 times in 10.
+        """
         ranges = self.ranges()
         predicted = np.asarray(
             self.predict(users, items, *([] if times is None else [times])), float
@@ -126,11 +126,17 @@ class Model(BaseEstimator):
         assert self.ranges_ is not None
         return self.ranges_
 
-    def _rehearse(self, held: Holdout, newcomers: Queries) -> tuple[Floats, Floats | None]:
-        copy, new = self.refitted(held.train), None
-        if copy.predictor_ and not overrides(copy, "predict"):
-            new = copy.clipped(copy.predictor_.predict(newcomers)).ratings
-        return on_holdout(copy, held).ratings, new
+    def _rehearse(self, held: Holdout, newcomers: Queries) -> Iterator[Floats]:
+        """A copy's predictions for held-out pairs and, if it can make those, for newcomers."""
+        copy = clone(self).fit(held.train)
+        if (
+            self.predictor_ and self.predictor_.fits
+        ):  # Fitting the settings again would gain nothing.
+            fitted: Any = self.predictor_.fitted()
+            copy.predictor_ = replace(fitted, train=held.train)
+        yield copy.estimates_for(held).ratings
+        if not self._overrides("predict"):
+            yield copy.answer(newcomers).ratings
 
     def recommend(
         self, user: Any, n: int = 10, among: Iterable[Any] | None = None, predictions: bool = True
@@ -152,7 +158,7 @@ class Model(BaseEstimator):
     def recommend_all(
         self, n: int = 10, predictions: bool = True, among: Iterable[Any] | None = None
     ) -> pd.DataFrame:
-        """As `recommend`, for every user, with a `user` column."""
+        """As `recommend` for every user, with its arguments, and a `user` column in the result."""
         return self._lists(Users(np.arange(self._train.n_users)), n, among, predictions)
 
     def recommend_in_parts(
@@ -174,6 +180,9 @@ class Model(BaseEstimator):
             user: An id, or a newcomer's `{item: rating}`.
             item: An id that has ratings.
             time: As in `predict`.
+
+        Returns:
+            Both sums as tables, and each in a sentence.
         """
         train = self._train
         times = None if time is None else times_like(time, train.times)
@@ -188,16 +197,22 @@ class Model(BaseEstimator):
             newcomer=isinstance(user, Mapping),
         )
 
-    def similarities(self, new_rows: Sparse | None = None) -> Similarity:
+    def similarities(self, newcomers: Sparse | None = None) -> Similarity:
         """The predictor's similarity or, on implicit data, the list maker's."""
-        if not self._train.implicit and self.predictor_:
-            return self.predictor_.similarities(new_rows)
-        if self.list_maker_:
-            return self.list_maker_.similarities(new_rows)
-        raise InputError(NO_NEIGHBORS)
+        maker = self._list_maker
+        return (self.predictor_ or maker).similarities(newcomers)
 
     def neighbors(self, item_or_user: Any, n: int = 10) -> pd.DataFrame:
-        """The `n` most similar items or users: `neighbor`, `title`, `similarity`, `overlap`."""
+        """The most similar items or, user-based, users.
+
+        Args:
+            item_or_user: An id. User-based, a newcomer's `{item: rating}` will do too.
+            n: How many neighbors.
+
+        Returns:
+            A row for each, best first: `neighbor`, `title`, `similarity`, and the `overlap` of
+            shared ratings.
+        """
         train, similarity = self._train, self.similarities()
         if similarity.side == "user":
             user = Users.one(train, item_or_user)
@@ -218,9 +233,14 @@ class Model(BaseEstimator):
         return table
 
     def neighbor_matrix(self, n: int = 100) -> csr_array:
-        """Every item's or user's `n` highest similarities, in the order of the training ids."""
+        """Every item's or user's `n` highest similarities, as a square sparse matrix.
+
+        Its rows and columns are in the order of the training ids.
+        """
         similarity = self.similarities()
         return similarity.nearest(np.arange(similarity.size), at_least_one(n)).to_scipy()
+
+    # What follows works on codes, for evaluation and the pages.
 
     def queries(self, users: Any, items: Any, times: Any = None) -> Queries:
         """Ids as codes. One user, or one item, is paired with all of the others."""
@@ -229,7 +249,7 @@ class Model(BaseEstimator):
             asking = Users.one(train, users)
         else:
             asking = Users(locate(users, train.user_ids))
-        codes = locate(items, all_items(train))
+        codes = locate(items, train.all_items)
         if len(asking) != len(codes) and 1 not in (len(asking), len(codes)):
             raise InputError(f"There are {len(asking)} users for {len(codes)} items.")
         user_codes, item_codes = np.broadcast_arrays(asking.lines, codes)
@@ -240,6 +260,54 @@ class Model(BaseEstimator):
             times = np.broadcast_to(times, item_codes.shape)
         rated = np.where(item_codes < train.n_items, item_codes, -1)
         return Queries(replace(asking, lines=user_codes), rated, times, item_codes)
+
+    def answer(self, queries: Queries) -> Estimates:
+        if self.predictor_:
+            return self.clipped(self.predictor_.predict(queries))
+        if self.train_.implicit and self.list_maker_:
+            return score_pairs(self.train_, self.list_maker_, queries)
+        raise InputError("This model only ranks items. To predict ratings, choose another.")
+
+    @property
+    def predicts_ratings(self) -> bool:
+        return bool(self.predictor_) or (self._overrides("predict") and not self.train_.implicit)
+
+    @property
+    def makes_lists(self) -> bool:
+        return bool(self.list_maker_) or self._overrides("recommend")
+
+    def check_split(self, folds: list[Fold]) -> None:
+        """Raises an `InputError` if the model cannot be tested on these."""
+
+    def estimates_for(self, held: Holdout) -> Estimates:
+        if not self._overrides("predict"):
+            estimates = self.estimate(held.ids("user"), held.ids("item"))
+        else:
+            ratings = self.predict(np.asarray(held.ids("user")), np.asarray(held.ids("item")))
+            estimates = Estimates.plain(np.asarray(ratings, dtype=float))
+        if estimates.ratings.shape != held.actual.shape or not np.isfinite(estimates.ratings).all():
+            raise InputError(f"{type(self).__name__} must give one finite rating for every pair.")
+        return estimates
+
+    def lists_for(self, users: Ints, top: int) -> Ints:
+        """A line of `top` item codes for each user, padded with -1."""
+        train, lists = self.train_, np.full((len(users), top), -1)
+        if not self._overrides("recommend"):
+            lists[:, : train.n_items] = top_items(train, self._list_maker, Users(users), top).items
+            return lists
+        for line, user in zip(lists, train.user_ids[users], strict=True):
+            items = locate(self.recommend(user, top)["item"].unique()[:top], train.item_ids)
+            line[: len(items)] = items
+        return lists
+
+    def notes(self, top: int | None = 10) -> list[str]:
+        """What to know of its predictions and, unless `top` is None, its lists of that length."""
+        parts = [self.predictor_, self.list_maker_ if top else None]
+        return [note for part in parts if part for note in part.notes()]
+
+    def _overrides(self, method: str) -> bool:
+        """A user's subclass is judged on what its public methods give, whatever its parts would."""
+        return getattr(type(self), method) is not getattr(Model, method)
 
     def clipped(self, estimates: Estimates) -> Estimates:
         if not self.clip:
@@ -254,7 +322,8 @@ class Model(BaseEstimator):
 
     @property
     def _list_maker(self) -> ListMaker:
-        return self.list_maker_ or NoView(self.train_)
+        train = self._train
+        return self.list_maker_ or NoView(train)
 
     def _lists(
         self, users: Users, n: int, among: Iterable[Any] | None, predictions: bool = True
@@ -270,7 +339,7 @@ class Model(BaseEstimator):
         scores = top.scores[lines, ranks]
         predicted = np.full(len(listed), np.nan)
         if predictions and self.predictor_:
-            predicted = self.clipped(self.predictor_.predict(listed)).ratings
+            predicted = self.answer(listed).ratings
         filled = ~top.backed[lines, ranks]
         columns = {
             "user": train.user_ids[listed.users.lines],
@@ -282,23 +351,6 @@ class Model(BaseEstimator):
             "source": pd.Categorical.from_codes(filled.astype(np.int8), ["model", "popular"]),
         }
         return pd.DataFrame(columns)
-
-
-def overrides(model: Model, method: str) -> bool:
-    """A user's subclass is judged on what its public methods give, whatever its parts would."""
-    return getattr(type(model), method) is not getattr(Model, method)
-
-
-def on_holdout(model: Model, held: Holdout) -> Estimates:
-    users, items = held.ids("user"), held.ids("item")
-    if overrides(model, "predict"):
-        ratings = model.predict(np.asarray(users), np.asarray(items))
-        estimates = Estimates.plain(np.asarray(ratings, dtype=float))
-    else:
-        estimates = model.estimate(users, items)
-    if estimates.ratings.shape != held.actual.shape or not np.isfinite(estimates.ratings).all():
-        raise InputError(f"{type(model).__name__} must give one finite rating for every pair.")
-    return estimates
 
 
 def at_least_one(n: Any) -> int:

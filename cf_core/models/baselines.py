@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from cf_core.data.ratings import Ratings
+from cf_core.data import Floats, Ratings, Sparse
 from cf_core.data.splitting import is_dated
 from cf_core.errors import InputError
 from cf_core.models.base import Model
 from cf_core.models.centers import biases
-from cf_core.models.lists.baselines import ByPopularity, ByRecentPopularity
-from cf_core.models.parts import ListMaker, Predictor
-from cf_core.models.queries import Estimates, Queries
+from cf_core.models.kernels.lists import Evidence, Prior
+from cf_core.models.lists.score import best_half_life, recent
+from cf_core.models.parts import ListMaker, Predictor, in_order
+from cf_core.models.queries import Estimates, Queries, Users
 from cf_core.models.search import Settings
-from cf_core.models.settings import TwoParts, candidates
+from cf_core.models.settings import BuiltIn, candidates
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,40 @@ class BiasEstimate(Predictor):
         return Estimates.plain(center.at(queries), fallbacks=~queries.known)
 
 
+@dataclass(frozen=True)
+class ByPopularity(ListMaker):
+    """score = the item's number of ratings"""
+
+    train: Ratings
+
+    def scores(self, users: Users) -> Evidence:
+        return Evidence.nothing(len(users), self.train.n_items)
+
+    def prior(self) -> Prior:
+        return in_order(self.train.by_item.counts.astype(float), np.ones(self.train.n_items))
+
+    def prior_weights(self, ratings: Sparse) -> Floats:
+        return np.ones(ratings.height)
+
+    def costs(self, users: Users) -> Floats:
+        return np.full(len(users), 500.0)
+
+
+@dataclass(frozen=True)
+class ByRecentPopularity(ByPopularity):
+    """score = the item's count in `Recent`. Left at None, the `half_life` is fitted."""
+
+    half_life: float | None
+
+    fits = ("half_life",)
+
+    def prior(self) -> Prior:
+        return in_order(recent(self.train, self.half_life).counts, np.ones(self.train.n_items))
+
+    def fit_settings(self) -> Settings:
+        return {"half_life": best_half_life(self.train)}
+
+
 class Mean(Model):
     def make_predictor(self, train: Ratings) -> Predictor:
         return MeanRating(train)
@@ -56,7 +91,7 @@ class Mean(Model):
 
 
 @dataclass(eq=False, repr=False)
-class Bias(TwoParts):
+class Bias(BuiltIn):
     reg_user: float | None = None
     reg_item: float | None = None
 
@@ -73,7 +108,7 @@ class Popular(Model):
 
 
 @dataclass(eq=False, repr=False)
-class Trending(TwoParts):
+class Trending(BuiltIn):
     half_life: float | None = None
 
     def make_list_maker(self, train: Ratings) -> ListMaker:

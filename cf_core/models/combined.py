@@ -13,37 +13,29 @@ from typing import Any
 
 import numpy as np
 
-from cf_core.caching import cached
-from cf_core.data.arrays import Floats, Mask
+from cf_core.caching import cached_arrays
+from cf_core.data import SIDES, Floats, Mask, Ratings, Side, Sparse, other_side, unsigned
 from cf_core.data.catalog import genre_shares, has_content, years
 from cf_core.data.holdout import FEWEST_TO_VALIDATE, Holdout, validations
-from cf_core.data.ratings import SIDES, Ratings, Side, other_side
-from cf_core.data.sparse import Sparse, unsigned
 from cf_core.data.times import DAY
 from cf_core.explanation import Reason, Terms
-from cf_core.models.blas import one_blas_thread
-from cf_core.models.kernels.products import FeatureRows
-from cf_core.models.kernels.selection import look_up
-from cf_core.models.learned import (
-    CAUTION,
-    ROUGHEST,
-    TRAITS,
-    USUAL_RIDGE,
-    KernelRegression,
-    forced_k,
-)
+from cf_core.models.centers import Center, height
+from cf_core.models.kernels.neighbors import look_up
+from cf_core.models.kernels.solver import FeatureRows
+from cf_core.models.learned import ROUGHEST, TRAITS, USUAL_RIDGE, KernelRegression, usual_k
 from cf_core.models.linear_systems import Batch
-from cf_core.models.lists.combined import ByBothSides
-from cf_core.models.parts import ListMaker, Predictor, Shortcut
+from cf_core.models.lists.learned import ByBothSides
+from cf_core.models.parts import ListMaker, Predictor
 from cf_core.models.queries import Cells, Estimates, Queries
 from cf_core.models.ranges import reliability
 from cf_core.models.search import Settings, neighbors_help, search
 from cf_core.models.settings import RIDGES, WithLists
-from cf_core.models.side_features import FeatureBiases, embeddings, feature_biases
+from cf_core.models.side_features import embeddings, feature_biases
 from cf_core.models.similarity import Similarity
+from cf_core.parallel import one_blas_thread
 
-EMBEDDING_WEIGHT = 0.5
-GENRE_WEIGHT = 0.35
+# These weights and reaches did best on validation parts of the sets in docs/methods.md.
+EMBEDDING_WEIGHT, GENRE_WEIGHT = 0.5, 0.35
 ERA = 0.22, 10  # A weight, and the distance at which it has fallen to 1/e
 PERIODS: dict[Side, dict[Reason, tuple[float, float]]] = {
     "item": {
@@ -53,15 +45,15 @@ PERIODS: dict[Side, dict[Reason, tuple[float, float]]] = {
     },
     "user": {Reason("fashion"): (0.1, 30 * DAY)},
 }
-USUAL_WEIGHTS = np.array([1, 1, 0.7, 0.7])
+USUAL_WEIGHTS = np.array([1, 1, 0.7, 0.7])  # The two offsets overlap, so each counts less than 1.
 # How far the data may move each kind of number: the spread that is expected of it beforehand.
 WEIGHT_SPREAD, SLOPE_SPREAD = 0.35, 0.06
 TRIED_RIDGES = RIDGES[3:]  # Each side has company, so it needs no less than it would alone.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SideRegression(KernelRegression):
-    """The center is `FeatureBiases`. For a user's ratings of items i and j at times s and t, A adds
+    """Around `feature_biases`. For a user's ratings of items i and j at times s and t, A adds
 
         0.5·e(i)·e(j) + 0.35·cosine of their genres + 0.22·exp(−|year_i − year_j| / 10)
         + 0.6·exp(−|s − t| / 2 minutes) + 0.3·exp(−|s − t| / 1 day) + 0.4·exp(−|s − t| / 300 days)
@@ -70,43 +62,30 @@ class SideRegression(KernelRegression):
     an embedding.
     """
 
-    content_in_biases: bool
+    content: bool  # Whether genres and years are in the biases
     genres: bool
     times: bool
 
     @staticmethod
     def of(
-        train: Ratings, side: Side, ridge: float, content_in_biases: bool, genres: bool, times: bool
+        train: Ratings, side: Side, ridge: float, content: bool, genres: bool, times: bool
     ) -> "SideRegression":
-        center, k = feature_biases(train, content_in_biases), forced_k(train, side)
-        return SideRegression(
-            train=train,
-            side=side,
-            ridge=ridge,
-            caution=CAUTION,
-            traits=TRAITS[side],
-            k=k or "all",
-            reg_user=center.reg_user,
-            reg_item=center.reg_item,
-            k_is_forced=bool(k),
-            content_in_biases=content_in_biases,
-            genres=genres and side == "item",
-            times=times,
-        )
+        used = {"content": content, "genres": genres and side == "item", "times": times}
+        return SideRegression(train, side, ridge, TRAITS[side], usual_k(train, side), **used)
 
     @property
-    def center(self) -> FeatureBiases:
-        return feature_biases(self.train, self.content_in_biases)
+    def center(self) -> Center:
+        return feature_biases(self.train, self.content)
 
     def extended(self, f: FeatureRows, batch: Batch, cells: Cells, of_targets: bool) -> FeatureRows:
         train, rows = self.train, f.members.indices
         decays: list[tuple[float, float, Floats]] = []
-        profiles = _profiles(train, self.side, self.genres, self.height)
-        if of_targets and cells.new_rows:
-            profiles = embeddings(train).of("user", cells.new_rows) * EMBEDDING_WEIGHT**0.5
+        profiles = _profiles(train, self.side, self.genres)
+        if of_targets and cells.newcomers and self.side == "user":
+            profiles = embeddings(train).of("user", cells.newcomers) * EMBEDDING_WEIGHT**0.5
         if self.genres and np.isfinite(years(train)).any():
             decays.append((*ERA, years(train)[rows]))
-        if self.times and cells.times is not None and not cells.new_columns:
+        if self.times and cells.times is not None and not (cells.newcomers and self.side == "item"):
             times = cells.times[batch.cells]
             if not of_targets:
                 columns = unsigned(batch.columns[f.members.owners()])
@@ -136,10 +115,10 @@ class SideRegression(KernelRegression):
         return {reason: links for reason, links in named.items() if links.any()}
 
 
-@cached(3)
-def _profiles(train: Ratings, side: Side, genres: bool, height: int) -> Floats:
+@cached_arrays
+def _profiles(train: Ratings, side: Side, genres: bool) -> Floats:
     points = embeddings(train).of(side) * EMBEDDING_WEIGHT**0.5
-    points = np.pad(points, ((0, height - len(points)), (0, 0)))
+    points = np.pad(points, ((0, height(train, side) - len(points)), (0, 0)))
     if genres:
         return np.hstack([points, genre_shares(train).to_numpy() * GENRE_WEIGHT**0.5])
     return points
@@ -240,14 +219,10 @@ class BothSides(Predictor):
 
     def predict(self, queries: Queries) -> Estimates:
         with_time = self._with_time(queries)
-        if with_time.any():
-            timed = self._timed._predict(queries)
-            if with_time.all():
-                return timed
-            return replace(
-                timed, ratings=np.where(with_time, timed.ratings, self._predict(queries).ratings)
-            )
-        return self._predict(queries)
+        estimates = (self._timed if with_time.any() else self)._predict(queries)
+        if with_time.any() and not with_time.all():
+            estimates.ratings[~with_time] = self._predict(queries).ratings[~with_time]
+        return estimates
 
     def terms(self, query: Queries) -> Terms:
         return (self._timed if self._with_time(query).any() else self)._terms(query)
@@ -284,12 +259,14 @@ class BothSides(Predictor):
         start = start | {"user bias": m[0] * parts[0], "item bias": m[1] * parts[1]}
         return Terms.joined(start, sides, m[2:])
 
-    def similarities(self, new_rows: Sparse | None = None) -> Similarity:
-        return SideRegression.of(self.train, "item", 1, self._content, False, False).similarities()
+    def similarities(self, newcomers: Sparse | None = None) -> Similarity:
+        return self._plain("item").similarities()
 
-    def shortcuts(self) -> list[Shortcut]:
-        k = forced_k(self.train, "user")
-        return [Shortcut("nearest users", k)] if k else []
+    def notes(self) -> list[str]:
+        return self._plain("user").notes()
+
+    def _plain(self, side: Side) -> SideRegression:
+        return SideRegression.of(self.train, side, 1, self._content, False, False)
 
     @property
     def _content(self) -> bool:
@@ -305,13 +282,13 @@ class BothSides(Predictor):
 
     def _parts(self, queries: Queries) -> tuple[Floats, Any]:
         found = [side.offsets(queries, [side.ridge or 0], side.tolerance) for side in self._sides]
-        own = feature_biases(self.train, self._content).of_pairs(queries)
+        own = feature_biases(self.train, self._content).parts(queries)
         return np.vstack([*own, *(offsets for offsets, _ in found)]), found[0][1] + found[1][1]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Combined(WithLists):
-    """Ratings by `BothSides`, and lists by `lists.combined.ByBothSides`.
+    """Ratings by `BothSides`, and lists by `lists.learned.ByBothSides`.
 
     Args:
         genres: Whether genres and years may be used.
@@ -333,7 +310,7 @@ class Combined(WithLists):
 def _chosen(holdouts: list[Holdout], content: bool, timed: bool) -> Recipe:
     asked = [replace(Queries.of(held), times=held.times if timed else None) for held in holdouts]
     rounds = [(held.train, queries) for held, queries in zip(holdouts, asked, strict=True)]
-    own = np.hstack([feature_biases(train, content).of_pairs(queries) for train, queries in rounds])
+    own = np.hstack([feature_biases(train, content).parts(queries) for train, queries in rounds])
     excess = np.concatenate([held.actual - held.train.mean for held in holdouts])
     if not len(excess):
         return Recipe.plain(USUAL_RIDGE)
@@ -374,5 +351,5 @@ def _chosen(holdouts: list[Holdout], content: bool, timed: bool) -> Recipe:
 
 
 def _facts(train: Ratings, queries: Queries) -> Floats:
-    known = reliability(train, queries)
-    return np.array([known.user_thinness, known.item_thinness, known.user_spread])
+    """How thin the user's and the item's ratings are, and how erratic the user is."""
+    return reliability(train, queries)[[0, 2, 1]]

@@ -1,29 +1,29 @@
-"""Matrix factorization by alternating least squares: what everyone else uses, as a yardstick."""
+"""`mf`: matrix factorization by alternating least squares, as a yardstick.
+
+prediction = μ + b_user + b_item + σ·x·y        (Koren, Bell and Volinsky, 2009)
+list evidence = x·y, with factors of its own    (Hu, Koren and Volinsky, 2008)
+"""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from cf_core.caching import cached
-from cf_core.data.arrays import Floats
+from cf_core.caching import cached_large
+from cf_core.data import Floats, Ratings, Side, Sparse
 from cf_core.data.holdout import FEWEST_TO_VALIDATE, validations
-from cf_core.data.ratings import Ratings
-from cf_core.data.sparse import Sparse
-from cf_core.models.blas import one_blas_thread
-from cf_core.models.centers import biases, residual_variance, transformed
+from cf_core.models.centers import View, biases, residual_variance
 from cf_core.models.kernels.factors import improve
 from cf_core.models.kernels.lists import Evidence
-from cf_core.models.lists.top import top_items
-from cf_core.models.lists.trend import NO_TREND, Scored
-from cf_core.models.lists.weights import weights
+from cf_core.models.lists.score import Scored, weights
 from cf_core.models.parts import ListMaker, Predictor
 from cf_core.models.queries import Estimates, Queries, Users
 from cf_core.models.search import Settings, search
-from cf_core.models.settings import TwoParts
-from cf_core.parallel import in_chunks, progress, report
+from cf_core.models.settings import BuiltIn
+from cf_core.parallel import in_chunks, one_blas_thread, progress, report
 
-STEPS = 2
+STEPS = 2  # Of conjugate gradients. Each sweep starts from the last, so few will do.
+# The values that the search tries.
 RATING_PENALTIES = (0.7, 1, 1.2, 1.4, 1.7, 2, 2.4, 2.8, 4, 8)
 LIST_PENALTIES = (0.5, 1.5, 3, 5, 8, 16, 32)  # For each unit of a liked pair's weight
 CONFIDENCES = (1, 2.5, 5, 12, 30)
@@ -40,8 +40,6 @@ class Loss(NamedTuple):
     With `all_pairs`, every pair adds (x·y)² too, which pulls what was not chosen toward 0.
     """
 
-    by_user: Sparse
-    by_item: Sparse
     penalty: float
     all_pairs: bool
 
@@ -68,22 +66,20 @@ class Loss(NamedTuple):
             in_chunks("", work, (lines.counts + 4) * rank)
         return own @ basis.T if self.all_pairs else own
 
-    def minimize(self, rank: int, sweeps: int) -> Factors:
+    def minimize(self, by_user: Sparse, by_item: Sparse, rank: int, sweeps: int) -> Factors:
         random = np.random.default_rng(0)
-        items = 0.1 * random.standard_normal((self.by_item.height, rank), np.float32)
-        users = np.zeros((self.by_user.height, rank), np.float32)
+        items = 0.1 * random.standard_normal((by_item.height, rank), np.float32)
+        users = np.zeros((by_user.height, rank), np.float32)
         for sweep in range(sweeps):
             report("Factorizing", sweep / sweeps)
-            users = self.improve(users, self.by_user, items)
-            items = self.improve(items, self.by_item, users)
+            users = self.improve(users, by_user, items)
+            items = self.improve(items, by_item, users)
         return Factors(users, items)
 
-    def of_users(self, factors: Factors, newcomers: Sparse | None) -> Floats:
-        """A newcomer's factors are solved against the items' as they are."""
-        if newcomers is None:
-            return factors.users
-        start = np.zeros((newcomers.height, factors.items.shape[1]), np.float32)
-        return self.improve(start, newcomers, factors.items, steps=20)
+    def fold_in(self, newcomers: Sparse, items: Floats) -> Floats:
+        """Their factors, solved against the items' as they are."""
+        start = np.zeros((newcomers.height, items.shape[1]), np.float32)
+        return self.improve(start, newcomers, items, steps=20)
 
 
 @dataclass(frozen=True)
@@ -112,25 +108,21 @@ class FactorRatings(Predictor):
         return search(loss, {"penalty": 1.7}, {"penalty": RATING_PENALTIES})
 
     def predict(self, queries: Queries) -> Estimates:
-        train = self.train
-        known = queries.known
-        newcomers = queries.users.newcomers
-        center = biases(train)
-        penalty = self.fitted().penalty or 0
-        sigma = np.sqrt(residual_variance(train, center))
-        factors = _rating_factors(train, penalty)
-        if newcomers:
-            residuals = center.for_newcomers(newcomers).apply(newcomers, "user")
-            newcomers = residuals.with_data(residuals.data / (sigma or 1))
-        users = _rating_loss(train, penalty).of_users(factors, newcomers)
+        train, known, penalty = self.train, queries.known, self.fitted().penalty or 0
+        center, factors = biases(train), _rating_factors(train, penalty)
+        users = factors.users
+        if queries.users.newcomers:
+            lines = _residuals(train, "user", queries.users.newcomers)
+            users = Loss(penalty, False).fold_in(lines, factors.items)
         ratings = center.at(queries)
-        lines = queries.users.lines[known]
-        items = queries.items[known]
+        asking, items = queries.users.lines[known], queries.items[known]
 
         def work(part: slice) -> Floats:
-            return np.asarray(np.einsum("qf,qf->q", users[lines[part]], factors.items[items[part]]))
+            return np.asarray(
+                np.einsum("qf,qf->q", users[asking[part]], factors.items[items[part]])
+            )
 
-        ratings[known] += sigma * np.concatenate(
+        ratings[known] += np.sqrt(residual_variance(train, center)) * np.concatenate(
             in_chunks("Predicting", work, np.full(len(items), 2000))
         )
         return Estimates.plain(ratings, ~known)
@@ -155,7 +147,7 @@ class FactorLists(Scored):
         if users.newcomers is None:
             return Evidence.of_table(factors.users[users.lines] @ factors.items.T)
         liked = _confident(users.ratings(train), train, confidence)
-        own = Loss(liked, liked, penalty, True).of_users(factors, liked)
+        own = Loss(penalty, True).fold_in(liked, factors.items)
         return Evidence.of_table(own @ factors.items.T)
 
     def fit_settings(self) -> Settings:
@@ -165,12 +157,8 @@ class FactorLists(Scored):
             return {"list_confidence": step["confidence"], "list_penalty": penalty}
 
         def loss(step: Settings) -> float:
-            total = 0.0
-            for held in validations(self.train):
-                maker = replace(self, train=held.train, **NO_TREND, **settings_for(step))
-                users = Users(held.listed_users())
-                total -= held.ndcg(top_items(held.train, maker, users, 10).items).sum()
-            return total
+            found = (self.gains(held, **settings_for(step)) for held in validations(self.train))
+            return -sum(map(np.sum, found))
 
         step = {"penalty": 0.5, "confidence": self.list_confidence or 5}
         if len(self.train) >= FEWEST_TO_VALIDATE:
@@ -181,7 +169,7 @@ class FactorLists(Scored):
 
 
 @dataclass(eq=False, repr=False)
-class MatrixFactorization(TwoParts):
+class MatrixFactorization(BuiltIn):
     """Every setting is fitted if it is left at None."""
 
     penalty: float | None = None
@@ -198,22 +186,18 @@ class MatrixFactorization(TwoParts):
         return self.part(FactorLists, train, novelty=0)
 
 
-def _rating_loss(train: Ratings, penalty: float) -> Loss:
+def _residuals(train: Ratings, side: Side, newcomers: Sparse | None = None) -> Sparse:
+    """Over their σ, so that a penalty means the same on any scale."""
     center = biases(train)
-    sigma = np.sqrt(residual_variance(train, center)) or 1.0
-    by_user = transformed(train, "user", center)
-    by_item = transformed(train, "item", center)
-    return Loss(
-        by_user.with_data(by_user.data / sigma),
-        by_item.with_data(by_item.data / sigma),
-        penalty,
-        False,
-    )
+    rows = View(train, side, center, newcomers).targets
+    return rows.with_data(rows.data / (np.sqrt(residual_variance(train, center)) or 1))
 
 
-@cached()
+@cached_large
 def _rating_factors(train: Ratings, penalty: float) -> Factors:
-    return _rating_loss(train, penalty).minimize(rank=64, sweeps=12)
+    return Loss(penalty, False).minimize(
+        _residuals(train, "user"), _residuals(train, "item"), rank=64, sweeps=12
+    )
 
 
 def _confident(lines: Sparse, train: Ratings, confidence: float) -> Sparse:
@@ -221,7 +205,7 @@ def _confident(lines: Sparse, train: Ratings, confidence: float) -> Sparse:
     return lines.with_data(1 + confidence * w).where(w > 0)
 
 
-@cached()
+@cached_large
 def _list_factors(train: Ratings, confidence: float, penalty: float) -> Factors:
     by_user, by_item = (_confident(train.by(side), train, confidence) for side in ("user", "item"))
-    return Loss(by_user, by_item, penalty, True).minimize(rank=128, sweeps=8)
+    return Loss(penalty, True).minimize(by_user, by_item, rank=128, sweeps=8)

@@ -10,8 +10,7 @@ import pandas as pd
 from scipy.cluster.hierarchy import fcluster, leaves_list, linkage
 from scipy.spatial.distance import squareform
 
-from cf_core.data.arrays import Floats, Ints
-from cf_core.data.ratings import Side, other_side
+from cf_core.data import Floats, Ints, Side, other_side
 from cf_core.errors import InputError, require_choice
 from cf_core.models.base import Model
 from cf_core.models.centers import PRESENCE, View
@@ -19,9 +18,9 @@ from cf_core.models.kernels.neighbors import LEARNED
 from cf_core.models.knn import KNN
 from cf_core.models.similarity import LIST_MEASURES, MEASURES, Similarity
 
-MOST_HEATMAP_ROWS = 1000
-THIN_OVERLAP = 5
-MOST_BLOCKS = 5
+MOST_HEATMAP_ROWS = 1000  # A screen has no more lines.
+THIN_OVERLAP = 5  # Fewer shared ratings often agree by chance.
+MOST_BLOCKS = 5  # More names would not fit.
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +48,7 @@ class Heatmap:
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class PairEvidence:
     """Two rows' `shared` ratings (`label`, `first`, `second`) and every measure's view of them.
 
     Where the similarity is the mean of two `parts`, those are who rated them, and how.
@@ -71,9 +70,16 @@ class Evidence:
 def heatmap(
     model: Model, rows: int | Iterable[Any] = 30, cluster: bool = True, measure: str | None = None
 ) -> Heatmap:
-    """The model's similarities among the ids `rows` (or that many of the most rated).
+    """A model's similarities among some items or, user-based, users.
 
-    With a `measure`, it is that one in its plain form instead.
+    Args:
+        model: A fitted one that has neighbors.
+        rows: Their ids, or a number of the most rated.
+        cluster: Whether they are reordered, so that similar ones stand together.
+        measure: A name in `MEASURES`, to be shown in its plain form in place of the model's own.
+
+    Returns:
+        The `similarity` and the `overlap` of each with each, and their `ids` and `labels`.
     """
     similarities = plain_similarity(model, measure) if measure else model.similarities()
     train, side = model.train_, similarities.side
@@ -119,7 +125,16 @@ def _blocks(tree: Floats, order: Ints, distances: Floats) -> list[range]:
     return sorted((run for run in runs[:MOST_BLOCKS] if len(run) > 1), key=min)
 
 
-def evidence(model: Model, first: Any, second: Any) -> Evidence:
+def evidence(model: Model, first: Any, second: Any) -> PairEvidence:
+    """What one similarity rests on.
+
+    Args:
+        model: A fitted one that has neighbors.
+        first, second: The ids of two items or, user-based, of two users.
+
+    Returns:
+        Their `shared` ratings, their `similarity`, and what all other `measures` make of them.
+    """
     side, train = model.similarities().side, model.train_
     a, b = train.code(side, first), train.code(side, second)
     of_a, ratings_a = train.by(side).line(a)
@@ -143,7 +158,7 @@ def evidence(model: Model, first: Any, second: Any) -> Evidence:
     if space.formula == LEARNED:
         presence = 2 * len(common) * space.row_norms.counts[a] * space.row_norms.counts[b]
         parts = float(presence), float(2 * similarity_under(model.similarities()) - presence)
-    return Evidence(
+    return PairEvidence(
         parts=parts,
         side=side,
         labels=(train.labels(side)[a], train.labels(side)[b]),

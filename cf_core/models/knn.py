@@ -11,13 +11,11 @@ this one, and stand at the end.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from cf_core.data.arrays import Floats
-from cf_core.data.ratings import Ratings, Side, other_side
-from cf_core.data.sparse import Sparse
+from cf_core.data import Floats, Ratings, Side, Sparse, other_side
 from cf_core.explanation import Neighbors, Start, Terms
 from cf_core.models.base import Model
 from cf_core.models.centers import (
@@ -33,18 +31,20 @@ from cf_core.models.centers import (
 )
 from cf_core.models.lists.knn import LIST_NEIGHBORS, ByNeighbors
 from cf_core.models.parts import ListMaker, Predictor
-from cf_core.models.queries import Estimates, Queries
+from cf_core.models.queries import Cells, Estimates, Queries
 from cf_core.models.settings import Neighborhood, candidates, is_list_setting
-from cf_core.models.similarity import MEASURES, Similarity
+from cf_core.models.similarity import MEASURES, Count, Similarity, Sums
 
-Count = int | Literal["all"]
 NEIGHBORS = 40  # Both are Surprise's defaults, so that its figures can be set beside ours.
 SHARED_SHRINKAGE = 100.0
 
 
 @dataclass(frozen=True)
 class WeightedAverage(Predictor):
-    """With no center and no neighbor the formula gives 0; `mean_fallback` gives the mean rating."""
+    """The formula at the top. Its fields are the settings of `KNN`, which describes them.
+
+    With no center and no neighbor the formula gives 0; `mean_fallback` gives the mean rating there.
+    """
 
     train: Ratings
     side: Side
@@ -62,37 +62,46 @@ class WeightedAverage(Predictor):
     swept = ("k", "damping")
 
     def predict(self, queries: Queries) -> Estimates:
-        [(_, estimates)] = self.sweep(queries, {"k": [self.k], "damping": [self.damping]})
-        return estimates
+        (sums,) = self._sums(queries, [self.k])
+        return self._average(self._centers(queries), sums, self.damping)
+
+    def _average(self, centers: Floats, sums: Sums, damping: float) -> Estimates:
+        ratings = centers + sums.weighted / np.maximum(sums.total + damping, 1e-300)
+        alone = sums.neighbors == 0
+        if self.mean_fallback:
+            ratings[alone] = self.train.mean
+        return Estimates(ratings, sums.neighbors.astype(int), alone)
+
+    def _sums(self, queries: Queries, ks: Sequence[Count]) -> Iterator[Sums]:
+        """Σ s·deviation and Σ s for each of the falling `ks`. With an unknown id they are 0."""
+        cells = queries.seen_from(self.side)
+        deviations = self._view(self.center, cells.newcomers).pools
+        similarity = self.similarities(cells.newcomers)
+        counts = list(map(self._count, ks))
+        if self.neighborhood == "fixed":
+            found = [similarity.sum_fixed_neighbors(cells, deviations, k) for k in counts]
+        else:
+            found = similarity.sum_neighbors(cells, deviations, counts)
+        for of_known in found:
+            sums = np.zeros((3, len(queries)))
+            sums[:, queries.known] = of_known
+            sums[0, queries.known] *= self._sigmas(cells)
+            yield Sums(*sums)
 
     def sweep(
         self, queries: Queries, grid: Mapping[str, Sequence[Any]]
     ) -> Iterator[tuple[dict[str, Any], Estimates]]:
-        """The kernels sum Σ s·deviation and Σ s for every k in one pass; the rest is division."""
-        known, cells = queries.known, queries.seen_from(self.side)
-        center, sigma = self._centers(queries), self._sigmas(queries)
-        deviations = self._view(self.center).columns(cells.new_columns)
-        ks = sorted(grid["k"], key=self._count, reverse=True)
-        counts = [self._count(k) for k in ks]
-        similarity = self.similarities(cells.new_rows)
-        fixed = [k for k in counts if self.neighborhood == "fixed" and k < similarity.size]
-        others = counts[: len(counts) - len(fixed)]
-        all_sums = similarity.sum_neighbors(cells, deviations, others) if others else []
-        all_sums += [similarity.sum_fixed_neighbors(cells, deviations, k) for k in fixed]
-        for k, sums in zip(ks, all_sums, strict=True):
-            neighbors = np.zeros(len(queries), dtype=int)
-            neighbors[known] = sums.neighbors
+        """For tuning: one pass over the ratings gives the sums for every k."""
+        centers, ks = self._centers(queries), sorted(grid["k"], key=self._count, reverse=True)
+        for k, sums in zip(ks, self._sums(queries, ks), strict=True):
             for damping in grid["damping"]:
-                ratings = center.copy()
-                ratings[known] += sigma * sums.weighted / np.maximum(sums.total + damping, 1e-300)
-                if self.mean_fallback:
-                    ratings[neighbors == 0] = self.train.mean
-                yield {"k": k, "damping": damping}, Estimates(ratings, neighbors, neighbors == 0)
+                yield {"k": k, "damping": damping}, self._average(centers, sums, damping)
 
     def terms(self, query: Queries) -> Terms:
+        """For explaining one prediction: the same sum, neighbor by neighbor."""
         cell = query.seen_from(self.side)
-        pool = self._view(self.center).columns(cell.new_columns).take(cell.columns)
-        similarity = self.similarities(cell.new_rows)
+        pool = self._view(self.center, cell.newcomers).pools.take(cell.columns)
+        similarity = self.similarities(cell.newcomers)
         if self.neighborhood == "fixed":
             nearest = similarity.nearest(cell.rows, self._count(self.k))
             nearest = nearest.where(np.isin(nearest.indices, pool.indices))
@@ -103,31 +112,30 @@ class WeightedAverage(Predictor):
             side=self.side,
             codes=rows,
             ratings=cell.ratings_of(rows, self.train),
-            deviations=self._sigmas(query) * pool.data[np.searchsorted(pool.indices, rows)],
+            deviations=self._sigmas(cell) * pool.data[np.searchsorted(pool.indices, rows)],
             weights=s / (s.sum() + self.damping),
             similarities=s,
         )
         return Terms(self._start(query, len(rows)), (neighbors,), centered=self.center != "none")
 
-    def similarities(self, new_rows: Sparse | None = None) -> Similarity:
+    def similarities(self, newcomers: Sparse | None = None) -> Similarity:
         measure, prior = MEASURES[self.similarity], 0.0
         if measure.caution:
             prior = measure.caution * residual_variance(self.train, self._biases)
         return Similarity(
-            self._view(measure.center),
+            self._view(measure.center, newcomers),
             measure.formula,
-            new_rows,
-            prior=prior,
-            shrinkage=self.shrinkage,
-            min_overlap=self.min_overlap,
+            prior,
+            self.shrinkage,
+            self.min_overlap,
         )
 
     @property
     def _biases(self) -> Center:
         return biases(self.train, self.reg_user, self.reg_item)
 
-    def _view(self, center: str) -> View:
-        return View(self.train, self.side, self._transform(center))
+    def _view(self, center: str, newcomers: Sparse | None) -> View:
+        return View(self.train, self.side, self._transform(center), newcomers)
 
     def _transform(self, center: str) -> Transform:
         match center:
@@ -147,11 +155,10 @@ class WeightedAverage(Predictor):
         values = center.at(queries) if isinstance(center, Center) else np.zeros(len(queries))
         return np.where(queries.known | (self.center == "bias"), values, self.train.mean)
 
-    def _sigmas(self, queries: Queries) -> Floats | float:
-        center = self._transform(self.center).for_newcomers(queries.users.newcomers)
-        if isinstance(center, ZScore):
-            return center.sigmas[queries.seen_from(self.side).rows]
-        return 1.0
+    def _sigmas(self, cells: Cells) -> Floats | float:
+        """What turns z-scores back into ratings."""
+        center = self._transform(self.center).for_newcomers(cells.newcomers)
+        return center.sigmas[cells.rows] if isinstance(center, ZScore) else 1.0
 
     def _start(self, query: Queries, neighbors: int) -> dict[Start, float]:
         if self.center == "bias":

@@ -36,21 +36,17 @@ predicts, and `Learned` has the settings.
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from cf_core.caching import cached
-from cf_core.data.arrays import Floats, Ints
-from cf_core.data.catalog import all_items
+from cf_core.data import Floats, Ints, Ratings, Side, Sparse, other_side
 from cf_core.data.holdout import FEWEST_TO_VALIDATE, sampled, validations
-from cf_core.data.ratings import Ratings, Side, other_side
-from cf_core.data.sparse import Sparse, unsigned
 from cf_core.explanation import Neighbors, Reason, Terms
 from cf_core.models.centers import Center, View, biases, residual_variance
-from cf_core.models.kernels import neighbors as neighbor_kernels
-from cf_core.models.kernels.products import FeatureRows
-from cf_core.models.kernels.selection import look_up
+from cf_core.models.kernels.neighbors import LEARNED
+from cf_core.models.kernels.solver import FeatureRows
 from cf_core.models.limits import (
     MOST_EXACT_WORK,
     MOST_FOR_EXACT,
@@ -59,17 +55,18 @@ from cf_core.models.limits import (
     RIDGE_TESTED,
     TABLE_LIMIT,
 )
-from cf_core.models.linear_systems import NO_PROFILES, Batch, Solver, Systems, ranking, solver_for
+from cf_core.models.linear_systems import Batch, Solver, Systems, ranking, solver_for
 from cf_core.models.lists.learned import ByRegression
-from cf_core.models.parts import ListMaker, Predictor, Shortcut
+from cf_core.models.parts import ListMaker, Predictor
 from cf_core.models.queries import Cells, Estimates, Queries
 from cf_core.models.search import Settings, neighbors_help, search
 from cf_core.models.settings import RIDGES, Neighborhood, candidates
-from cf_core.models.similarity import COUNT_PRIOR, Similarity, inverse_root, squared_norms
+from cf_core.models.similarity import COUNT_PRIOR, Count, Similarity, inverse_root, squared_norms
 from cf_core.parallel import in_chunks
 
-QUALITY_WEIGHT = 0.2
-POPULARITY_WEIGHT = 0.04
+# How much the two traits count beside the two cosines. All weights here did best on validation
+# parts of the sets in docs/methods.md.
+QUALITY_WEIGHT, POPULARITY_WEIGHT = 0.2, 0.04
 # The solver's tolerances: for small data, for large data, and for scoring ridges on large data,
 # where it moves an RMSE by about 0.00002.
 EXACT, ROUGH, ROUGHEST = 1e-6, 1e-3, 1e-2
@@ -86,31 +83,22 @@ class Features:
 
     where σ² is the variance of all residuals. So F·Fᵀ adds up how alike two rows were rated,
     whether the same people rated them, and whether both are good or bad, well known or obscure.
-    Past the rated rows, up to `height`, come rows with no rating.
+    Past the rated rows come those with no rating, as in a `Center`.
     """
 
-    def __init__(
-        self,
-        *,
-        view: View,
-        center: Center,
-        height: int,
-        caution: float,
-        traits: float,
-        new_rows: Sparse | None = None,
-    ) -> None:
-        train, side, rows = view.train, view.side, view.rows(new_rows)
-        squares = rows.totals(rows.data**2) if new_rows else squared_norms(train, side, center)
-        height = rows.height if new_rows else height
-        own = center.for_newcomers(new_rows)
-        self.caution, self.traits = caution, traits
-        self.reg = center.reg_item if side == "item" else center.reg_user
-        self.are_new = new_rows is not None
-        self.residuals = rows.padded(height)
-        self.squares = np.pad(squares, (0, height - rows.height))
+    def __init__(self, model: "KernelRegression", newcomers: Sparse | None = None) -> None:
+        """Of the training rows or, given `newcomers`, of those."""
+        train, side, center = model.train, model.side, model.center
+        rows, own = View(train, side, center, newcomers).targets, center.for_newcomers(newcomers)
+        self.caution, self.traits, self.are_new = model.caution, model.traits, bool(newcomers)
+        self.bias, self.reg = (
+            (own.item, own.reg_item) if side == "item" else (own.user, own.reg_user)
+        )
+        self.expected = own.expected[side]
+        self.residuals = rows.padded(len(self.bias))
         self.counts = self.residuals.counts
-        self.expected = own.expected(side, height)
-        self.bias = np.r_[own.of(side), self.expected[rows.height :]]
+        squares = rows.totals(rows.data**2) if newcomers else squared_norms(train, side, center)
+        self.squares = np.pad(squares, (0, len(self.bias) - rows.height))
         self.variance = residual_variance(train, center)
         self.fewest, self.typical, self.spread = _log_count_moments(train, side)
 
@@ -138,13 +126,10 @@ class Features:
             by_residual=inverse_root(squares + self.caution * self.variance),
             by_presence=(counts + COUNT_PRIOR) ** -0.5,
             traits=weights * [quality, popularity],
-            places=np.empty((0, len(rows))),
-            loads=np.empty((0, len(rows))),
-            profiles=NO_PROFILES,
         )
 
 
-@cached(2)
+@cached
 def _log_count_moments(train: Ratings, side: Side) -> tuple[float, float, float]:
     """Of log(1 + count): the least that is learned from, and its mean and spread by rating."""
     counts = train.by(side).counts
@@ -156,37 +141,19 @@ def _log_count_moments(train: Ratings, side: Side) -> tuple[float, float, float]
 
 @dataclass(frozen=True)
 class KernelRegression(Predictor):
-    """The formula at the top. With a number for `k`, I is only the k most similar to j."""
+    """The formula at the top. Its fields are the settings of `Learned`, which describes them."""
 
     train: Ratings
     side: Side
     ridge: float | None
-    caution: float
     traits: float
-    k: int | Literal["all"]
-    reg_user: float | None
-    reg_item: float | None
-    k_is_forced: bool
+    k: Count
+    caution: float = CAUTION
+    reg_user: float | None = None
+    reg_item: float | None = None
 
     swept = ("ridge",)
     fits = ("ridge", "reg_user", "reg_item")
-
-    def fit_settings(self) -> Settings:
-        penalties: Settings = {"reg_user": self.center.reg_user, "reg_item": self.center.reg_item}
-        if self.ridge or len(self.train) < FEWEST_TO_VALIDATE:
-            return penalties | {"ridge": self.ridge or USUAL_RIDGE}
-        misses = []
-        for held in validations(sampled(self.train, RIDGE_SAMPLE)):
-            held = held.thinned(RIDGE_TESTED, other_side(self.side))
-            rehearsal, queries = replace(self, train=held.train, **penalties), Queries.of(held)
-            offsets, _ = rehearsal.offsets(queries, RIDGES, ROUGHEST)
-            predictions = (rehearsal.center.at(queries) + offsets).clip(*self.train.scale)
-            misses.append(predictions - held.actual)
-        errors = dict(zip(RIDGES, np.hstack(misses) ** 2, strict=True))
-        best = search(lambda s: errors[s["ridge"]].sum(), {"ridge": USUAL_RIDGE}, {"ridge": RIDGES})
-        # The largest ridge all but turns the neighbors off, which is safest if they may not help.
-        helps = neighbors_help(errors[RIDGES[-1]] - errors[best["ridge"]], len(misses))
-        return penalties | (best if helps else {"ridge": RIDGES[-1]})
 
     def predict(self, queries: Queries) -> Estimates:
         offsets, neighbors = self.offsets(queries, [self._ridge], self.tolerance)
@@ -209,8 +176,9 @@ class KernelRegression(Predictor):
         An item with no rating has no neighbors, but its traits still say something.
         Of an unknown user nothing is known, not even that they rate little.
         """
-        by_all_items = self.side == "item" and self.k == "all"
-        asked = queries.with_unrated(self.height) if by_all_items else queries
+        asked = queries
+        if self.side == "item" and self.k == "all":  # Unknown items share the last row.
+            asked = replace(queries, items=queries.catalog_items % len(self.center.item))
         problem = _Problem(self, asked.seen_from(self.side))
         places = np.flatnonzero(asked.known)
         offsets = np.zeros((len(ridges), len(queries)))
@@ -226,6 +194,24 @@ class KernelRegression(Predictor):
 
         in_chunks("Learning weights", work, problem.costs)
         return offsets, neighbors * queries.known
+
+    def fit_settings(self) -> Settings:
+        """The ridge with the least error on validation ratings. One solve tries them all."""
+        penalties: Settings = {"reg_user": self.center.reg_user, "reg_item": self.center.reg_item}
+        if self.ridge or len(self.train) < FEWEST_TO_VALIDATE:
+            return penalties | {"ridge": self.ridge or USUAL_RIDGE}
+        misses = []
+        for held in validations(sampled(self.train, RIDGE_SAMPLE)):
+            held = held.thinned(RIDGE_TESTED, other_side(self.side))
+            rehearsal, queries = replace(self, train=held.train, **penalties), Queries.of(held)
+            offsets, _ = rehearsal.offsets(queries, RIDGES, ROUGHEST)
+            predictions = (rehearsal.center.at(queries) + offsets).clip(*self.train.scale)
+            misses.append(predictions - held.actual)
+        errors = dict(zip(RIDGES, np.hstack(misses) ** 2, strict=True))
+        best = search(lambda s: errors[s["ridge"]].sum(), {"ridge": USUAL_RIDGE}, {"ridge": RIDGES})
+        # The largest ridge all but turns the neighbors off, which is safest if they may not help.
+        helps = neighbors_help(errors[RIDGES[-1]] - errors[best["ridge"]], len(misses))
+        return penalties | (best if helps else {"ridge": RIDGES[-1]})
 
     def terms(self, query: Queries) -> Terms:
         """The same prediction as Σ w·x, with w = (A[I,I] + ridge·Id)⁻¹·A[I,j].
@@ -250,18 +236,23 @@ class KernelRegression(Predictor):
             ratings=cell.ratings_of(rows, self.train),
             deviations=x,
             weights=w,
-            similarities=self.similarities(cell.new_rows).between(cell.rows, rows)[0][0],
+            similarities=self.similarities(cell.newcomers).between(cell.rows, rows)[0][0],
         )
         reasons = {reason: float(part @ alpha) for reason, part in named.items()}
         return Terms(self.center.terms(query), (neighbors,), reasons=reasons)
 
-    def similarities(self, new_rows: Sparse | None = None) -> Similarity:
+    def similarities(self, newcomers: Sparse | None = None) -> Similarity:
         """Half of F·Fᵀ, so that it runs to 1, without the traits and with no rating left out."""
         prior = self.caution * residual_variance(self.train, self.center)
-        return Similarity(self.residuals, neighbor_kernels.LEARNED, new_rows, prior=prior)
+        return Similarity(View(self.train, self.side, self.center, newcomers), LEARNED, prior)
 
-    def shortcuts(self) -> list[Shortcut]:
-        return [Shortcut("nearest users", int(self.k))] if self.k_is_forced else []
+    def notes(self) -> list[str]:
+        if self.k == "all" or self.k != usual_k(self.train, self.side):
+            return []
+        return [
+            "On data this large, user-based learned weights are solved among each prediction's "
+            f"{self.k} nearest users."
+        ]
 
     def extended(self, f: FeatureRows, batch: Batch, cells: Cells, of_targets: bool) -> FeatureRows:
         """A subclass may add terms to A here, and name them in `named_links`."""
@@ -279,15 +270,6 @@ class KernelRegression(Predictor):
         return biases(self.train, self.reg_user, self.reg_item)
 
     @property
-    def residuals(self) -> View:
-        return View(self.train, self.side, self.center)
-
-    @property
-    def height(self) -> int:
-        """The rated rows, the catalog's unrated items, and one row for any unknown id."""
-        return 1 + len(all_items(self.train) if self.side == "item" else self.train.user_ids)
-
-    @property
     def tolerance(self) -> float:
         return EXACT if len(self.train) <= MOST_FOR_EXACT else ROUGH
 
@@ -296,44 +278,28 @@ class _Problem:
     """The systems for some cells, with a `solver`, and one for products `across` to the targets."""
 
     def __init__(self, model: KernelRegression, cells: Cells) -> None:
-        train, side, view = model.train, model.side, model.residuals
-        rows, columns = unsigned(cells.rows), unsigned(cells.columns)
-        pools = view.columns(cells.new_columns)
-        self.ranking = ranking(train, side)
-        if cells.new_rows:
-            own = look_up(view.rows(cells.new_rows), rows, columns)
-        else:
-            own = look_up(pools, columns, rows)
-        self.systems = systems = Systems(
-            cells=cells,
-            own=own,
-            ranks=np.r_[self.ranking[0], 2**31].take(cells.rows, mode="clip"),
-            pools=pools,
-            k=None if model.k == "all" else model.k,
-            similarity=partial(model.similarities, cells.new_rows),
-        )
-        self.solver, self.costs = solver_for(
-            view, model.height, systems.sizes, systems.columns, cells.new_columns is not None
-        )
-        self.across = Solver(self.solver.width) if cells.new_rows else self.solver
-        features = partial(
-            Features,
-            view=view,
-            center=model.center,
-            height=model.height,
-            caution=model.caution,
-            traits=model.traits,
-        )
-        self.model, self.cells, self.of_neighbors = model, cells, features()
-        self.of_targets = features(new_rows=cells.new_rows) if cells.new_rows else self.of_neighbors
+        self.model, self.cells = model, cells
+        self.view = view = View(model.train, model.side, model.center, cells.newcomers)
+        k = None if model.k == "all" else model.k
+        self.systems = Systems(view, cells, k, partial(model.similarities, cells.newcomers))
+        self.solver, self.costs = solver_for(view, self.systems.sizes, self.systems.columns)
+        self.across, self.of_neighbors = self.solver, Features(model)
+        self.of_targets = self.of_neighbors
+        if view.new_targets:  # They are in no table of products.
+            self.across, self.of_targets = (
+                Solver(self.solver.width),
+                Features(model, view.newcomers),
+            )
 
     def part(self, part: slice) -> tuple[Batch, FeatureRows, FeatureRows]:
         """Some of the systems, with the features of their neighbors and of their targets."""
         batch = self.systems.batch(part)
         if len(self.solver.table.ranks):
-            batch = batch._replace(neighbors=batch.neighbors.sorted_by(*self.ranking))
+            batch = batch._replace(
+                neighbors=batch.neighbors.sorted_by(*ranking(self.view.train, self.view.side))
+            )
         # A new column is in no row's features, so there is nothing to leave out.
-        left_out = np.where(self.cells.new_columns is None, batch.columns.astype(np.int64), -1)
+        left_out = np.where(self.view.new_pools, -1, batch.columns.astype(np.int64))
         f_neighbors = self.of_neighbors.of(batch.neighbors, left_out)
         f_targets = self.of_targets.of(batch.targets, left_out)
         return (
@@ -343,10 +309,10 @@ class _Problem:
         )
 
 
-def forced_k(train: Ratings, side: Side) -> int | None:
+def usual_k(train: Ratings, side: Side) -> Count:
     counts = train.by_user.counts
     too_large = train.n_users > TABLE_LIMIT and counts @ counts > MOST_EXACT_WORK
-    return NEAREST_ON_LARGE_DATA if side == "user" and too_large else None
+    return NEAREST_ON_LARGE_DATA if side == "user" and too_large else "all"
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -367,17 +333,17 @@ class Learned(Neighborhood):
     ridge: float | None = None
     caution: float = CAUTION
     traits: float | None = None
-    k: int | Literal["all"] | None = None
+    k: Count | None = None
     clip: bool = True
     reg_user: float | None = None
     reg_item: float | None = None
     list_ridge: float | None = None
 
     def make_predictor(self, train: Ratings) -> KernelRegression:
-        forced = None if self.k else forced_k(train, self.side)
         traits = TRAITS[self.side] if self.traits is None else self.traits
-        k = self.k or forced or "all"
-        return self.part(KernelRegression, train, traits=traits, k=k, k_is_forced=bool(forced))
+        return self.part(
+            KernelRegression, train, traits=traits, k=self.k or usual_k(train, self.side)
+        )
 
     def make_list_maker(self, train: Ratings) -> ListMaker:
         return self.part(ByRegression, train)

@@ -5,6 +5,10 @@ DENSE_LIMIT = 4000  # List weights that are solved together, in 128 MB
 TABLE_LIMIT = 6500  # The table of all rows' products, in 170 MB
 MOST_NEIGHBORS = 1000  # Links for each row; more would amount to storing the similarity matrix.
 
+# On a wider catalog, the inverse covers the most-rated items only if they hold this share of the
+# ratings, and if a typical user has so many. Otherwise near neighbors do as well, and are quicker.
+SMALLEST_SHARE, LONG_HISTORY = 0.8, 100
+
 # In steps. Below the first, no table is worth its single precision; past the second, one is built
 # only for a request that earns it.
 LEAST_FOR_TABLE, QUICK_TABLE = 5e6, 5e7

@@ -8,22 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cf_core.caching import cached
-from cf_core.data.arrays import Floats, Ints
-from cf_core.data.ratings import Ratings, Side, other_side
-from cf_core.data.sparse import Sparse, unsigned
-from cf_core.models.centers import Transform, View
+from cf_core.caching import cached, cached_large
+from cf_core.data import Floats, Ints, Ratings, Side, Sparse, other_side, unsigned
+from cf_core.models.centers import Transform, View, height, transformed
 from cf_core.models.kernels import solver
-from cf_core.models.kernels.products import FeatureRows, Table, fill_table
-from cf_core.models.kernels.selection import look_up
+from cf_core.models.kernels.neighbors import look_up
+from cf_core.models.kernels.solver import FeatureRows, PairTable, fill_table
 from cf_core.models.limits import LEAST_FOR_TABLE, QUICK_TABLE, TABLE_LIMIT
 from cf_core.models.queries import Cells
 from cf_core.models.similarity import Similarity, walks
 from cf_core.parallel import in_chunks
 
 PASSES = 30  # About how many sparse passes a solve takes.
-NO_PROFILES = np.empty((0, 0), np.float32)
-NO_TABLE = Table(np.empty(0, np.float32), unsigned([]))
+NO_TABLE = PairTable(np.empty(0, np.float32), unsigned([]))
 
 
 class Batch(NamedTuple):
@@ -36,24 +33,23 @@ class Batch(NamedTuple):
 
 
 class Systems:
-    """Cells in one column share a system, whose neighbors are that column's line of `pools`.
+    """Cells in one column share a system, whose neighbors are that column's pool.
 
     A cell has a system of its own if it is rated already, as that rating must stay out of it, or if
-    it keeps only its `k` nearest by `similarity`. `own` is each cell's residual, or NaN. A system's
-    targets come in the order of the cells' `ranks`.
+    it keeps only its `k` nearest by `similarity`. A system's targets come in the order of their
+    `ranking`.
     """
 
     def __init__(
-        self,
-        *,
-        cells: Cells,
-        own: Floats,
-        ranks: Ints,
-        pools: Sparse,
-        k: int | None,
-        similarity: Callable[[], Similarity],
+        self, view: View, cells: Cells, k: int | None, similarity: Callable[[], Similarity]
     ) -> None:
-        in_own_pool = ~np.isnan(own) & (cells.new_rows is None)  # A newcomer is in no pool.
+        pools, rows, columns = view.pools, unsigned(cells.rows), unsigned(cells.columns)
+        if view.new_targets:
+            own = look_up(view.targets, rows, columns)
+        else:
+            own = look_up(pools, columns, rows)
+        ranks = np.r_[ranking(view.train, view.side)[0], 2**31].take(cells.rows, mode="clip")
+        in_own_pool = ~np.isnan(own) & (not view.new_targets)
         alone = in_own_pool | (k is not None)
         if k:  # Nearest neighbors are found target by target; shared systems go column by column.
             self._order = np.lexsort((cells.columns, cells.rows))
@@ -88,7 +84,7 @@ class Systems:
 
 class Solver(NamedTuple):
     width: int
-    table: Table = NO_TABLE
+    table: PairTable = NO_TABLE
 
     def solve(self, f: FeatureRows, x: Floats, ridges: Sequence[float], tolerance: float) -> Floats:
         """α in (A + ridge·Id)·α = x for each system, in a line for each of the rising `ridges`."""
@@ -102,33 +98,36 @@ class Solver(NamedTuple):
         return solver.Workspace(self.table, np.zeros(2 * self.width))
 
 
-def solver_for(
-    view: View, height: int, sizes: Ints, columns: Ints, are_new: bool
-) -> tuple[Solver, Floats]:
+def solver_for(view: View, sizes: Ints, columns: Ints) -> tuple[Solver, Floats]:
     """For systems of these sizes on these columns, with the cost of each."""
     train, across = view.train, other_side(view.side)
     rows, others = train.by(view.side).counts, train.by(across).counts
-    reach = rows @ rows / len(train) if are_new else walks(train, across)[columns] / others[columns]
+    reach = (
+        rows @ rows / len(train)
+        if view.new_pools
+        else walks(train, across)[columns] / others[columns]
+    )
     sparse = float(PASSES) * sizes * reach + 2000
     build = others @ others / 2 + len(rows) ** 2
     pays = PASSES * (rows @ rows) > max(6 * build, LEAST_FOR_TABLE)
     if len(rows) > TABLE_LIMIT or not pays or build > max(QUICK_TABLE, 2 * sparse.sum()):
         return Solver(len(others)), sparse
-    ranks = np.pad(ranking(train, view.side)[0], (0, height - len(rows)), constant_values=len(rows))
-    table = Table(_pairs(train, view.side, view.transform), ranks)
+    unrated = height(train, view.side) - len(rows)
+    ranks = np.pad(ranking(train, view.side)[0], (0, unrated), constant_values=len(rows))
+    table = PairTable(_pairs(train, view.side, view.transform), ranks)
     return Solver(len(others), table), 2.0 * sizes**2 + 200 * sizes + 2000
 
 
-@cached(2)
+@cached
 def ranking(train: Ratings, side: Side) -> tuple[Ints, Ints]:
     """Each row's rank by its count, and the row at each rank."""
     return unsigned(np.argsort(train.most_rated(side))), unsigned(train.most_rated(side))
 
 
-@cached(2)
+@cached_large
 def _pairs(train: Ratings, side: Side, transform: Transform) -> Floats:
     """With a last line of zeros, for the rows that have no rating."""
-    rows: Sparse = View(train, side, transform).rows().take(train.most_rated(side))
+    rows = transformed(train, side, transform).take(train.most_rated(side))
     columns = rows.transposed()
     pairs = np.zeros((rows.height + 1) * (rows.height + 2), np.float32)
 
@@ -138,19 +137,3 @@ def _pairs(train: Ratings, side: Side, transform: Transform) -> Floats:
     before = np.cumsum(rows.counts) / len(train)
     in_chunks("Comparing", work, walks(train, side)[train.most_rated(side)] * before + rows.height)
     return pairs
-
-
-def plain_features(rows: Sparse, members: Sparse) -> FeatureRows:
-    """A is just the products of the `rows`."""
-    size, nothing = len(members.indices), np.empty((0, 0))
-    return FeatureRows(
-        residuals=rows,
-        members=members,
-        left_out=np.full(members.height, -1),
-        by_residual=np.ones(size),
-        by_presence=np.zeros(size),
-        traits=nothing,
-        profiles=NO_PROFILES,
-        places=nothing,
-        loads=nothing,
-    )

@@ -8,33 +8,30 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from cf_core.caching import cached
-from cf_core.data.arrays import Floats
-from cf_core.data.ratings import Ratings
-from cf_core.data.sparse import Sparse
+from cf_core.data import Floats, Ints, Mask, Ratings, Sparse, unsigned
 from cf_core.errors import InputError
 from cf_core.explanation import Terms
+from cf_core.models.kernels import lists as kernels
 from cf_core.models.kernels.lists import Evidence, Prior
+from cf_core.models.kernels.neighbors import SMALLEST
 from cf_core.models.queries import Estimates, Queries, Users
 from cf_core.models.search import Settings
 from cf_core.models.similarity import Similarity
+from cf_core.parallel import in_chunks, one_blas_thread
 
 NO_NEIGHBORS = "This model has no neighbors to show or explain. Try item:learned."
 
-
-@dataclass(frozen=True)
-class Shortcut:
-    """Where the size of the data makes a part depart from its plain formula."""
-
-    kind: Literal["nearest users", "local lists", "local tail"]
-    size: int = 0
+CELL_COST = 200  # So that a chunk's table of scores stays small.
 
 
 class Part:
+    """The built-in ones are frozen dataclasses, so that equal parts share their fitted settings."""
+
     fits: ClassVar[tuple[str, ...]] = ()  # The fields that are fitted if they are left at None.
 
     def fit_settings(self) -> Settings:
@@ -60,25 +57,35 @@ class Part:
         """What adds up to the answer for one pair."""
         raise InputError(NO_NEIGHBORS)
 
-    def similarities(self, new_rows: Sparse | None = None) -> Similarity:
+    def similarities(self, newcomers: Sparse | None = None) -> Similarity:
         raise InputError(NO_NEIGHBORS)
 
-    def shortcuts(self) -> list[Shortcut]:
+    def notes(self) -> list[str]:
+        """Where the size of the data makes it depart from its plain formula."""
         return []
 
 
-@cached(32)
+@cached
 def _fit_settings(train: Ratings, part: Any) -> Settings:
     """Shared by equal parts. The part comes without its ratings, or the cache would hold them."""
     return dict(replace(part, train=train).fit_settings())
 
 
 class Predictor(Part, ABC):
+    """Predicts ratings. A subclass needs only `predict`."""
+
     swept: ClassVar[tuple[str, ...]] = ()  # Settings whose every value `sweep` gives in one pass.
 
     @abstractmethod
     def predict(self, queries: Queries) -> Estimates:
-        """A finite rating for every pair, known or not. The model clips it to the scale."""
+        """Guesses ratings. The model clips them to the scale.
+
+        Args:
+            queries: Pairs of a user's and an item's code, which is -1 for an unknown one.
+
+        Returns:
+            A finite rating for every pair, known or not.
+        """
 
     def sweep(
         self, queries: Queries, grid: Mapping[str, Sequence[Any]]
@@ -88,9 +95,18 @@ class Predictor(Part, ABC):
 
 
 class ListMaker(Part, ABC):
+    """Scores items for lists. A subclass needs only `scores`."""
+
     @abstractmethod
     def scores(self, users: Users) -> Floats | Evidence:
-        """Every item's score in a line for each user, with NaN for no view; or a sparse form."""
+        """Says how well each item suits each user. Higher scores are listed first.
+
+        Args:
+            users: Their `codes`, and their `ratings(train)`.
+
+        Returns:
+            A users × items array, with NaN for no view; or a sparse form of it.
+        """
 
     def prior(self) -> Prior | None:
         """What is known of the items before asking who the list is for."""
@@ -103,3 +119,129 @@ class ListMaker(Part, ABC):
     def costs(self, users: Users) -> Floats | None:
         """The steps that each user's scores take, if that is not one for every item."""
         return None
+
+
+class Top(NamedTuple):
+    """A line for each user, best first, padded with item -1. `backed` is False for a filler."""
+
+    items: Ints
+    scores: Floats
+    backed: Mask
+
+
+def top_items(
+    train: Ratings,
+    maker: ListMaker,
+    users: Users,
+    n: int,
+    allowed: Mask | None = None,
+    seen: Sparse | None = None,
+) -> Top:
+    """Each user's `n` best unrated items. Ties go to the smaller id, and among fillers by prior.
+
+    `seen` has a line for each user of the items to pass over, in place of those that they rated.
+    """
+    maker = maker.fitted()
+    prior = _prior(train, maker)
+
+    def work(part: slice) -> Top:
+        evidence, rated = _evidence(maker, users[part]), users[part].ratings(train)
+        passed = seen.take(np.arange(part.start, part.stop)) if seen else rated
+        return pick(evidence, prior, maker.prior_weights(rated), passed, n, allowed)
+
+    costs = _costs(train, maker, users)
+    with one_blas_thread():
+        return Top(*map(np.vstack, zip(*in_chunks("Making lists", work, costs), strict=True)))
+
+
+def pick(
+    evidence: Evidence,
+    prior: Prior,
+    weights: Floats,
+    seen: Sparse,
+    n: int = 10,
+    allowed: Mask | None = None,
+) -> Top:
+    """Each line's `n` best, from evidence that is at hand."""
+    size = len(prior.order)
+    allowed = np.ones(size, dtype=bool) if allowed is None else allowed
+    top = Top(*kernels.top_items(evidence, prior, weights, seen, allowed, min(n, size)))
+    filler_rank = np.empty(size, dtype=int)
+    filler_rank[prior.order] = size + np.arange(size)
+    ties = np.where(top.backed, top.items, filler_rank[top.items])
+    order = np.lexsort((ties, -top.scores.round(11)))
+    at = np.arange(len(ties))[:, None], order
+    return Top(top.items[at], top.scores[at], top.backed[at])
+
+
+def in_order(liking: Floats, factors: Floats) -> Prior:
+    return Prior(
+        liking, factors, unsigned(np.argsort(-(liking * factors).round(12), kind="stable"))
+    )
+
+
+def score_pairs(train: Ratings, maker: ListMaker, queries: Queries) -> Estimates:
+    """Each pair's list score, or 0 with an unknown id. One that nothing backs is a fallback."""
+    maker = maker.fitted()
+    known, prior = np.flatnonzero(queries.known), _prior(train, maker)
+    known = known[np.argsort(queries.users.lines[known], kind="stable")]
+    _, firsts, counts = np.unique(queries.users.lines[known], return_index=True, return_counts=True)
+    users = queries.users[known[firsts]]
+    asked = Sparse.from_counts(counts, queries.items[known], known, train.n_items)
+    scores = np.zeros(len(queries))
+    backed = np.zeros(len(queries), dtype=bool)
+
+    def work(part: slice) -> None:
+        pairs = asked.take(np.arange(part.start, part.stop))
+        sums = kernels.evidence_for(_evidence(maker, users[part]), pairs)
+        weights = np.repeat(maker.prior_weights(users[part].ratings(train)), pairs.counts)
+        places, items = pairs.data.astype(int), pairs.indices
+        scores[places] = (sums + weights * prior.liking[items]) * prior.factors[items]
+        backed[places] = sums > SMALLEST
+
+    in_chunks("Scoring", work, _costs(train, maker, users))
+    return Estimates.plain(scores, ~backed)
+
+
+def _prior(train: Ratings, maker: ListMaker) -> Prior:
+    popular = unsigned(train.most_rated("item"))
+    return maker.prior() or Prior(np.zeros(train.n_items), np.ones(train.n_items), popular)
+
+
+def _evidence(maker: ListMaker, users: Users) -> Evidence:
+    scores = maker.scores(users)
+    return scores if isinstance(scores, Evidence) else Evidence.of_table(scores)
+
+
+def _costs(train: Ratings, maker: ListMaker, users: Users) -> Floats:
+    maker.scores(users[:0])  # Shared work is done here, on all threads and with progress.
+    costs = maker.costs(users)
+    return np.full(len(users), float(CELL_COST * train.n_items)) if costs is None else costs
+
+
+@dataclass(frozen=True)
+class NoView(ListMaker):
+    """Every place is filled with popular items."""
+
+    train: Ratings
+
+    def scores(self, users: Users) -> Floats:
+        return np.full((len(users), self.train.n_items), np.nan)
+
+
+@dataclass(frozen=True)
+class ByPrediction(ListMaker):
+    """score = the predicted rating, before clipping, which would make the best ones tie"""
+
+    train: Ratings
+    predictor: Predictor
+
+    def scores(self, users: Users) -> Floats:
+        items = np.arange(self.train.n_items)
+        lines = np.tile(np.arange(len(users)), len(items))
+        estimates = self.predictor.predict(Queries(users[lines], np.repeat(items, len(users))))
+        scores = np.where(estimates.fallbacks & (estimates.ratings == 0), np.nan, estimates.ratings)
+        return scores.reshape(len(items), len(users)).T
+
+    def terms(self, query: Queries) -> Terms:
+        return self.predictor.terms(query)

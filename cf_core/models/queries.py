@@ -9,11 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from cf_core.data.arrays import Floats, Ints, Mask
-from cf_core.data.catalog import all_items
+from cf_core.data import Floats, Ints, Mask, Ratings, Side, Sparse
 from cf_core.data.holdout import Holdout
-from cf_core.data.ratings import Ratings, Side, other_side
-from cf_core.data.sparse import Sparse
 from cf_core.errors import InputError
 
 
@@ -67,7 +64,7 @@ class Queries:
     @staticmethod
     def of(held: Holdout) -> Queries:
         """The held-out pairs, without their times: nobody knows those beforehand."""
-        in_catalog = all_items(held.train).get_indexer(held.test.item_ids)[held.ids("item").codes]
+        in_catalog = held.train.all_items.get_indexer(held.test.item_ids)[held.ids("item").codes]
         return Queries(Users(held.users), held.items, None, in_catalog)
 
     def __len__(self) -> int:
@@ -81,25 +78,20 @@ class Queries:
     def catalog_items(self) -> Ints:
         return self.items if self.in_catalog is None else self.in_catalog
 
-    def with_unrated(self, height: int) -> Queries:
-        """Items without ratings become rows too, and the unknown ones share the last."""
-        return replace(self, items=self.catalog_items % height)
-
     def seen_from(self, side: Side) -> Cells:
         """The known pairs. After this, item- and user-based are the same code."""
-        known, newcomers = self.known, self.users.newcomers
+        known = self.known
         users, items = self.users.lines[known], self.items[known]
+        rows, columns = (items, users) if side == "item" else (users, items)
         times = None if self.times is None else self.times[known]
-        if side == "item":
-            return Cells(side, rows=items, columns=users, times=times, new_columns=newcomers)
-        return Cells(side, rows=users, columns=items, times=times, new_rows=newcomers)
+        return Cells(side, rows, columns, times, self.users.newcomers)
 
 
 @dataclass(frozen=True, eq=False)
 class Cells:
     """Queries as one side sees them: *rows* are compared, and *columns* hold the evidence.
 
-    Item-based, rows are items and a newcomer is a new column; user-based, a newcomer is a new row.
+    Item-based, rows are items and columns are users; user-based, it is the other way round.
     A cell's *pool* of possible neighbors is the rows that have a rating in its column.
     """
 
@@ -107,12 +99,12 @@ class Cells:
     rows: Ints
     columns: Ints
     times: Floats | None = None
-    new_rows: Sparse | None = None
-    new_columns: Sparse | None = None
+    newcomers: Sparse | None = None
 
     def pool(self, train: Ratings) -> Sparse:
         """The ratings in each cell's column."""
-        return (self.new_columns or train.by(other_side(self.side))).take(self.columns)
+        pools = train.by_item if self.side == "user" else self.newcomers or train.by_user
+        return pools.take(self.columns)
 
     def ratings_of(self, rows: Ints, train: Ratings) -> Floats:
         """The ratings of some rows of the first cell's pool."""
@@ -133,14 +125,6 @@ class Estimates:
         """For a model without neighbors."""
         none = np.zeros(len(ratings), dtype=int)
         return Estimates(ratings, none, none > 0 if fallbacks is None else fallbacks)
-
-    @staticmethod
-    def joined(parts: list[Estimates]) -> Estimates:
-        return Estimates(
-            ratings=np.concatenate([part.ratings for part in parts]),
-            neighbors=np.concatenate([part.neighbors for part in parts]),
-            fallbacks=np.concatenate([part.fallbacks for part in parts]),
-        )
 
 
 def _newcomer(train: Ratings, ratings: Mapping[Any, Any]) -> Sparse:

@@ -1,7 +1,10 @@
-"""A range around any model's prediction that holds the true rating 8 times in 10."""
+"""A range around any model's prediction that holds the true rating 8 times in 10.
 
+This is split conformal prediction with normalized residuals (Lei and others, 2018).
+"""
+
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
 
 import numpy as np
 from sklearn.linear_model import GammaRegressor
@@ -9,72 +12,52 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from cf_core.caching import cached
-from cf_core.data.arrays import Floats
+from cf_core.data import Floats, Ratings, Side, Sparse
 from cf_core.data.holdout import Holdout, validations
-from cf_core.data.ratings import Ratings, Side
-from cf_core.data.sparse import Sparse
 from cf_core.data.splitting import SEED
 from cf_core.errors import InputError
-from cf_core.models.blas import one_blas_thread
 from cf_core.models.centers import View, biases, residual_variance
 from cf_core.models.queries import Queries, Users
+from cf_core.parallel import one_blas_thread
 
-SHRINKAGE = {"user": 8, "item": 15}
-COVERAGE = 0.8
-FEWEST_FOR_RANGES = 500
-MOST_ERRORS = 40_000
-ERRORS_IN_A_BAND, MOST_BANDS = 1000, 8
-SHORT_HISTORIES = (0, 1, 3, 6, 12)
-STAND_INS = 150
+COVERAGE = 0.8  # Wider ranges would span most of a five-star scale.
+SHRINKAGE = {"user": 8, "item": 15}  # With so many ratings, a row's own variance counts for half.
+FEWEST_FOR_RANGES = 500  # Ratings. Eight tenths of fewer would not place a 10% quantile.
+MOST_ERRORS = 40_000  # More would only take longer.
+ERRORS_IN_A_BAND, MOST_BANDS = 1000, 8  # So that a band's share is right to about a point
+STAND_INS, SHORT_HISTORIES = 150, (0, 1, 3, 6, 12)  # Training users seldom have so few ratings.
 
-
-class Reliability(NamedTuple):
-    """Thinness is 1 / √(count + 1). Spread is the log of the residuals' variance over the usual."""
-
-    user_thinness: Floats
-    user_spread: Floats
-    item_thinness: Floats
-    item_spread: Floats
+# Gives a model's predictions for held-out pairs and then, if it can, for newcomers.
+Rehearse = Callable[[Holdout, Queries], Iterator[Floats]]
 
 
-def reliability(train: Ratings, queries: Queries) -> Reliability:
+def reliability(train: Ratings, queries: Queries) -> Floats:
+    """Four lines: the user's thinness and spread, then the item's.
+
+    Thinness is 1 / √(count + 1). Spread is the log of the residuals' variance over the usual.
+    """
     newcomers = queries.users.newcomers
     users = _measured(train, "user", newcomers) if newcomers else _of_rated(train, "user")
-    return Reliability(*users[:, queries.users.lines], *_of_rated(train, "item")[:, queries.items])
+    return np.r_[users[:, queries.users.lines], _of_rated(train, "item")[:, queries.items]]
 
 
-@cached(2)
-def _of_rated(train: Ratings, side: Side) -> Floats:
-    return _measured(train, side, None)
-
-
-def _measured(train: Ratings, side: Side, newcomers: Sparse | None) -> Floats:
+def _measured(train: Ratings, side: Side, newcomers: Sparse | None = None) -> Floats:
     """Both figures for each row, and last for an unknown one."""
     center = biases(train)
-    rows = View(train, side, center).rows(newcomers)
+    rows = View(train, side, center, newcomers).targets
     squares = np.r_[rows.totals(rows.data**2), 0] / (residual_variance(train, center) or 1)
     counts, prior = np.r_[rows.counts, 0], SHRINKAGE[side]
     return np.array([(counts + 1.0) ** -0.5, np.log((squares + prior) / (counts + prior))])
 
 
-class Rehearsal(Protocol):
-    def __call__(self, held: Holdout, newcomers: Queries) -> tuple[Floats, Floats | None]:
-        """The model, fitted on `held.train`, on the held-out pairs and, if it can, on newcomers."""
-
-
-class Errors(NamedTuple):
-    """Predictions on held-out ratings, with a line of facts for each."""
-
-    facts: Floats
-    predictions: Floats
-    actual: Floats
+_of_rated = cached(_measured)
 
 
 @dataclass(frozen=True, eq=False)
 class Ranges:
     """range = prediction + stretch·σ·(the 10% and 90% quantiles of miss / σ), kept on the scale
 
-    σ² is a Gamma regression of the squared miss on the pair's `Reliability`, the prediction and
+    σ² is a Gamma regression of the squared miss on the pair's `reliability`, the prediction and
     its square. The `stretches` are for bands of `widths`, so that narrow ranges hold as often as
     wide ones.
     """
@@ -96,7 +79,7 @@ class Ranges:
 
 
 @one_blas_thread()
-def fit_ranges(train: Ratings, rehearse: Rehearsal) -> Ranges:
+def fit_ranges(train: Ratings, rehearse: Rehearse) -> Ranges:
     if train.implicit:
         raise InputError("Implicit data has no ratings to predict, so there are no ranges.")
     if len(train) < FEWEST_FOR_RANGES:
@@ -104,7 +87,7 @@ def fit_ranges(train: Ratings, rehearse: Rehearsal) -> Ranges:
             f"There are too few ratings to say how sure a prediction is: that takes "
             f"{FEWEST_FOR_RANGES}, and there are {len(train):,}."
         )
-    facts, predictions, actual = _errors(train, rehearse)
+    facts, predictions, actual = map(np.concatenate, zip(*_errors(train, rehearse), strict=True))
     misses = actual - predictions
     squares = misses**2 + 1e-4 * np.mean(misses**2) + 1e-18
     regression = make_pipeline(
@@ -132,30 +115,22 @@ def _widths(train: Ratings, predictions: Floats, reaches: Floats) -> Floats:
     return np.asarray(np.ptp((predictions + reaches).clip(*train.scale), axis=0))
 
 
-def _errors(train: Ratings, rehearse: Rehearsal) -> Errors:
-    """On a validation tenth or, where that is small, on several."""
-    found: list[Errors] = []
+def _errors(train: Ratings, rehearse: Rehearse) -> Iterator[tuple[Floats, Floats, Floats]]:
+    """Facts, predictions and true ratings, on each validation part."""
     for seed, whole in enumerate(validations(train), SEED):
         held = whole.thinned(MOST_ERRORS)
-        newcomers, actual = _as_newcomers(held, seed)
-        known, new = rehearse(held, newcomers)
-        found.append(Errors(_facts(held.train, Queries.of(held), known), known, held.actual))
-        if new is not None:
-            found.append(Errors(_facts(held.train, newcomers, new), new, actual))
+        newcomers, theirs = _as_newcomers(held, seed)
+        asked = (Queries.of(held), held.actual), (newcomers, theirs)
+        for (queries, actual), found in zip(asked, rehearse(held, newcomers), strict=False):
+            yield _facts(held.train, queries, found), found, actual
         held.release()
-    return Errors(
-        facts=np.vstack([e.facts for e in found]),
-        predictions=np.concatenate([e.predictions for e in found]),
-        actual=np.concatenate([e.actual for e in found]),
-    )
 
 
 def _as_newcomers(held: Holdout, seed: int) -> tuple[Queries, Floats]:
     """Some held-out pairs again, with their users cut down to short histories."""
     random = np.random.default_rng(seed)
-    known = (held.users >= 0) & (held.items >= 0)
-    users = random.permutation(np.unique(held.users[known]))[:STAND_INS]
-    asked = random.permutation(np.flatnonzero(known & np.isin(held.users, users)))
+    users = random.permutation(np.unique(held.users[held.known]))[:STAND_INS]
+    asked = random.permutation(np.flatnonzero(held.known & np.isin(held.users, users)))
     asked = asked[: len(held.actual) // 10]
     users, lines = np.unique(held.users[asked], return_inverse=True)
     rated = held.train.by_user.take(users)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
 from sklearn.base import clone
 
-from cf_core.data.ratings import SIDES, Ratings, Side
+from cf_core.data import SIDES, Ratings, Side
 from cf_core.errors import InputError, require_choice
 from cf_core.models.base import Model
 from cf_core.models.baselines import Bias, Mean, Popular, Trending
@@ -15,7 +18,8 @@ from cf_core.models.combined import Combined
 from cf_core.models.factorization import MatrixFactorization
 from cf_core.models.knn import KNN, Classic, SurpriseKNN, Textbook
 from cf_core.models.learned import Learned
-from cf_core.models.settings import SETTINGS, as_text, changed_settings, from_text
+from cf_core.models.settings import SETTINGS, as_text, changed_settings, from_text, in_words
+from cf_core.parallel import report
 
 SIDE_LABELS: dict[Side, str] = {"item": "Item-based", "user": "User-based"}
 ModelLike: TypeAlias = "str | Model | Spec"
@@ -27,14 +31,13 @@ class Method:
 
     A `main` method is a candidate for use, a `classic` one is taught, a `published` one gives
     someone else's numbers, a `yardstick` is there to be beaten, and an `unnamed` one stands for an
-    object of a class that is not listed here. `caveat` names a weakness that reports explain.
+    object of a class that is not listed here.
     """
 
     name: str
     label: str
     template: Model
     role: Literal["main", "classic", "published", "yardstick", "unnamed"]
-    caveat: Literal["pulled to zero"] | None = None
 
 
 def _surprise(name: str, algorithm: str, center: str) -> Method:
@@ -53,7 +56,7 @@ METHODS = {
         Method("knn", "Nearest neighbors", KNN(), "main"),
         Method("combined", "Both sides combined", Combined(), "main"),
         Method("classic", "Classic course formulas", _CLASSIC, "classic"),
-        Method("textbook", "A tutorial's formula", _TEXTBOOK, "published", caveat="pulled to zero"),
+        Method("textbook", "A tutorial's formula", _TEXTBOOK, "published"),
         _surprise("basic", "KNNBasic", "none"),
         _surprise("means", "KNNWithMeans", "mean"),
         _surprise("zscore", "KNNWithZScore", "zscore"),
@@ -91,13 +94,16 @@ class Spec:
     def __str__(self) -> str:
         named_side = self.side and self.method.role != "unnamed"
         name = f"{self.side}:{self.method.name}" if named_side else self.method.name
-        return ",".join([name, *self._pairs])
+        return ",".join([name, *(f"{key}={as_text(value)}" for key, value in self.settings)])
 
     @property
     def method_label(self) -> str:
         """As on screen, without the side."""
-        label = self.method.label
-        return f"{label} ({', '.join(self._pairs)})" if self.settings else label
+        return (
+            f"{self.method.label} ({in_words(self.settings)})"
+            if self.settings
+            else self.method.label
+        )
 
     @property
     def short_label(self) -> str:
@@ -148,13 +154,17 @@ class Spec:
         if self.method.role != "unnamed":
             self.build().fit(ratings)
 
-    @property
-    def _pairs(self) -> list[str]:
-        return [f"{name}={as_text(value)}" for name, value in self.settings]
-
 
 def model(name: str) -> Model:
-    """An unfitted model, for example `model("item:knn,k=20")` or `model("bias")`."""
+    """A model by its name.
+
+    Args:
+        name: `side:method[,setting=value...]`, such as "item:knn,k=20". Methods without a side go
+            by themselves, such as "bias".
+
+    Returns:
+        The model, not yet fitted.
+    """
     return Spec.of(name).build()
 
 
@@ -191,3 +201,18 @@ def _of_object(model: Model) -> Spec:
     name, changed = type(model).__name__, changed_settings(model)
     written = {n: v for n, v in changed.items() if n != "side" and isinstance(v, str | int | float)}
     return Spec(Method(name, name, clone(model), "unnamed"), model.side).with_settings(**written)
+
+
+@cache
+def warm_up(lists: bool = True) -> None:
+    """Compiles the kernels on the first run ever; later it loads them from Numba's cache."""
+    users, items = np.divmod(np.arange(1, 64), 8)
+    tiny = Ratings.from_columns(users, items, users * items % 5)
+    learned, knn, mf = (model(name).fit(tiny) for name in ("item:learned", "item:knn", "mf"))
+    steps: list[Callable[[int, int], object]] = [learned.predict, knn.predict, mf.predict]
+    if lists:
+        clicks = model("item:knn").fit(replace(tiny, kind="implicit"))
+        steps += [knn.recommend, knn.neighbors, learned.recommend, learned.explain, clicks.predict]
+    for done, step in enumerate(steps):
+        report("Preparing the engine (slow only on the very first start)", done / len(steps))
+        step(0, 1)

@@ -5,7 +5,7 @@ from functools import cache
 from math import inf
 from typing import Any
 
-from cf_core.data.arrays import Floats
+from cf_core.data import Floats
 
 Settings = dict[str, Any]
 

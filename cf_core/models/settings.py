@@ -1,6 +1,6 @@
 """The built-in models' settings: their valid values, those worth trying, and how parts get them."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from inspect import signature
@@ -9,16 +9,16 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from cf_core.data.ratings import SIDES, Ratings, Side
+from cf_core.data import SIDES, Ratings, Side
 from cf_core.data.splitting import is_dated
 from cf_core.errors import InputError, require_choice
 from cf_core.models.base import Model
 from cf_core.models.centers import CENTERS
-from cf_core.models.lists.trend import NOVELTY, TRENDS
+from cf_core.models.lists.score import NOVELTY, TRENDS
 from cf_core.models.parts import Part
 from cf_core.models.similarity import LIST_MEASURES, MEASURES
 
-LARGEST = 1_000_000
+SWITCH = ("true", "false")
 RIDGES = (0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 8, 12, 20, 30, 60, 150, 1000)
 P = TypeVar("P", bound=Part)
 
@@ -31,9 +31,10 @@ class Setting:
     """
 
     label: str
+    meaning: str
     words: tuple[str, ...] = ()
     least: float | None = None
-    most: float = LARGEST
+    most: float = 1_000_000
     whole: bool = False
     automatic: bool = False
     steps: tuple[Any, ...] = ()
@@ -52,49 +53,117 @@ class Setting:
         return ", ".join([f"{kind} from {self.least} to {self.most:,}", *self.words])
 
 
-_REGULARIZATIONS = (1, 2, 3, 5, 8, 12, 20)
-_COUNTS = (1, 2, 5, 10, 20, 30, 40, 60, 100, 200, "all")
-_LIST_COUNTS = (10, 20, 50, 100, 200, 400)
-_LIST_RIDGES = (2, 5, 10, 20, 50, 100, 200, 500)
+_PENALTY: dict[str, Any] = {"least": 0, "automatic": True, "steps": (1, 2, 3, 5, 8, 12, 20)}
+_COUNT: dict[str, Any] = {"words": ("all",), "least": 1, "whole": True, "automatic": True}
+_FITTED: dict[str, Any] = {"least": 0.01, "automatic": True}
 SETTINGS = {
-    "similarity": Setting("Similarity", tuple(MEASURES), automatic=True),
-    "center": Setting("Center", tuple(CENTERS), automatic=True),
-    "k": Setting("Neighbors (k)", ("all",), least=1, whole=True, automatic=True, steps=_COUNTS),
-    "neighborhood": Setting("Neighbors are picked", ("adaptive", "fixed")),
+    "similarity": Setting(
+        "Similarity", "How two items, or two users, are compared.", tuple(MEASURES), automatic=True
+    ),
+    "center": Setting(
+        "Center", "What is taken off each rating first.", tuple(CENTERS), automatic=True
+    ),
+    "k": Setting(
+        "Neighbors (k)",
+        "The most neighbors that count.",
+        steps=(1, 2, 5, 10, 20, 30, 40, 60, 100, 200, "all"),
+        **_COUNT,
+    ),
+    "neighborhood": Setting(
+        "Neighbors are picked",
+        "Many courses pick the k nearest once, and use those with a rating.",
+        ("adaptive", "fixed"),
+    ),
     "shrinkage": Setting(
-        "Shrinkage", least=0, automatic=True, steps=(0, 10, 25, 50, 100, 200, 400)
+        "Shrinkage",
+        "Distrust of similarities with a small overlap.",
+        least=0,
+        automatic=True,
+        steps=(0, 10, 25, 50, 100, 200, 400),
     ),
-    "min_overlap": Setting("Minimum overlap", least=1, whole=True),
-    "damping": Setting("Damping", least=0, steps=(0, 0.1, 0.25, 0.5, 1, 2, 4)),
-    "clip": Setting("Clip to the scale", ("true", "false")),
-    "genres": Setting("Genres and years", ("true", "false")),
-    "times": Setting("Times", ("true", "false")),
-    "ridge": Setting("Ridge (λ)", least=0.01, automatic=True, steps=RIDGES),
-    "caution": Setting("Caution", least=0),
-    "traits": Setting("Traits", least=0, automatic=True, steps=(0, 0.4, 1.5, 4)),
-    "reg_user": Setting(
-        "User bias regularization", least=0, automatic=True, steps=_REGULARIZATIONS
+    "min_overlap": Setting("Minimum overlap", "What a neighbor must share.", least=1, whole=True),
+    "damping": Setting(
+        "Damping",
+        "Pulls thinly supported predictions to the center.",
+        least=0,
+        steps=(0, 0.1, 0.25, 0.5, 1, 2, 4),
     ),
-    "reg_item": Setting(
-        "Item bias regularization", least=0, automatic=True, steps=_REGULARIZATIONS
+    "clip": Setting("Clip to the scale", "Keeps predictions on the scale.", SWITCH),
+    "genres": Setting("Genres and years", "Lets genres and years count, if they help.", SWITCH),
+    "times": Setting(
+        "Times", "Lets a time that is given with a prediction count, if that helps.", SWITCH
     ),
-    "list_similarity": Setting("List similarity", LIST_MEASURES),
+    "ridge": Setting(
+        "Ridge (λ)", "Higher values make the learned weights smaller.", steps=RIDGES, **_FITTED
+    ),
+    "caution": Setting("Caution", "Distrust of items or users with few ratings.", least=0),
+    "traits": Setting(
+        "Traits",
+        "How much a taste for the good or the popular counts.",
+        least=0,
+        automatic=True,
+        steps=(0, 0.4, 1.5, 4),
+    ),
+    "reg_user": Setting("User bias regularization", "Pulls user biases toward 0.", **_PENALTY),
+    "reg_item": Setting("Item bias regularization", "Pulls item biases toward 0.", **_PENALTY),
+    "list_similarity": Setting(
+        "List similarity", "How neighbors are found for lists.", LIST_MEASURES
+    ),
     "list_k": Setting(
-        "List neighbors", ("all",), least=1, whole=True, automatic=True, steps=_LIST_COUNTS
+        "List neighbors",
+        "The most neighbors that count.",
+        steps=(10, 20, 50, 100, 200, 400),
+        **_COUNT,
     ),
-    "list_shrinkage": Setting("List shrinkage", least=0, steps=(0, 2, 10, 50)),
-    "list_min_overlap": Setting("List minimum overlap", least=1, whole=True),
-    "list_ridge": Setting("List ridge", least=0.01, automatic=True, steps=_LIST_RIDGES),
-    "penalty": Setting("Penalty", least=0.01, automatic=True),
-    "list_penalty": Setting("List penalty", least=0.01, automatic=True),
-    "list_confidence": Setting("List confidence", least=0.01, automatic=True),
-    "novelty": Setting("Novelty", least=0, most=1, steps=(0, 0.2, 0.4, 0.6, 0.8, 1)),
-    "trend": Setting("Trend", least=0, most=5, automatic=True, steps=(0, *TRENDS["trend"])),
+    "list_shrinkage": Setting(
+        "List shrinkage",
+        "Distrust of similarities with a small overlap.",
+        least=0,
+        steps=(0, 2, 10, 50),
+    ),
+    "list_min_overlap": Setting(
+        "List minimum overlap", "What a neighbor must share.", least=1, whole=True
+    ),
+    "list_ridge": Setting(
+        "List ridge",
+        "Higher values make the learned weights smaller.",
+        steps=(2, 5, 10, 20, 50, 100, 200, 500),
+        **_FITTED,
+    ),
+    "penalty": Setting("Penalty", "Higher values make the factors smaller.", **_FITTED),
+    "list_penalty": Setting("List penalty", "Higher values make the factors smaller.", **_FITTED),
+    "list_confidence": Setting(
+        "List confidence", "How much more a liked item counts than an untouched one.", **_FITTED
+    ),
+    "novelty": Setting(
+        "Novelty",
+        "How far lists lean away from bestsellers.",
+        least=0,
+        most=1,
+        steps=(0, 0.2, 0.4, 0.6, 0.8, 1),
+    ),
+    "trend": Setting(
+        "Trend",
+        "How far lists lean toward what is rising. At 0, times play no part.",
+        least=0,
+        most=5,
+        automatic=True,
+        steps=(0, *TRENDS["trend"]),
+    ),
     "half_life": Setting(
-        "Half-life", least=0.001, most=10, automatic=True, steps=TRENDS["half_life"]
+        "Half-life",
+        "An event counts half once this share of all events has come after it.",
+        least=0.001,
+        most=10,
+        automatic=True,
+        steps=TRENDS["half_life"],
     ),
     "list_liking": Setting(
-        "Weight of general liking", least=0.001, automatic=True, steps=TRENDS["list_liking"]
+        "Weight of general liking",
+        "How much it counts that an item is liked by people in general.",
+        least=0.001,
+        automatic=True,
+        steps=TRENDS["list_liking"],
     ),
 }
 
@@ -120,6 +189,12 @@ def as_text(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def in_words(settings: Iterable[tuple[str, Any]]) -> str:
+    """Such as "Neighbors (k): 20". A setting of a user's own class goes by its name."""
+    labels = ((SETTINGS[n].label if n in SETTINGS else n, as_text(value)) for n, value in settings)
+    return ", ".join(f"{label}: {WORDS.get(text, text)}" for label, text in labels)
 
 
 def from_text(text: str) -> Any:
@@ -153,7 +228,7 @@ def as_list_settings(settings: Mapping[str, Any], valid: Container[str]) -> dict
     return {f"list_{name}": value for name, value in short.items()} | others
 
 
-class TwoParts(Model):
+class BuiltIn(Model):
     """A built-in model: a dataclass of settings, which its parts take over by name."""
 
     def part(self, kind: type[P], train: Ratings, **resolved: Any) -> P:
@@ -199,7 +274,7 @@ class TwoParts(Model):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class WithLists(TwoParts):
+class WithLists(BuiltIn):
     """The settings that every list score has. The last three are fitted if left at None."""
 
     novelty: float = NOVELTY

@@ -1,4 +1,14 @@
-"""The similarity measures, and the calls that put them to work."""
+"""How alike two items, or two users, are.
+
+Item-based, the *rows* that are compared are items, and their *columns* are users. User-based it is
+the other way round, and all else is the same. Over the ratings x and y of two rows:
+
+    cosine = Σ x·y / √(Σ x² · Σ y²)    jaccard = shared / either    msd = 1 / (1 + mean (x − y)²)
+
+The other `MEASURES` are cosines of the ratings less some center, and Pearson's correlation is one
+of them. No similarity matrix is stored: the kernels work out one row's similarities, use them, and
+go on to the next. So memory grows with the ratings, and not with the square of the rows.
+"""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -7,16 +17,17 @@ import numpy as np
 import pandas as pd
 
 from cf_core.caching import cached
-from cf_core.data.arrays import Floats, Ints
-from cf_core.data.ratings import Ratings, Side
-from cf_core.data.sparse import Sparse, unsigned
+from cf_core.data import Floats, Ints, Ratings, Side, Sparse, other_side, unsigned
 from cf_core.models.centers import Transform, View, transformed
 from cf_core.models.kernels import neighbors as kernels
-from cf_core.models.kernels.selection import look_up
+from cf_core.models.kernels.neighbors import look_up
 from cf_core.models.queries import Cells
 from cf_core.parallel import in_chunks
 
-COUNT_PRIOR = 3.0
+Count = int | Literal["all"]  # A number of neighbors
+COUNT_PRIOR = (
+    3.0  # Added to counts in a cosine of who rated what, or one shared rater would give 1.
+)
 
 
 @dataclass(frozen=True)
@@ -61,33 +72,28 @@ class Sums(NamedTuple):
 
 
 class Similarity:
-    """One formula between target rows (the training rows, or `new_rows`) and the training rows.
+    """One `formula` between the `view`'s targets and its training rows.
 
-    `prior` is added to each squared norm. Nothing is stored: each call walks the ratings.
+    `prior` is added to each squared norm, and `shrinkage` h multiplies a similarity from n shared
+    ratings by (n − 1) / (n − 1 + h). With fewer than `min_overlap`, it is 0.
     """
 
     def __init__(
         self,
         view: View,
         formula: int,
-        new_rows: Sparse | None = None,
-        *,
         prior: float = 0.0,
         shrinkage: float = 0.0,
         min_overlap: int = 1,
     ) -> None:
-        self.prior = prior
-        self.side, self.size = view.side, len(view.train.ids(view.side))
-        self._rows = view.rows()
-        targets = view.rows(new_rows)
-        columns = view.columns()
+        self.prior, self.side, self.size = prior, view.side, view.rows.height
+        targets, columns = view.targets, view.columns
         squares = squared_norms(view.train, view.side, view.transform)
-        norms = target_norms = _norms(formula, squares + prior, self._rows.counts)
-        if new_rows:
+        norms = target_norms = _norms(formula, squares + prior, view.rows.counts)
+        self.walks = walks(view.train, view.side)
+        if view.new_targets:
             target_norms = _norms(formula, targets.totals(targets.data**2) + prior, targets.counts)
             self.walks = targets.totals(columns.counts[targets.indices])
-        else:
-            self.walks = walks(view.train, view.side)
         self.space = kernels.Space(
             formula=formula,
             shrinkage=float(shrinkage),
@@ -96,7 +102,7 @@ class Similarity:
             target_norms=target_norms,
             columns=columns,
             row_norms=norms,
-            targets_are_rows=new_rows is None,
+            targets_are_rows=not view.new_targets,
         )
 
     def scratch(self) -> kernels.Scratch:
@@ -122,7 +128,7 @@ class Similarity:
         *,
         opposites: bool = False,
     ) -> Sparse:
-        """Each target's `k` most similar rows, unsorted: among all rows, or in its pool.
+        """Each target's `k` most similar rows, unsorted: among all, or in its pool.
 
         With `opposites`, the strongest count, whatever their sign.
         """
@@ -137,12 +143,8 @@ class Similarity:
         costs = self._costs(targets, among, asked) + 50 * k
         return Sparse.stacked(in_chunks("Finding neighbors", work, costs))
 
-    def overlaps(self, targets: Ints, others: Sparse) -> Ints:
-        """How many ratings each target shares with each row in its line of `others`."""
-        return kernels.count_shared(self.space.targets, unsigned(targets), self._rows, others)
-
-    def sum_neighbors(self, cells: Cells, pools: Sparse, ks: list[int]) -> list[Sums]:
-        """The sums over the k most similar rows in each cell's pool, for each of falling `ks`."""
+    def sum_neighbors(self, cells: Cells, pools: Sparse, ks: list[int]) -> list[Floats]:
+        """The `Sums` over the k nearest rows in each cell's pool, for each of falling `ks`."""
         order = np.argsort(cells.rows, kind="stable")
         rows = unsigned(cells.rows[order])
         columns = unsigned(cells.columns[order])
@@ -155,10 +157,12 @@ class Similarity:
         sums = np.empty((len(ks), 3, len(order)))
         costs = self._costs(rows, pools, columns) + 500
         sums[:, :, order] = np.concatenate(in_chunks("Predicting", work, costs), axis=2)
-        return [Sums(*of_one_k) for of_one_k in sums]
+        return list(sums)
 
-    def sum_fixed_neighbors(self, cells: Cells, pools: Sparse, k: int) -> Sums:
-        """The sums over those of each target's `k` nearest rows that are in the cell's pool."""
+    def sum_fixed_neighbors(self, cells: Cells, pools: Sparse, k: int) -> Floats:
+        """The `Sums` over those of each target's `k` nearest rows that are in the cell's pool."""
+        if k >= self.size:
+            return self.sum_neighbors(cells, pools, [k])[0]
         order = np.argsort(cells.rows, kind="stable")
 
         def work(part: slice) -> Floats:
@@ -173,7 +177,7 @@ class Similarity:
 
         sums = np.empty((3, len(order)))
         sums[:, order] = np.hstack(in_chunks("Predicting", work, np.full(len(order), 100 * k)))
-        return Sums(*sums)
+        return sums
 
     def _costs(self, targets: Ints, pools: Sparse, asked: Ints | None) -> Floats:
         steps = self.walks[targets]
@@ -186,7 +190,8 @@ class Similarity:
 def neighbor_table(train: Ratings, similarity: Similarity, targets: Ints, n: int) -> pd.DataFrame:
     """Each target's `n` nearest, best first. Ties go to the larger overlap, then the smaller id."""
     nearest = similarity.nearest(targets, n)
-    overlaps = similarity.overlaps(targets, nearest)
+    rated = train.by(similarity.side)
+    overlaps = kernels.count_shared(similarity.space.targets, unsigned(targets), rated, nearest)
     lines = nearest.owners()
     rows = nearest.indices
     order = np.lexsort((rows, -overlaps, -nearest.data.round(11), lines))
@@ -201,18 +206,17 @@ def neighbor_table(train: Ratings, similarity: Similarity, targets: Ints, n: int
     return pd.DataFrame(columns)
 
 
-@cached(4)
+@cached
 def squared_norms(train: Ratings, side: Side, transform: Transform) -> Floats:
     rows = transformed(train, side, transform)
     return rows.totals(rows.data**2)
 
 
-@cached(2)
+@cached
 def walks(train: Ratings, side: Side) -> Floats:
     """For each row, the steps that it takes to compare it with all the others."""
     rows = train.by(side)
-    columns = train.by_user if side == "item" else train.by_item
-    return rows.totals(columns.counts.astype(np.int32)[rows.indices])
+    return rows.totals(train.by(other_side(side)).counts.astype(np.int32)[rows.indices])
 
 
 def inverse_root(squares: Floats) -> Floats:

@@ -15,8 +15,8 @@ import pyarrow as pa
 from joblib import hash as fingerprint
 from scipy import sparse
 
+from cf_core.data import Ratings
 from cf_core.data.account import Account
-from cf_core.data.ratings import Ratings
 from cf_core.data.times import are_dates
 from cf_core.errors import AmbiguousInputError, InputError
 from cf_core.parallel import report
@@ -172,10 +172,7 @@ def _only_answer(read: Read, doubt: AmbiguousInputError) -> Options:
 
 
 def _readings(
-    read: Read,
-    doubt: AmbiguousInputError,
-    so_far: Options,
-    errors: list[InputError],
+    read: Read, doubt: AmbiguousInputError, so_far: Options, errors: list[InputError]
 ) -> Iterator[Reading]:
     for label, answer in doubt.answers.items():
         options = so_far | answer

@@ -12,11 +12,9 @@ import pandas as pd
 from scipy.sparse import coo_array
 
 from cf_core.caching import cached
+from cf_core.data import Floats, Ints, Mask, Ratings, Sparse
 from cf_core.data.account import Account, Listing, Sheet
-from cf_core.data.arrays import Floats, Ints, Mask
 from cf_core.data.events import sorted_events
-from cf_core.data.ratings import Ratings
-from cf_core.data.sparse import Sparse
 from cf_core.errors import InputError
 from cf_core.parallel import each
 from cf_core.reading import cells
@@ -272,7 +270,7 @@ def shared_question(labels: list[str]) -> str:
     return opening[: found.end()] if (found := QUESTION.search(opening)) else ""
 
 
-@cached()
+@cached
 def _shown(sheet: Table, ignored: tuple[int, ...]) -> pd.DataFrame:
     rows = np.unique([*range(10), *ignored, *range(len(sheet))[-2:]])
     rows = rows[rows < len(sheet)]

@@ -15,7 +15,7 @@ import pyarrow as pa
 from scipy.sparse import csc_array
 
 from cf_core.caching import cached
-from cf_core.data.arrays import Floats, Ints
+from cf_core.data import Floats, Ints
 from cf_core.data.times import in_seconds, since_1970
 from cf_core.reading.table import SparseColumns, Table, as_texts
 
@@ -38,7 +38,7 @@ ZONES |= {"JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
 ZONE = r"(?<=[\dM]) (?![AP]M)([A-Z]{3,4})(?:([-+]\d\d?):?(\d\d)?)?(?=$| \d{4}$)"
 
 
-@cached(12)
+@cached
 def texts(table: Table, *columns: int) -> Coded:
     """Several columns are joined, as a first and a last name are. A missing cell is empty text."""
     codes, names = _coded(table.column(columns[0]))
@@ -61,7 +61,7 @@ def _coded(column: Any) -> Coded:
     return np.concatenate([np.empty(0, np.int32), *parts]), pd.Index(names, dtype=object)
 
 
-@cached()
+@cached
 def grid(table: Table) -> tuple[csc_array, list[str]]:
     """The code of every cell, and their texts. Code 0 is not stored."""
     if isinstance(table.columns, SparseColumns):
@@ -114,7 +114,7 @@ def opinions(cells: list[str]) -> Floats:
     return values
 
 
-@cached(3)
+@cached
 def numbers(table: Table, position: int) -> Floats:
     """NaN where a cell is blank or no number."""
     column = table.column(position)
@@ -139,7 +139,7 @@ def _counted_times(table: Table, columns: list[int]) -> Floats | None:
     return None
 
 
-@cached(2)
+@cached
 def times(table: Table, wanted: str | int | None, dates: str | None) -> Floats:
     """Seconds since 1970, or NaN."""
     columns = table.find(wanted)

@@ -15,7 +15,7 @@ import pyarrow as pa
 from pyarrow import parquet
 from scipy import sparse
 
-from cf_core.data.ratings import other_side
+from cf_core.data import other_side
 from cf_core.errors import AmbiguousInputError, InputError
 from cf_core.reading.delimited import read_delimited
 from cf_core.reading.names import side_of

@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
-from cf_core.data.ratings import Side
+from cf_core.data import Side
 
 # The words after the bar are weak: they make a column a candidate, and settle nothing.
 _WORDS = {

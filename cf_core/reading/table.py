@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csc_array, csr_array
 
 from cf_core.caching import cached
-from cf_core.data.arrays import Ints
+from cf_core.data import Ints
 from cf_core.data.ids import as_id, tidy
 from cf_core.errors import InputError
 from cf_core.text import some
@@ -82,7 +82,7 @@ class Table:
     def label(self, column: int) -> str:
         return (self.names and self.names[column]) or f"column {column + 1}"
 
-    @cached(3)
+    @cached
     def below(self, header: str | int | None) -> Table:
         """The rows under a header, named by it. Of two rows, such as `1+2`, the lower wins."""
         if self.names or header in (None, "no"):

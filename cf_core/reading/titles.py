@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cf_core.data.ratings import Ratings
+from cf_core.data import Ratings
 from cf_core.errors import AmbiguousInputError, InputError
 from cf_core.reading import cells
 from cf_core.reading.apply import marked

@@ -1,14 +1,27 @@
-"""The questions that settle a decision, each with its answer from the table of outcomes."""
+"""A whole comparison in words: its headline, advice, answers and notes, read off its outcomes."""
 
-from typing import NamedTuple
+import html
+from typing import Any, NamedTuple
 
-from cf_core.evaluation.metrics import RMSE
+import numpy as np
+
+from cf_core.data import Ratings
+from cf_core.data.holdout import FEWEST_TO_VALIDATE, bestsellers
+from cf_core.evaluation.experiment import Comparison
+from cf_core.evaluation.metrics import FOR_FILES_ONLY, RMSE, Result
 from cf_core.evaluation.outcomes import Duel, Outcome
-from cf_core.evaluation.results import Result
-from cf_core.evaluation.scoreboard import Scoreboard
+from cf_core.models.lists.score import Linear
 from cf_core.models.registry import Spec
-from cf_core.reporting.verdict import SIMPLE_WAYS, does_better, judge, relation, standing, subject
-from cf_core.text import capitalized, mid_sentence
+from cf_core.reporting.verdict import (
+    SIMPLE_WAYS,
+    against_yardstick,
+    does_better,
+    judge,
+    relation,
+    standing,
+    subject,
+)
+from cf_core.text import capitalized, counted, mid_sentence
 
 NOTICEABLE = 0.05  # As a share of the larger figure.
 MF = Spec.of("mf")
@@ -25,7 +38,7 @@ class Answer(NamedTuple):
     text: str
 
 
-def summary(board: Scoreboard) -> str:
+def headline(board: Comparison) -> str:
     """One sentence on ratings and lists together."""
     judged = board.judged
     if board.duel not in judged or all(duel.state == "futile" for duel in judged):
@@ -44,7 +57,7 @@ def summary(board: Scoreboard) -> str:
     return f"{capitalized(_clause(first, named=True))}{', but' if contrast else ';'} {then}."
 
 
-def advice(board: Scoreboard) -> str:
+def advice(board: Comparison) -> str:
     """What to do. People see lists, so those come first."""
     if not board.judged:
         return "" if board.duel.state == "alone" else "Collect more data before choosing."
@@ -68,7 +81,7 @@ def _pick(duel: Duel) -> Result:
     return duel.winner or next(iter(working), duel.yardstick)
 
 
-def _will_do(board: Scoreboard, model: Result, duel: Duel) -> bool:
+def _will_do(board: Comparison, model: Result, duel: Duel) -> bool:
     """Whether nothing is lost by using the model for what this duel is about."""
     pick = _pick(duel)
     if not model.has(duel.metric) or duel.state == "futile":
@@ -80,7 +93,7 @@ def _name(duel: Duel, result: Result) -> str:
     return mid_sentence(dict(zip(duel.pair, duel.names, strict=True)).get(result, result.label))
 
 
-def stakes(board: Scoreboard) -> str:
+def stakes(board: Comparison) -> str:
     """Whether the choice between the two matters."""
     leads = [abs(d.gap.difference) / max(d.outcome.figures) for d in board.judged if d.winner]
     if not leads:
@@ -88,7 +101,7 @@ def stakes(board: Scoreboard) -> str:
     return "The choice matters." if max(leads) >= NOTICEABLE else "The gap is real, but small."
 
 
-def hit_rate(board: Scoreboard) -> str:
+def hit_rate(board: Comparison) -> str:
     """How many of the better model's lists held something that was wanted."""
     duel, experiment = board.list_duel, board.experiment
     if duel is None or duel not in board.judged:
@@ -103,7 +116,7 @@ def hit_rate(board: Scoreboard) -> str:
     return f"{text}." if duel.best.is_simple else f"{text}; with {rival}, {simple}."
 
 
-def worth(board: Scoreboard, with_mf: bool) -> list[Answer]:
+def worth(board: Comparison, with_mf: bool) -> list[Answer]:
     """What the better model gains on the simple way, and on `mf`."""
     if not board.judged:
         return []
@@ -119,7 +132,7 @@ def worth(board: Scoreboard, with_mf: bool) -> list[Answer]:
     return found
 
 
-def lead_of_mf(board: Scoreboard) -> str:
+def lead_of_mf(board: Comparison) -> str:
     """Said beside the advice where `mf` clearly beats both, and the simple way too."""
     leads = [
         does_better(duel.metric)
@@ -129,7 +142,7 @@ def lead_of_mf(board: Scoreboard) -> str:
     return f"Matrix factorization {' and '.join(leads)} than either." if leads else ""
 
 
-def gain_of_both(board: Scoreboard, combined: Spec) -> str:
+def gain_of_both(board: Comparison, combined: Spec) -> str:
     """Said only where combining the sides clearly beats the better one."""
     outcome = board.outcome(combined, board.duel.best, board.metric)
     if not outcome.won or board.duel.state == "futile":
@@ -137,7 +150,7 @@ def gain_of_both(board: Scoreboard, combined: Spec) -> str:
     return f"Both sides combined is {relation(outcome)} still on {subject(board.metric)}."
 
 
-def answers(board: Scoreboard) -> list[Answer]:
+def answers(board: Comparison) -> list[Answer]:
     experiment = board.experiment
     found = [
         Answer("What was hidden?", f"{capitalized(experiment.hidden)}. {experiment.repeats_note}"),
@@ -149,7 +162,7 @@ def answers(board: Scoreboard) -> list[Answer]:
     return [Answer(question, text.strip()) for question, text in found if text.strip()]
 
 
-def _works(board: Scoreboard) -> str:
+def _works(board: Comparison) -> str:
     """Of each model that is judged: whether it beats the simple way."""
     beats: dict[str, set[bool]] = {}
     for duel in board.judged:
@@ -190,3 +203,111 @@ def _spread(duel: Duel) -> str:
         f" {duel.names[duel.gap.ahead]} is ahead in {won} of {len(ahead)} folds, with figures from "
         f"{min(ahead):.3f} to {max(ahead):.3f}."
     )
+
+
+def notes(board: Comparison) -> list[str]:
+    """What a reader should know before trusting the figures."""
+    lines = _split_notes(board)
+    for result in board.results:
+        lines += result.fitted[0].notes(board.experiment.top if result.gains else None)
+    return list(dict.fromkeys(lines + _same_lists(board) + _caveats(board)))
+
+
+def _split_notes(board: Comparison) -> list[str]:
+    experiment, lines = board.experiment, []
+    (train, test), noun = experiment.folds[0], experiment.ratings.noun
+    if experiment.sampled:
+        lines.append(
+            f"Scored on a seeded sample of {len(experiment.scored):,} of "
+            f"{len(experiment.test_users):,} "
+            "test users, the same for every model; the interval allows for that."
+        )
+    if experiment.test and (leaks := len(experiment.ratings.events) - len(train.events)):
+        lines.append(
+            f"{leaks:,} test {noun}s were also in the training data, and were taken out of it."
+        )
+    elif (
+        not experiment.test
+        and experiment.cut != "random"
+        and (untimed := len(experiment.ratings.events) - len(train.events) - len(test.events))
+    ):
+        lines.append(f"{untimed:,} {noun}s have no time, so they were left out.")
+    if board.tune and len(train) < FEWEST_TO_VALIDATE:
+        lines.append(f"Nothing was tuned: that takes {FEWEST_TO_VALIDATE} training {noun}s.")
+    unknown = np.mean(np.concatenate([(h.users < 0) | (h.items < 0) for h in experiment.holdouts]))
+    if unknown > 0.25:
+        lines.append(
+            f"{unknown:.0%} of the test {noun}s have a user or an item that is not in the training "
+            "part, so no model has neighbors for them."
+        )
+    return lines
+
+
+def _same_lists(board: Comparison) -> list[str]:
+    """Equal list figures would otherwise suggest that a setting was tried on lists."""
+    makers: dict[object, list[str]] = {}
+    for result in board.results:
+        maker = result.fitted[0].list_maker_
+        if result.gains and not result.tuned and isinstance(maker, Linear):
+            makers.setdefault(maker, []).append(result.model)
+    return [
+        f"{' and '.join(models)} make the same lists: "
+        "only novelty and the list_ settings act on those."
+        for models in makers.values()
+        if len(set(models)) > 1
+    ]
+
+
+def bestseller_sentence(share: float, ratings: Ratings) -> str:
+    titles = counted(len(bestsellers(ratings)), "best-known title")
+    return f"{share:.0%} of the slots go to the {titles}."
+
+
+def _caveats(board: Comparison) -> list[str]:
+    pulled = [r for r in board.results if r.spec.method.name == "textbook"]
+    if not any((result.rmse or 0) > (board["mean"].rmse or 0) for result in pulled):
+        return []
+    return [
+        "A tutorial's formula does worse than guessing the average. It pulls a prediction toward 0 "
+        "wherever few or weak neighbors support it."
+    ]
+
+
+def as_dict(board: Comparison) -> dict[str, Any]:
+    experiment = board.experiment
+    return {
+        "verdict": board.verdict.to_dict(),
+        "list_verdict": board.list_verdict and board.list_verdict.to_dict(),
+        "summary": board.summary,
+        "results": [result.figures() | {"folds": result.folds} for result in board.results],
+        "against_yardstick": [standing.to_dict() for standing in against_yardstick(board.duel)],
+        "metric": board.metric.key,
+        "split": experiment.hidden,
+        "split_name": experiment.split,
+        "repeats": experiment.repeats,
+        "seed": experiment.seed,
+        "top": experiment.top,
+        "users": {
+            "scored": len(experiment.scored),
+            "total": len(experiment.test_users),
+            "sampled": experiment.sampled,
+        },
+        "notes": board.notes,
+    }
+
+
+def as_lines(board: Comparison) -> str:
+    table = (
+        board.table().drop(columns=["label", *FOR_FILES_ONLY], errors="ignore").rename_axis(None)
+    )
+    if "fallbacks" in table:
+        table["fallbacks"] = table["fallbacks"].astype("str").fillna("")
+    figures = table.to_string(float_format="{:.4f}".format, na_rep="")
+    lines = [f"{question} {text}" for question, text in answers(board)]
+    return "\n\n".join([board.summary, *lines, figures])
+
+
+def as_html(board: Comparison) -> str:
+    table = board.display_table().to_html(index=False, float_format="{:.4f}".format, na_rep="")
+    lines = [board.summary, *map(" ".join, answers(board)), *board.notes]
+    return "".join(f"<p>{html.escape(line)}</p>" for line in lines) + table

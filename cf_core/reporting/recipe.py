@@ -6,16 +6,14 @@ import sys
 from subprocess import list2cmdline
 from typing import Any
 
+from cf_core.data import Ratings
 from cf_core.data.account import Account
-from cf_core.data.ratings import Ratings
 from cf_core.data.splitting import SEED
 from cf_core.errors import as_flags
-from cf_core.evaluation.evaluator import Evaluator
+from cf_core.evaluation.experiment import Comparison, Experiment
 from cf_core.evaluation.metrics import LIST_LENGTH
-from cf_core.evaluation.outside import Outside
 from cf_core.reading.formats import in_memory
 from cf_core.reading.sources import name_of
-from cf_core.reporting.comparison import Comparison
 
 
 def command(comparison: Comparison) -> str:
@@ -71,7 +69,7 @@ def comparison_code(comparison: Comparison) -> str:
     return code(experiment.ratings, *lines, "print(result)")
 
 
-def test_lines(experiment: Evaluator) -> list[str]:
+def test_lines(experiment: Experiment) -> list[str]:
     test = experiment.test
     return [f"test = cf.read_ratings({_account(test).name!r}, like=ratings)"] if test else []
 
@@ -89,15 +87,10 @@ def _names(comparison: Comparison) -> list[str]:
 
 def _brought(comparison: Comparison) -> dict[str, dict[str, Any]]:
     """The files of each model from outside."""
-    templates = {result.model: result.spec.method.template for result in comparison.results}
     return {
-        name: {
-            kind: source
-            for kind, source in model.get_params(deep=False).items()
-            if source is not None
-        }
-        for name, model in templates.items()
-        if isinstance(model, Outside)
+        r.model: {k: file for k, file in r.fitted[0].get_params(False).items() if file is not None}
+        for r in comparison.results
+        if not r.spec.trainable
     }
 
 
@@ -105,7 +98,7 @@ def _account(ratings: Ratings) -> Account:
     return ratings.account or Account("ratings.csv")
 
 
-def split_options(experiment: Evaluator) -> dict[str, Any]:
+def split_options(experiment: Experiment) -> dict[str, Any]:
     options: dict[str, Any] = {}
     if experiment.split == "kfold":
         options["folds"] = len(experiment.holdouts)

@@ -14,23 +14,30 @@ from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 from cf_core import __version__
-from cf_core.evaluation.results import Result
+from cf_core.evaluation.experiment import Comparison
+from cf_core.evaluation.metrics import ERROR_FIGURES, LIST_FIGURES, Result
 from cf_core.figures import comparison as charts
 from cf_core.figures.data import distribution
 from cf_core.figures.style import alt_text
 from cf_core.models.learned import Learned
 from cf_core.models.settings import as_text
 from cf_core.reporting import answers, recipe
-from cf_core.reporting.comparison import ERROR_FIGURES, LIST_FIGURES, Comparison
-from cf_core.reporting.findings import findings
-from cf_core.reporting.follow_ups import FOLLOW_UPS, affordable_questions
+from cf_core.reporting.questions import FOLLOW_UPS, affordable_questions, findings
 from cf_core.reporting.summary import examples, guessed_roles, health, shape
 
 LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn")
 
 
 def html_report(comparison: Comparison, questions: Iterable[str] | None = None) -> str:
-    """`questions` are those for `Comparison.ask`. By default, as many as the data's size allows."""
+    """The report on a comparison.
+
+    Args:
+        comparison: From `compare`.
+        questions: Those for `Comparison.ask`. None is as many as the data's size allows.
+
+    Returns:
+        The text of one HTML file.
+    """
     experiment = comparison.experiment
     ratings = experiment.ratings
     asked = affordable_questions(ratings, FOLLOW_UPS) if questions is None else questions
@@ -49,7 +56,7 @@ def html_report(comparison: Comparison, questions: Iterable[str] | None = None) 
         experiment=experiment,
         ratings=ratings,
         account=ratings.account,
-        headline=answers.summary(comparison),
+        headline=answers.headline(comparison),
         advice=answers.advice(comparison),
         remarks=[answers.stakes(comparison), answers.lead_of_mf(comparison) if with_mf else ""],
         answers=answers.answers(comparison) + first_page,

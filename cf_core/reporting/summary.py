@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from cf_core.data import SIDES, Ratings
 from cf_core.data.account import Account
-from cf_core.data.ratings import SIDES, Ratings
 from cf_core.text import some
 
-THIN = 5
+THIN = 5  # With fewer ratings, a bias is mostly its penalty.
 
 
 def summary(ratings: Ratings) -> dict[str, Any]:

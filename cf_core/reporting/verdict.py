@@ -4,10 +4,9 @@ from dataclasses import asdict, dataclass
 from math import isnan
 from typing import Any
 
-from cf_core.data.ratings import Ratings
-from cf_core.evaluation.metrics import RMSE, Metric
+from cf_core.data import Ratings
+from cf_core.evaluation.metrics import RMSE, Metric, Result
 from cf_core.evaluation.outcomes import FEWEST_RATINGS, FEWEST_USERS, Duel, Gap, Outcome
-from cf_core.evaluation.results import Result
 from cf_core.text import mid_sentence
 
 SIMPLE_WAYS = {

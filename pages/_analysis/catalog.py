@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from cf_core.caching import cached
-from cf_core.data.arrays import Floats
+from cf_core.data import Floats, Ratings, Side
 from cf_core.data.catalog import in_genre
-from cf_core.data.ratings import Ratings, Side
 from cf_core.models.learned import Learned
 
 WELL_KNOWN = 150
@@ -37,7 +36,7 @@ def most_telling(ratings: Ratings, known: Collection[str], passed: Collection[st
     return str(ids[gains.argmax()]) if gains.max() >= 0 else None
 
 
-@cached()
+@cached
 def _links(ratings: Ratings) -> Floats:
     """Less what all well-known items share, which tells no tastes apart."""
     codes = ratings.most_rated("item")[:WELL_KNOWN]

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from cf_core.data.ratings import Ratings
-from cf_core.evaluation.evaluator import Evaluator
+from cf_core.data import Ratings
+from cf_core.evaluation.experiment import Experiment
 from cf_core.models.ranges import FEWEST_FOR_RANGES
 from cf_core.models.registry import Spec
 from cf_core.reporting.recipe import call, code, split_options, test_lines
@@ -46,7 +46,7 @@ def heatmap_code(ratings: Ratings, model: str, ids: list[str], pair: tuple[str, 
     return "\n".join(lines)
 
 
-def tuning_code(experiment: Evaluator, specs: Sequence[Spec], setting: str, lists: bool) -> str:
+def tuning_code(experiment: Experiment, specs: Sequence[Spec], setting: str, lists: bool) -> str:
     test = ["test"] if experiment.test else []
     which = "ratings=False" if lists else "lists=False"
     return code(

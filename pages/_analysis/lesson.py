@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from cf_core.data.arrays import Floats, Ints, Mask
-from cf_core.data.ratings import Ratings, Side
+from cf_core.data import Floats, Ints, Mask, Ratings, Side
 from cf_core.errors import InputError
 from cf_core.models.kernels import neighbors as formulas
 from cf_core.models.knn import WeightedAverage

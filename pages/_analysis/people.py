@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from cf_core.caching import cached
+from cf_core.data import Ratings
 from cf_core.data.holdout import bestsellers
-from cf_core.data.ratings import Ratings
 from cf_core.errors import InputError
+from cf_core.evaluation.experiment import Comparison, Experiment
 from cf_core.models.base import Model
-from cf_core.models.lists.top import top_items
+from cf_core.models.parts import top_items
 from cf_core.models.queries import Users
 from cf_core.models.registry import Spec
-from cf_core.reporting.comparison import Comparison, Experiment
 
 
 def history(ratings: Ratings, user: Any) -> pd.DataFrame:
@@ -48,7 +48,7 @@ def held_out(experiment: Experiment, models: Sequence[Spec], user: Any) -> pd.Da
     return table
 
 
-@cached()
+@cached
 def example(comparison: Comparison) -> tuple[str, pd.DataFrame] | None:
     """A user, and hidden titles of theirs with what each of the pair made of them.
 
@@ -85,7 +85,7 @@ def example(comparison: Comparison) -> tuple[str, pd.DataFrame] | None:
 def _typical_list(comparison: Comparison) -> tuple[str, pd.DataFrame] | None:
     experiment, best = comparison.experiment, comparison.duel.best
     held = experiment.holdouts[0]
-    users = held.listed_users()
+    users = held.listed_users
     if best.lists is None or not len(users):
         return None
     hits = best.lists["precision"][: len(users)]

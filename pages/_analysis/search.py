@@ -9,8 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cf_core.caching import cached
-from cf_core.data.arrays import Ints, Mask
-from cf_core.data.ratings import Ratings, Side
+from cf_core.data import Ints, Mask, Ratings, Side
 
 FILLERS = {"the", "a", "an", "and", "of"}
 ROMAN = "i ii iii iv v vi vii viii ix x xi xii xiii"
@@ -63,7 +62,7 @@ def _ranks(words: Sequence[str], names: pa.Array, titles: pa.Array, joined: pa.A
     return ranks
 
 
-@cached(2)
+@cached
 def _index(ratings: Ratings, side: Side) -> tuple[pa.Array, pa.Array, pa.Array]:
     """Each label as spaced words, as a bare title, and run together; the most rated first."""
     labels = pa.array(ratings.labels(side)[ratings.most_rated(side)], pa.string())

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from cf_core.data.ratings import Side
+from cf_core.data import Side
 from cf_core.data.splitting import FOLDS, SEED
 from cf_core.evaluation.metrics import LIST_LENGTH
 from cf_core.models.registry import DEFAULT_METHOD, Spec

@@ -6,13 +6,13 @@ from functools import partial
 import streamlit as st
 
 from cf_core.errors import InputError
+from cf_core.evaluation.experiment import Comparison
+from cf_core.evaluation.metrics import ERROR_FIGURES, LIST_FIGURES
 from cf_core.figures.comparison import dot_plot
 from cf_core.models.registry import Spec
 from cf_core.reporting import recipe
 from cf_core.reporting.answers import answers
-from cf_core.reporting.comparison import ERROR_FIGURES, LIST_FIGURES, Comparison
-from cf_core.reporting.findings import Finding, findings
-from cf_core.reporting.follow_ups import affordable_questions
+from cf_core.reporting.questions import Finding, affordable_questions, findings
 from cf_core.reporting.report import html_report
 from pages._ui import own_models, split_controls
 from pages._ui.dataset import Trial
@@ -56,7 +56,7 @@ def _list_by_prediction(specs: Iterable[Spec]) -> bool:
 
 def draw(session: Session, trial: Trial, comparison: Comparison) -> None:
     labels = {
-        "evidence": "Evidence",
+        "evidence": "PairEvidence",
         "both": "Why not both?",
         "where": "Where it wins",
         "models": "All models",

@@ -5,9 +5,9 @@ from math import isnan
 import streamlit as st
 
 from cf_core.data.splitting import SEED
+from cf_core.evaluation.experiment import Comparison
 from cf_core.evaluation.metrics import RMSE
 from cf_core.models.registry import SIDE_LABELS
-from cf_core.reporting.comparison import Comparison
 from cf_core.reporting.summary import guessed_roles, no_overlap
 from pages._analysis import people
 from pages._ui.dataset import UPLOAD
@@ -21,10 +21,7 @@ STAGES = (
     "Training matrix factorization",
     "Combining both sides",
 )
-ASKS = {
-    "item": "Goes by similar items that you know.",
-    "user": "Goes by people who are like you.",
-}
+ASKS = {"item": "Goes by similar items that you know.", "user": "Goes by people who are like you."}
 
 
 def data_warnings(session: Session) -> None:

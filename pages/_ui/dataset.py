@@ -10,17 +10,17 @@ from typing import Any, TypeVar
 
 import cachetools
 
-from cf_core.caching import cached
+from cf_core.caching import cached, cached_arrays, cached_large
 from cf_core.cli import serving
+from cf_core.data import Ratings
 from cf_core.data.catalog import genres
-from cf_core.data.ratings import Ratings
 from cf_core.errors import AmbiguousInputError, InputError
+from cf_core.evaluation.experiment import Comparison, Experiment
 from cf_core.models.base import Model
 from cf_core.models.registry import Spec
 from cf_core.reading import filtered
 from cf_core.reading.datasets import DATA_SETS, load, local_copy
 from cf_core.reading.sources import File
-from cf_core.reporting.comparison import Comparison, Experiment
 
 T = TypeVar("T")
 UPLOAD, SERVED = "upload", "served"
@@ -32,7 +32,7 @@ class Trial:
     def __init__(self, experiment: Experiment) -> None:
         self.experiment = experiment
 
-    @cached(8)
+    @cached_arrays
     def compare(
         self, specs: tuple[Spec, ...], lists: bool, between: tuple[Spec, Spec] | None = None
     ) -> Comparison:
@@ -69,16 +69,16 @@ class DataSet:
     tag: str = field(default_factory=lambda: token_hex(3))
     key: str = field(default_factory=token_hex)
 
-    @cached(8)
+    @cached_arrays
     def model(self, spec: Spec) -> Model:
         """Fitted on all the ratings."""
         return spec.build().fit(self.ratings)
 
-    @cached(2)
+    @cached_large
     def trial(self, test: Ratings | None, **how: Any) -> Trial:
         return Trial(Experiment(self.ratings, test, **how))
 
-    @cached(64)
+    @cached
     def view(self, compute: Callable[..., T], *arguments: Hashable) -> T:
         """A small result of a pure function, such as a list or a heatmap."""
         return compute(*arguments)
@@ -87,7 +87,7 @@ class DataSet:
         """The commonest, as many as a picker can offer."""
         return self.view(genres, self.ratings)[:500]
 
-    @cached()
+    @cached_large
     def with_at_least(self, per_user: int, per_item: int) -> DataSet:
         return DataSet(filtered(self.ratings, per_user, per_item))
 

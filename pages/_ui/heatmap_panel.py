@@ -134,7 +134,7 @@ def _evidence(session: Session, pair: tuple[str, str]) -> None:
         )
     if len(found.shared):
         if not ratings.implicit:
-            chart(evidence.shared_ratings(found), "shared ratings")
+            chart(figures.shared_ratings(found), "shared ratings")
         with st.expander(f"The shared {ratings.noun}s, as a table"):
             table(
                 evidence.shared_table(found, ratings.implicit),

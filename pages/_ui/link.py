@@ -9,7 +9,7 @@ from typing import Any
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from cf_core.data.ratings import SIDES, Side
+from cf_core.data import SIDES, Side
 from cf_core.data.splitting import MOST_FOLDS, SPLITS
 from cf_core.errors import InputError, require_choice
 from cf_core.evaluation.metrics import LONGEST_LIST

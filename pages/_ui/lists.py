@@ -9,12 +9,12 @@ import pandas as pd
 import streamlit as st
 
 from cf_core.models.registry import SIDE_LABELS, Spec
-from cf_core.reporting.notes import bestseller_sentence, shortcut_notes
+from cf_core.models.settings import SETTINGS
+from cf_core.reporting.answers import bestseller_sentence
 from cf_core.text import shortened, some
 from pages._analysis import entries
 from pages._analysis.entries import Who
 from pages._analysis.people import bestseller_share
-from pages._analysis.settings import HELP
 from pages._ui import why
 from pages._ui.markdown import for_markdown
 from pages._ui.session import Session
@@ -49,7 +49,13 @@ def novelty_slider(session: Session) -> None:
         limits: dict[str, Any] = {"min_value": 0.0, "max_value": 1.0, "step": 0.05, "width": 220}
         keep = partial(session.change, "novelty")
         controlled(
-            st.slider, "Novelty", "novelty", float(novelty), keep, help=HELP["novelty"], **limits
+            st.slider,
+            "Novelty",
+            "novelty",
+            float(novelty),
+            keep,
+            help=SETTINGS["novelty"].meaning,
+            **limits,
         )
         with busy("Counting"):
             share = session.data.view(bestseller_share, session.model())
@@ -97,9 +103,7 @@ class Lists:
         with waiting:
             notes(
                 list(
-                    dict.fromkeys(
-                        n for spec in session.specs for n in shortcut_notes(session.model(spec))
-                    )
+                    dict.fromkeys(n for spec in session.specs for n in session.model(spec).notes())
                 )
             )
         return item

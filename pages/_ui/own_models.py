@@ -9,10 +9,9 @@ import streamlit as st
 
 from cf_core.data.splitting import Fold
 from cf_core.errors import InputError
-from cf_core.evaluation.outside import outside
+from cf_core.evaluation.experiment import Experiment
+from cf_core.evaluation.outside import outside, split_files
 from cf_core.reading.sources import File
-from cf_core.reporting.comparison import Experiment
-from cf_core.reporting.split_files import split_files
 from pages._ui.markdown import for_markdown
 from pages._ui.session import Session
 from pages._ui.split_controls import show_problem

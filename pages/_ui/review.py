@@ -6,8 +6,8 @@ from typing import Any
 
 import streamlit as st
 
+from cf_core.data import Ratings, Side
 from cf_core.data.account import Account, Sheet
-from cf_core.data.ratings import Ratings, Side
 from cf_core.errors import InputError
 from cf_core.reading.apply import marked
 from cf_core.reading.delimited import SEPARATORS

@@ -14,7 +14,7 @@ from time import monotonic
 import pandas as pd
 import streamlit as st
 
-from cf_core.data.ratings import Ratings, Side, other_side
+from cf_core.data import Ratings, Side, other_side
 from cf_core.models.base import Model
 from cf_core.models.registry import DEFAULT_METHOD, METHODS, Spec
 from cf_core.reading import read_ratings

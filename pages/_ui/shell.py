@@ -5,7 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from cf_core.errors import InputError
-from cf_core.models.warm_up import warm_up
+from cf_core.models.registry import warm_up
 from pages._ui import downloads, link, server, sidebar
 from pages._ui.markdown import for_markdown
 from pages._ui.session import Session, current
@@ -77,7 +77,4 @@ def _frame() -> None:
         st.session_state.tapped = st.session_state.frame.get("tapped")
 
     st.html(f"<style>{STYLE}</style>")
-    st.components.v2.component("frame", js=SCRIPT)(
-        key="frame",
-        on_tapped_change=keep_tap,
-    )
+    st.components.v2.component("frame", js=SCRIPT)(key="frame", on_tapped_change=keep_tap)

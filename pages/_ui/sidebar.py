@@ -5,12 +5,11 @@ from typing import Any
 
 import streamlit as st
 
-from cf_core.data.ratings import Side
+from cf_core.data import Side
 from cf_core.errors import InputError
 from cf_core.models.registry import METHODS, SIDE_LABELS, Spec
-from cf_core.models.settings import SETTINGS, WORDS, is_list_setting
+from cf_core.models.settings import SETTINGS, WORDS, in_words, is_list_setting
 from cf_core.reading.datasets import DATA_SETS
-from pages._analysis.settings import HELP, in_words
 from pages._ui import link
 from pages._ui.dataset import UPLOAD, DataSet
 from pages._ui.markdown import for_markdown
@@ -77,7 +76,7 @@ def draw(session: Session) -> None:
 
 def in_use(session: Session) -> str:
     """Whatever in the sidebar changes a page's numbers. On a phone the sidebar is out of sight."""
-    settings = dict.fromkeys(in_words(spec) for spec in session.specs if spec.settings)
+    settings = dict.fromkeys(in_words(spec.settings) for spec in session.specs if spec.settings)
     changed = "".join(f" ({words})" for words in settings)
     if len({spec.settings for spec in session.specs}) > 1:
         changed = " with each side's own settings"
@@ -147,9 +146,10 @@ def _settings(session: Session) -> None:
     )
     if spec.settings != other.settings:
         for side in session.sides:
-            st.caption(for_markdown(f"{SIDE_LABELS[side]}: {in_words(session.spec(side))}"))
+            words = in_words(session.spec(side).settings) or "The defaults"
+            st.caption(for_markdown(f"{SIDE_LABELS[side]}: {words}"))
     elif spec.settings:
-        st.caption(for_markdown(in_words(spec)))
+        st.caption(for_markdown(in_words(spec.settings)))
     if spec.settings or other.settings:
         st.button(
             "Reset the settings",
@@ -172,7 +172,13 @@ def _settings(session: Session) -> None:
                 widget, value, options = _control(name, values[name])
                 key, keep = f"{session.choices.method} {name}", partial(session.change, name)
                 controlled(
-                    widget, SETTINGS[name].label, key, value, keep, help=HELP[name], **options
+                    widget,
+                    SETTINGS[name].label,
+                    key,
+                    value,
+                    keep,
+                    help=SETTINGS[name].meaning,
+                    **options,
                 )
 
 

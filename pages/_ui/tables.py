@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 from pandas.api.types import is_numeric_dtype
 
-from cf_core.data.arrays import Mask
+from cf_core.data import Mask
 from pages._analysis.receipts import Step
 
 MOST_ROWS = 200

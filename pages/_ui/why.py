@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from cf_core.explanation import Explanation
-from cf_core.models.lists.baselines import ByPrediction
+from cf_core.models.parts import ByPrediction
 from cf_core.models.registry import Spec
 from cf_core.text import counted
 from pages._analysis import entries, receipts

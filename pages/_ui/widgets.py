@@ -13,7 +13,7 @@ from cachetools import LRUCache
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from cf_core.caching import cached
-from cf_core.data.ratings import Side
+from cf_core.data import Side
 from cf_core.errors import InputError
 from cf_core.figures.style import alt_text
 from cf_core.models.registry import SIDE_LABELS, Spec
@@ -150,7 +150,7 @@ def stages(owner: object, key: Hashable, count: int) -> Iterator[int]:
         reached[key] = max(stage, reached.get(key, 0))
 
 
-@cached()
+@cached
 def _reached(owner: object) -> LRUCache[Hashable, int]:
     return LRUCache(6)
 

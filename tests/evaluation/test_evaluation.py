@@ -5,10 +5,10 @@ from sklearn import metrics
 
 import cf_core as cf
 from cf_core.data.holdout import list_metrics
-from cf_core.evaluation import evaluator
+from cf_core.evaluation import experiment
 from cf_core.evaluation.metrics import RMSE, Scores
 from cf_core.evaluation.outcomes import paired_gap
-from cf_core.reporting.findings import findings
+from cf_core.reporting.questions import findings
 from tests.samples import from_matrix, random_matrix, typed
 
 RATINGS = from_matrix(random_matrix(0, 60, 40, 0.4))
@@ -103,7 +103,7 @@ def test_implicit_data_is_judged_on_lists(movies):
 
 def test_large_data_is_scored_on_a_named_sample(movies, monkeypatch):
     full = cf.compare(["item:knn", "user:knn"], movies, lists=False)
-    monkeypatch.setattr(evaluator, "FULL_WORK", 1)
+    monkeypatch.setattr(experiment, "FULL_WORK", 1)
     first, again = (cf.compare(["item:knn", "user:knn"], movies, lists=False) for _ in "ab")
     assert first.to_dict()["users"] == {"scored": 500, "total": 669, "sampled": True}
     assert "sample of 500 of 669" in first.notes[0]

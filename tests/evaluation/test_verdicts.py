@@ -9,7 +9,7 @@ import pytest
 from pytest import approx
 
 import cf_core as cf
-from cf_core.evaluation import evaluator, outcomes
+from cf_core.evaluation import experiment, outcomes
 from cf_core.evaluation.metrics import RMSE, Scores
 from cf_core.reporting.answers import lead_of_mf
 from tests.samples import from_matrix, noise, random_matrix, run
@@ -74,7 +74,7 @@ def test_verdicts_that_differ_are_said_to():
 
 
 def test_an_undecided_sample_is_widened_and_a_decided_one_is_not(movies, monkeypatch):
-    monkeypatch.setattr(evaluator, "FULL_WORK", 1)
+    monkeypatch.setattr(experiment, "FULL_WORK", 1)
     assert cf.compare(["item:learned", "bias"], movies, lists=False).experiment.sampled
     widened = cf.compare(["user:knn", "item:knn,k=7"], movies, lists=False)
     assert not widened.experiment.sampled

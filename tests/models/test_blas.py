@@ -1,6 +1,6 @@
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from cf_core.models.blas import one_blas_thread
+from cf_core.parallel import one_blas_thread
 
 
 def threads():

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from pytest import approx
 
 import cf_core as cf
-from cf_core.data.catalog import all_items, years
+from cf_core.data.catalog import years
 from cf_core.models import linear_systems
 from cf_core.models.combined import SideRegression
 from cf_core.models.learned import EXACT
@@ -56,7 +56,7 @@ def test_genres_years_times_and_unrated_items_follow_the_formula(table, monkeypa
     ratings = world(1, 30, 25, 0.4)
     ratings.times[1] = np.nan
     side = SideRegression.of(ratings, "item", 2, True, True, True)
-    ids, center = all_items(ratings), side.center
+    ids, center = ratings.all_items, side.center
     frame = ratings.to_frame().assign(x=center.apply(ratings.by_user, "user").data)
     residuals, times = (
         frame.pivot(index="user", columns="item", values=name)

@@ -10,8 +10,7 @@ from cf_core import parallel
 from cf_core.data.holdout import bestsellers
 from cf_core.models import base
 from cf_core.models.lists import inverse, learned
-from cf_core.models.lists.weights import balanced
-from cf_core.reporting.notes import shortcut_notes
+from cf_core.models.lists.score import balanced
 from tests import dense
 from tests.samples import all_pairs, from_matrix, random_matrix, typed
 
@@ -84,7 +83,7 @@ def test_past_the_dense_limit_the_tail_is_learned_among_neighbors(side, share, m
         dense.list_scores(w, rated, evidence, (0, 0) if len(head) else (0.1, 0.1), known=30),
         rated,
     )
-    assert ("12 best-known of 20" if len(head) else "the 4 nearest") in shortcut_notes(model)[0]
+    assert ("12 best-known of 20" if len(head) else "the 4 nearest") in model.notes()[0]
 
 
 def test_the_obvious_pick_is_listed_though_it_is_past_the_size_cap(side, monkeypatch):
@@ -204,7 +203,7 @@ def test_the_blocked_inverse_and_its_receipts(monkeypatch, side, single_from, er
     ratings = from_matrix(random_matrix(3, 700, 601, 0.05))
     z = balanced(ratings).apply(ratings.by_user, "user").to_scipy().toarray()
     expected = np.linalg.inv(z.T @ z + 7 * np.eye(601))
-    found = inverse.precision(ratings, 7).inverse
+    found = inverse.inverse_for(ratings, 7).inverse
     assert found.dtype == (np.float32 if single_from == 100 else np.float64)
     assert np.abs(found - expected).max() < error * expected.max()
     model = cf.model(f"{side}:learned,list_ridge=7").fit(ratings)

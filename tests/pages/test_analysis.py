@@ -4,11 +4,11 @@ from scipy.spatial.distance import cdist
 
 import cf_core as cf
 from cf_core.figures.comparison import bars
+from cf_core.figures.map import layout, place_on_map
 from cf_core.models.registry import Spec
 from cf_core.models.similarity import MEASURES
 from pages._analysis.entries import reason
 from pages._analysis.lesson import Lesson, as_matrix, example
-from pages._analysis.map import layout, place_on_map
 from pages._analysis.receipts import waterfall
 from pages._analysis.search import search
 from tests.samples import from_matrix, noise, random_matrix, read_text, typed

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from cf_core.data.arrays import Floats
-from cf_core.data.sparse import Sparse
+from cf_core.data import Floats, Sparse
 from cf_core.models.kernels.compiling import signed, summing_kernel
 
 

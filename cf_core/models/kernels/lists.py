@@ -4,13 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cf_core.data.arrays import Floats, Ints, Mask
-from cf_core.data.sparse import Sparse, unsigned
+from cf_core.data import Floats, Ints, Mask, Sparse, unsigned
 from cf_core.models.kernels.compiling import kernel, signed, summing_kernel
-from cf_core.models.kernels.neighbors import SMALLEST
-from cf_core.models.kernels.selection import best
+from cf_core.models.kernels.neighbors import SMALLEST, best
 
-STRIP = 512
+STRIP = 512  # Columns, so that four strips of a table fit in the processor's nearest cache
 
 
 class Product(NamedTuple):

@@ -2,17 +2,13 @@
 
 import numpy as np
 
-from cf_core.caching import cached
-from cf_core.data.arrays import Floats, Ints
-from cf_core.data.ratings import Ratings, Side
-from cf_core.data.sparse import Sparse, unsigned
+from cf_core.caching import cached, cached_large
+from cf_core.data import Floats, Ints, Ratings, Side, Sparse, unsigned
 from cf_core.models.kernels import lists as kernels
-from cf_core.models.limits import DENSE_LIMIT
-from cf_core.models.lists.weights import balanced, typical_count
+from cf_core.models.limits import DENSE_LIMIT, LONG_HISTORY, SMALLEST_SHARE
+from cf_core.models.lists.score import balanced, typical_count
 from cf_core.parallel import in_chunks, progress, report
 
-SMALLEST_SHARE = 0.8
-LONG_HISTORY = 100
 SMALL_BLOCK = 128  # Rows, which LAPACK inverts directly.
 # Single precision is twice as quick. It is used from so many rows on, if the condition number can
 # be no larger than this, which keeps scores right to about four digits.
@@ -20,12 +16,11 @@ FEWEST_FOR_SINGLE, WORST_CONDITION = 2000, 2e4
 BLOCK = 1_000_000  # So many ratings stay in the processor's cache.
 
 
-@cached()
+@cached
 def head_items(train: Ratings) -> Ints:
     """The items that the inverse covers: all of them, if either axis is within `DENSE_LIMIT`.
 
-    Otherwise the most-rated ones; or none, if those hold too few of the ratings, or if histories
-    are short, where near neighbors do as well and are much quicker.
+    Otherwise they are the most-rated ones, or none.
     """
     if min(train.n_users, train.n_items) <= DENSE_LIMIT:
         return np.arange(train.n_items)
@@ -34,7 +29,7 @@ def head_items(train: Ratings) -> Ints:
     return head if covers and typical_count(train, "user") >= LONG_HISTORY else head[:0]
 
 
-class Precision:
+class Inverse:
     """P = (ZᵀZ + ridge·Id)⁻¹ over the head items, from one dense inverse on the smaller axis.
 
     With fewer users than items, P = (Id − Zᵀ·(ZZᵀ + ridge·Id)⁻¹·Z) / ridge.
@@ -75,9 +70,9 @@ class Precision:
         return (1 - np.concatenate(explained)) / self.ridge
 
 
-@cached(2)
-def precision(train: Ratings, ridge: float) -> Precision:
-    return Precision(train, ridge)
+@cached_large
+def inverse_for(train: Ratings, ridge: float) -> Inverse:
+    return Inverse(train, ridge)
 
 
 def _invert(matrix: Floats) -> None:
@@ -128,7 +123,7 @@ def narrow(lines: Sparse, places: Ints) -> Sparse:
     return lines._replace(indices=unsigned(found), width=int(places.max()) + 1).where(found >= 0)
 
 
-@cached()
+@cached
 def _gram(train: Ratings) -> Floats:
     """The lower triangle of ZᵀZ (or ZZᵀ), over the smaller axis."""
     size = min(train.n_users, len(head_items(train)))

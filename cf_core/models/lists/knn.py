@@ -2,26 +2,23 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
-from cf_core.caching import cached
-from cf_core.data.arrays import Floats, Ints
-from cf_core.data.ratings import Ratings, Side
-from cf_core.data.sparse import Sparse
-from cf_core.models.centers import View
+from cf_core.caching import cached, cached_large
+from cf_core.data import Floats, Ints, Ratings, Side, Sparse
+from cf_core.models.centers import View, transformed
 from cf_core.models.kernels.lists import Evidence
 from cf_core.models.limits import MOST_NEIGHBORS
-from cf_core.models.lists.linear import Linear, in_pool
-from cf_core.models.lists.weights import Weights, typical_count, weights
+from cf_core.models.lists.score import Linear, Weights, in_pool, typical_count, weights
 from cf_core.models.queries import Queries, Users
-from cf_core.models.similarity import MEASURES, Similarity
+from cf_core.models.similarity import MEASURES, Count, Similarity
 
+# These did best on validation parts of 15 sets, dense and sparse, explicit and implicit.
 LIST_NEIGHBORS = {"item": 50, "user": 100}
 COLUMN_POWER = 0.25
 LIFTS = {"item": (0.5, 0.2), "user": (0.05, -0.15)}  # The power on sparse and on crowded data
-CAUTION = {"item": 1.0, "user": 0.4}  # Added to each squared norm.
+NORM_PRIOR = {"item": 1.0, "user": 0.4}  # Added to each squared norm
 
 
 class Linker(ABC):
@@ -31,7 +28,7 @@ class Linker(ABC):
     k: int
 
     @abstractmethod
-    def links(self, train: Ratings, targets: Ints, new_rows: Sparse | None) -> Sparse:
+    def links(self, train: Ratings, targets: Ints, newcomers: Sparse | None) -> Sparse:
         """A line for each target."""
 
     def evidence(self, train: Ratings, users: Users, w: Weights) -> Evidence:
@@ -39,7 +36,7 @@ class Linker(ABC):
         if self.side == "item":
             return Evidence.product(w.apply(users.ratings(train), "user"), _item_links(train, self))
         links = self.links(train, users.lines, users.newcomers)
-        return Evidence.product(links, View(train, "user", w).rows())
+        return Evidence.product(links, transformed(train, "user", w))
 
     def costs(self, train: Ratings, users: Users) -> Floats:
         counts = (users.newcomers or train.by_user).counts[users.lines]
@@ -64,23 +61,22 @@ class Nearest(Linker):
     shrinkage: float
     min_overlap: int
 
-    def links(self, train: Ratings, targets: Ints, new_rows: Sparse | None) -> Sparse:
+    def links(self, train: Ratings, targets: Ints, newcomers: Sparse | None) -> Sparse:
         by_users = self.side == "user"
-        links = self.similarities(train, new_rows).nearest(targets, self.k, opposites=by_users)
+        links = self.similarities(train, newcomers).nearest(targets, self.k, opposites=by_users)
         if by_users:
             scale = 1 / np.maximum(links.totals(np.abs(links.data)), 1e-300)
             return links.with_data(links.data * np.repeat(scale, links.counts))
         return links
 
-    def similarities(self, train: Ratings, new_rows: Sparse | None) -> Similarity:
+    def similarities(self, train: Ratings, newcomers: Sparse | None) -> Similarity:
         powers = (COLUMN_POWER, 0) if self.side == "item" else (0, COLUMN_POWER)
         return Similarity(
-            View(train, self.side, weights(train, *powers)),
+            View(train, self.side, weights(train, *powers), newcomers),
             MEASURES[self.similarity].formula,
-            new_rows,
-            prior=CAUTION[self.side],
-            shrinkage=self.shrinkage,
-            min_overlap=self.min_overlap,
+            NORM_PRIOR[self.side],
+            self.shrinkage,
+            self.min_overlap,
         )
 
 
@@ -93,7 +89,7 @@ class ByNeighbors(Linear):
 
     side: Side
     list_similarity: str
-    list_k: int | Literal["all"]
+    list_k: Count
     list_shrinkage: float
     list_min_overlap: int
 
@@ -105,14 +101,14 @@ class ByNeighbors(Linear):
 
     def links(self, query: Queries) -> dict[Side, tuple[Ints, Floats]]:
         cell = query.seen_from(self.side)
-        links = self._nearest.links(self.train, cell.rows, cell.new_rows)
+        links = self._nearest.links(self.train, cell.rows, cell.newcomers)
         return {self.side: in_pool(links, cell, self.train)}
 
     def costs(self, users: Users) -> Floats:
         return self._nearest.costs(self.train, users)
 
-    def similarities(self, new_rows: Sparse | None = None) -> Similarity:
-        return self._nearest.similarities(self.train, new_rows)
+    def similarities(self, newcomers: Sparse | None = None) -> Similarity:
+        return self._nearest.similarities(self.train, newcomers)
 
     @property
     def _nearest(self) -> Nearest:
@@ -122,7 +118,7 @@ class ByNeighbors(Linear):
         )
 
 
-@cached(2)
+@cached
 def _lift(train: Ratings, side: Side) -> Floats:
     """Data goes from sparse to crowded as two typical users go from sharing 2 items to 20."""
     per_item = typical_count(train, "item")
@@ -130,7 +126,7 @@ def _lift(train: Ratings, side: Side) -> Floats:
     return (train.by_item.counts / per_item) ** np.interp(np.log10(shared / 2), (0, 1), LIFTS[side])
 
 
-@cached(2)
+@cached_large
 def _item_links(train: Ratings, linker: Linker) -> Sparse:
     """For each item, the items that have a link to it."""
     return linker.links(train, np.arange(train.n_items), None).transposed()

@@ -1,4 +1,7 @@
-"""The list score of `learned`: each row of Z is regressed on the others, with a ridge."""
+"""The list scores of `learned` and `combined`: EASE (Steck, 2019), on either side.
+
+Each row of Z, the balanced votes, is regressed on all the others, with a ridge.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cache
@@ -6,36 +9,40 @@ from functools import cache
 import numpy as np
 
 from cf_core.caching import cached
-from cf_core.data.arrays import Floats, Ints
+from cf_core.data import SIDES, Floats, Ints, Ratings, Side, Sparse, unsigned
 from cf_core.data.holdout import FEWEST_TO_VALIDATE
-from cf_core.data.ratings import Ratings, Side
-from cf_core.data.sparse import Sparse, unsigned
 from cf_core.models.centers import View
 from cf_core.models.kernels.lists import Evidence
 from cf_core.models.kernels.neighbors import COSINE
-from cf_core.models.linear_systems import Solver, plain_features
-from cf_core.models.lists.inverse import Precision, head_items, narrow, precision
+from cf_core.models.kernels.solver import FeatureRows
+from cf_core.models.linear_systems import Solver
+from cf_core.models.lists.inverse import Inverse, head_items, inverse_for, narrow
 from cf_core.models.lists.knn import Linker
-from cf_core.models.lists.linear import Linear, in_pool
-from cf_core.models.lists.top import top_items
-from cf_core.models.lists.trend import NO_TREND, NOVELTY, list_validations
-from cf_core.models.lists.weights import balanced, typical_count, weights
-from cf_core.models.parts import Shortcut
+from cf_core.models.lists.score import (
+    NO_TREND,
+    NOVELTY,
+    Linear,
+    balanced,
+    in_pool,
+    list_validations,
+    typical_count,
+    weights,
+)
 from cf_core.models.queries import Queries, Users
 from cf_core.models.search import Settings, beyond_noise, search
 from cf_core.models.similarity import Similarity, squared_norms
 from cf_core.parallel import in_chunks
 
-LOCAL_NEIGHBORS = {"item": 100, "user": 200}
-CAUTION = 8.0  # Added to each squared norm, so that thin rows are not taken for near ones.
+LOCAL_NEIGHBORS = {"item": 100, "user": 200}  # More take longer and gain little.
+NORM_PRIOR = 8.0  # Added to each squared norm, so that thin rows are not taken for near ones.
 ITEMS_FOR_RIDGE = 1000  # Each try takes an inverse of this size, a few hundredths of a second.
-LONGEST_ROW = 2000
+LONGEST_ROW = 2000  # A longer one would be walked in countless systems.
 TOLERANCE = 1e-2  # Plenty for an order.
 
 
 @dataclass(frozen=True, kw_only=True)
 class ByRegression(Linear):
-    """Over the head items this is EASE (Steck, 2019), and both sides follow from P.
+    """Over the head items, both sides follow from one inverse, P.
 
     With z the user's line of Z, item j gets z[j] − (z·P)[j] / d, where d is P[j, j] item-based, and
     user-based (1 − z·P·z) / ridge, or 1 / ridge for a newcomer. That is then scaled back from Z to
@@ -77,11 +84,11 @@ class ByRegression(Linear):
         cell = query.seen_from(self.side)
         item = query.items[0]
         if self._tail and item not in head_items(train):
-            return in_pool(self._tail.links(train, cell.rows, cell.new_rows), cell, train)
-        inverse = self._precision
+            return in_pool(self._tail.links(train, cell.rows, cell.newcomers), cell, train)
+        inverse = self._inverse
         z = balanced(train)
         rows = cell.pool(train).indices
-        if cell.new_rows is None:
+        if self.side == "item" or not cell.newcomers:
             rows = rows[rows != cell.rows[0]]
         if self.side == "item":
             rows, place = rows[inverse.places[rows] >= 0], inverse.places[item]
@@ -96,22 +103,27 @@ class ByRegression(Linear):
         head = np.full(len(users), 200.0 * len(head_items(self.train)))
         return head + self._tail.costs(self.train, users) if self._tail else head
 
-    def similarities(self, new_rows: Sparse | None = None) -> Similarity:
-        return Similarity(View(self.train, self.side, balanced(self.train)), COSINE, new_rows)
+    def similarities(self, newcomers: Sparse | None = None) -> Similarity:
+        return Similarity(View(self.train, self.side, balanced(self.train), newcomers), COSINE)
 
-    def shortcuts(self) -> list[Shortcut]:
-        head, k = len(head_items(self.train)), LOCAL_NEIGHBORS[self.side]
-        if head == self.train.n_items:
-            return []
-        return [Shortcut("local tail", head) if head else Shortcut("local lists", k)]
+    def notes(self) -> list[str]:
+        head, items = len(head_items(self.train)), self.train.n_items
+        if not head:
+            k = LOCAL_NEIGHBORS[self.side]
+            return [f"On a catalog this wide, list weights are learned among the {k} nearest."]
+        note = (
+            f"List weights are learned together for the {head:,} best-known of {items:,} items, "
+            "and among near neighbors for the others."
+        )
+        return [note] if head < items else []
 
     @property
     def _ridge(self) -> float:
         return self.list_ridge or self.fitted()._ridge
 
     @property
-    def _precision(self) -> Precision:
-        return precision(self.train, self._ridge)
+    def _inverse(self) -> Inverse:
+        return inverse_for(self.train, self._ridge)
 
     @property
     def _tail(self) -> "LocalRegression | None":
@@ -122,14 +134,14 @@ class ByRegression(Linear):
 
     def _lines(self, users: Users) -> Sparse:
         z = balanced(self.train).apply(users.ratings(self.train), "user")
-        return narrow(z, self._precision.places)
+        return narrow(z, self._inverse.places)
 
     def _regress(self, users: Users) -> tuple[Floats, Floats, Floats]:
         """z, z·P and d."""
         lines = self._lines(users)
-        own, mixed = lines.to_scipy().toarray(), self._precision.times(lines)
+        own, mixed = lines.to_scipy().toarray(), self._inverse.times(lines)
         if self.side == "item":
-            return own, mixed, self._precision.diagonal
+            return own, mixed, self._inverse.diagonal
         explained = (own * mixed).sum(axis=1, keepdims=True) * (users.newcomers is None)
         return own, mixed, (1 - explained) / self._ridge
 
@@ -139,7 +151,7 @@ class LocalRegression(Linker):
     """links = (Z[N]·Z[N]ᵀ + ridge·Id)⁻¹·Z[N]·z, for a row z and its `k` nearest N by cosine.
 
     The `skip` most-rated items play no part. A neighbor with over `LONGEST_ROW` ratings is taken
-    to overlap with none of the others, since it would be walked in countless systems.
+    to overlap with none of the others.
     """
 
     side: Side
@@ -147,24 +159,25 @@ class LocalRegression(Linker):
     ridge: float
     skip: int
 
-    def links(self, train: Ratings, targets: Ints, new_rows: Sparse | None) -> Sparse:
+    def links(self, train: Ratings, targets: Ints, newcomers: Sparse | None) -> Sparse:
         z = balanced(train, self.skip)
-        view = View(train, self.side, z)
-        rows, own = view.rows(), view.rows(new_rows).take(targets)
-        similarity = Similarity(view, COSINE, new_rows, prior=CAUTION)
+        view = View(train, self.side, z, newcomers)
+        rows, own = view.rows, view.targets.take(targets)
+        similarity = Similarity(view, COSINE, NORM_PRIOR)
         squares = squared_norms(train, self.side, z)
         factors = z.item_factors if self.side == "item" else z.user_factors
-        own_factors = z.user_factor(new_rows.counts) if new_rows else factors
-        own_norms = np.sqrt(own.totals(own.data**2) + CAUTION)
+        own_factors = z.user_factor(newcomers.counts) if newcomers and view.new_targets else factors
+        own_norms = np.sqrt(own.totals(own.data**2) + NORM_PRIOR)
         lengths = rows.counts
 
         def work(part: slice) -> Sparse:
             near = similarity.nearest(targets[part], self.k, opposites=self.side == "user")
             neighbors, lines = near.indices, near.owners()
-            products = near.data * np.sqrt(squares[neighbors] + CAUTION) * own_norms[part][lines]
+            products = near.data * np.sqrt(squares[neighbors] + NORM_PRIOR) * own_norms[part][lines]
             links = products / (squares[neighbors] + self.ridge)
             short = lengths[neighbors] <= LONGEST_ROW
-            features = plain_features(rows, near.where(short))
+            members, ones = near.where(short), np.ones(short.sum())
+            features = FeatureRows(rows, members, np.full(near.height, -1), ones, 0 * ones)
             links[short] = Solver(rows.width).solve(
                 features, products[short], [self.ridge], TOLERANCE
             )[0]
@@ -181,7 +194,7 @@ def local_lift(train: Ratings) -> Floats | float:
     return (train.by_item.counts / typical_count(train, "item")) ** 0.1
 
 
-@cached(2)
+@cached
 def _best_ridge(train: Ratings, side: Side) -> float:
     """As a multiple of the first guess, since that carries over from the sample to the whole.
 
@@ -191,17 +204,12 @@ def _best_ridge(train: Ratings, side: Side) -> float:
     can_tell = len(train) >= FEWEST_TO_VALIDATE and 2 * held_by_likeliest >= len(train)
     holdouts = list_validations(train, ITEMS_FOR_RIDGE) if can_tell else []
 
+    maker = ByRegression(train=train, side=side, list_ridge=None, novelty=NOVELTY, **NO_TREND)
+
     @cache
     def gains(factor: float) -> Floats:
-        found: list[Floats] = [np.empty(0)]
-        for held in holdouts:
-            ridge = factor * _first_guess(held.train, side)
-            maker = ByRegression(
-                train=held.train, side=side, list_ridge=ridge, novelty=NOVELTY, **NO_TREND
-            )
-            lists = top_items(held.train, maker, Users(held.listed_users()), 10)
-            found.append(held.ndcg(lists.items))
-        return np.concatenate(found)
+        found = (maker.gains(h, list_ridge=factor * _first_guess(h.train, side)) for h in holdouts)
+        return np.concatenate([[], *found])
 
     best = search(
         lambda settings: -gains(settings["factor"]).sum(),
@@ -219,3 +227,42 @@ def _first_guess(train: Ratings, side: Side) -> float:
     if not len(head_items(train)):
         return max(10 / per_user, 10)
     return float((32 / per_item**0.25 if side == "item" else 64 * per_item**0.25) / per_user**0.5)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ByBothSides(Linear):
+    """The evidence is the mean of that of item-based and of user-based `learned`."""
+
+    list_ridges: tuple[float | None, ...] | None = None
+
+    fits = (*Linear.fits, "list_ridges")
+
+    def evidence(self, users: Users) -> Evidence:
+        by_item, by_user = (side.evidence(users) for side in self._sides)
+        products = by_item.products[0], by_user.products[0]
+        return by_item._replace(table=by_item.table + by_user.table, products=products)
+
+    def lift(self) -> Floats:
+        return super().lift() * local_lift(self.train) / 2
+
+    def links(self, query: Queries) -> dict[Side, tuple[Ints, Floats]]:
+        return self._sides[0].links(query) | self._sides[1].links(query)
+
+    def fit_settings(self) -> Settings:
+        ridges: Settings = {"list_ridges": tuple(side.fitted().list_ridge for side in self._sides)}
+        return ridges | Linear.fit_settings(replace(self, **ridges))
+
+    def costs(self, users: Users) -> Floats:
+        return self._sides[0].costs(users) + self._sides[1].costs(users)
+
+    def similarities(self, newcomers: Sparse | None = None) -> Similarity:
+        return self._sides[0].similarities()
+
+    def notes(self) -> list[str]:
+        return self._sides[0].notes()
+
+    @property
+    def _sides(self) -> list[ByRegression]:
+        shared: Settings = {"train": self.train, "novelty": self.novelty, **NO_TREND}
+        ridges = zip(SIDES, self.list_ridges or (None, None), strict=True)
+        return [ByRegression(side=side, list_ridge=ridge, **shared) for side, ridge in ridges]

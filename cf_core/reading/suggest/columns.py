@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cf_core.caching import cached
-from cf_core.data.arrays import Floats
+from cf_core.data import Floats
 from cf_core.errors import AmbiguousInputError, InputError
 from cf_core.reading.apply import ROLES, commonest, ignored_columns
 from cf_core.reading.cells import NOT_RATED, opinion, texts
@@ -109,7 +109,7 @@ class Cells:
         return self.numeric and bool(np.mean(np.abs(self.numbers) > bound) <= 0.04)
 
 
-@cached()
+@cached
 def sample(table: Table) -> list[Cells]:
     """Each column at the first rows and at rows spread over the rest, less any empty rows."""
     count = max(SAMPLE_CELLS // max(table.width, 1) // 2, 15)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from cf_core.data.ratings import Side, other_side
+from cf_core.data import Side, other_side
 from cf_core.errors import AmbiguousInputError, InputError
 from cf_core.reading.apply import QUESTION, entries, shared_question, value_columns
 from cf_core.reading.cells import TICKS

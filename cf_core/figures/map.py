@@ -9,15 +9,14 @@ import plotly.graph_objects as go
 from scipy.cluster.hierarchy import fcluster, linkage
 from threadpoolctl import threadpool_limits
 
-from cf_core.data.arrays import Floats, Ints
+from cf_core.data import Floats, Ints, Side
 from cf_core.data.catalog import genre_shares, years
-from cf_core.data.ratings import Side
 from cf_core.errors import InputError
 from cf_core.figures.style import CHIP, MARK, figure
 from cf_core.models.base import Model
 from cf_core.text import for_plotly
 
-MAP_ROWS = 400
+MAP_ROWS = 400  # t-SNE lays out so many within a second.
 GROUP_COLORS = ["#4477AA", "#EE6677", "#228833", "#CCAA22", "#44BBDD", "#AA3377", "#EE8833"]
 
 
@@ -131,13 +130,7 @@ def similarity_map(points: pd.DataFrame, side: Side, marked: str | None = None) 
         if len(rows := points[points["group"] == group])
     ]
     notes = [
-        {
-            "x": point.x,
-            "y": point.y,
-            "text": for_plotly(point.label, 30),
-            "yshift": 14,
-            **CHIP,
-        }
+        {"x": point.x, "y": point.y, "text": for_plotly(point.label, 30), "yshift": 14, **CHIP}
         for point in _landmarks(points, marked).itertuples()
     ]
     if marked in set(points["id"]):

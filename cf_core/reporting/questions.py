@@ -1,35 +1,119 @@
-"""Further questions about a comparison. Each takes work of its own, so each is asked apart."""
+"""Further questions about a comparison, each answered by a table, a sentence and a chart."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 
+from cf_core.data import Ratings
 from cf_core.data.catalog import has_content
-from cf_core.data.ratings import Ratings
 from cf_core.errors import InputError
-from cf_core.evaluation import curves
+from cf_core.evaluation import studies
+from cf_core.evaluation.experiment import Comparison
 from cf_core.evaluation.metrics import RMSE
 from cf_core.evaluation.outcomes import Duel, paired_gap
-from cf_core.evaluation.scoreboard import Scoreboard
+from cf_core.figures import breakdowns as figures
 from cf_core.figures.comparison import bars
 from cf_core.figures.curves import growth
 from cf_core.figures.ladder import coverage, ladder
 from cf_core.models.queries import Queries
 from cf_core.models.registry import Spec
-from cf_core.reporting.answers import MF, summary
-from cf_core.reporting.findings import Finding
+from cf_core.reporting.answers import MF, headline
 from cf_core.reporting.verdict import interval, lead_in_words, relation
 from cf_core.text import counted, mid_sentence
 
 BOTH, CONTENT = "Both sides", "+ genres and years"
-BANDS, FEWEST_IN_A_BAND = 5, 100
-MOST_FOR_FOLLOW_UPS = 500_000
+BANDS, FEWEST_IN_A_BAND = 5, 100  # A share of fewer ratings would be mostly noise.
+MOST_FOR_FOLLOW_UPS = 500_000  # Ratings. With more, the questions would take minutes.
 
 
-def ingredients(board: Scoreboard) -> Finding:
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """A table, what it shows in one sentence, and a function that draws it."""
+
+    title: str
+    table: pd.DataFrame
+    sentence: str
+    draw: Callable[[], go.Figure]
+
+    def to_dict(self) -> dict[str, object]:
+        return {
+            "sentence": self.sentence,
+            "rows": self.table.astype(object).where(self.table.notna(), None).to_dict("records"),
+        }
+
+
+def findings(comparison: Comparison) -> dict[str, Finding]:
+    """Every breakdown that this data has enough ratings for."""
+    found: dict[str, Finding | None] = {"activity": breakdown(comparison, "activity")}
+    if comparison.metric is RMSE:
+        found |= {by: breakdown(comparison, by) for by in ("popularity", "rating", "neighbors")}
+        found["calibration"] = _calibration(comparison)
+    found["users"] = _users_served(comparison)
+    return {name: finding for name, finding in found.items() if finding and len(finding.table)}
+
+
+def breakdown(comparison: Comparison, by: str) -> Finding:
+    """Each model's RMSE (nDCG for implicit data) by group: `group`, `model`, `score`, `n`."""
+    found = studies.by_group(comparison, by)
+    names = comparison.duel.names
+    sentence = _leaders(found.leaders, names, by)
+    draw = partial(figures.by_group, comparison, found, sentence)
+    return Finding(studies.GROUPINGS[by], found.table, sentence, draw)
+
+
+def _calibration(comparison: Comparison) -> Finding | None:
+    table = studies.calibration(comparison)
+    if table["actual"].nunique() < 2:
+        return None
+    spans = [
+        f"{mid_sentence(name)} moves from {predicted.iloc[0]:.1f} to {predicted.iloc[-1]:.1f}"
+        for name, predicted in table.groupby("model", sort=False)["predicted"]
+    ]
+    low, high = table["actual"].iloc[[0, -1]]
+    sentence = f"As true ratings rise from {low:.3g} to {high:.3g}, {' and '.join(spans)}."
+    draw = partial(figures.calibration, comparison, table, sentence)
+    return Finding("Predicted against actual", table, sentence, draw)
+
+
+def _users_served(comparison: Comparison) -> Finding | None:
+    counts = studies.users_served(comparison)
+    first, second = comparison.duel.names
+    if counts.sum() < studies.SMALLEST_GROUP:
+        return None
+    shares = counts / counts.sum()
+    table = pd.DataFrame({"model": [first, "No difference", second], "share": shares})
+    sentence = (
+        f"{first} serves {shares[0]:.0%} of {counts.sum():,} users better, and "
+        f"{mid_sentence(second)} {shares[2]:.0%}."
+    )
+    draw = partial(figures.users_served, comparison, table, sentence)
+    return Finding("Users served better", table, sentence, draw)
+
+
+def _leaders(leaders: dict[str, int | None], names: tuple[str, str], by: str) -> str:
+    phrase = {
+        "activity": "for users with a history of {}",
+        "popularity": "on items with {} ratings",
+        "neighbors": "with {} neighbors",
+        "rating": "on true ratings of {}",
+    }[by]
+    claims = []
+    for index, name in enumerate(names):
+        won = [label for label, leader in leaders.items() if leader == index]
+        if won and len(won) == len(leaders):
+            return f"{name} is clearly better in every group."
+        if won:
+            listed = " or ".join(filter(None, [", ".join(won[:-1]), won[-1]]))
+            claims.append(f"{name} is clearly better {phrase.format(listed)}.")
+    return " ".join(claims) or "Neither is clearly better in any group."
+
+
+def ingredients(board: Comparison) -> Finding:
     experiment = board.experiment
     ratings = experiment.ratings
     if ratings.implicit:
@@ -49,10 +133,7 @@ def ingredients(board: Scoreboard) -> Finding:
     better = min(list(steps.values())[2:4], key=lambda r: r.rmse or 0)
     if board.outcome(better, mf, RMSE).gap.outcome == "too few":
         raise InputError("There is too little data to tell what each ingredient is worth.")
-    names = {
-        BOTH: "Using both sides, not just the better one,",
-        CONTENT: "Adding genres and years",
-    }
+    names = {BOTH: "Using both sides, not just the better one,", CONTENT: "Adding genres and years"}
     claims = []
     for (_, before), (name, after) in pairwise([("", better), *list(steps.items())[4:]]):
         gap = board.outcome(after, before, RMSE).gap
@@ -69,7 +150,7 @@ def ingredients(board: Scoreboard) -> Finding:
     return Finding("Why not both?", table, sentence, partial(ladder, steps, mf, sentence))
 
 
-def range_check(board: Scoreboard) -> Finding:
+def range_check(board: Comparison) -> Finding:
     """Of the better model, in the first fold."""
     experiment, held = board.experiment, board.experiment.holdouts[0]
     ranked = (board.duel.best, *board.pair)
@@ -97,7 +178,7 @@ def range_check(board: Scoreboard) -> Finding:
     return Finding("How sure is a prediction?", table.reset_index(drop=True), sentence, draw)
 
 
-def against_mf(board: Scoreboard) -> Finding:
+def against_mf(board: Comparison) -> Finding:
     claims, rows = [], []
     for duel in board.judged:
         outcome = board.outcome(duel.best, MF, duel.metric)
@@ -119,14 +200,14 @@ def against_mf(board: Scoreboard) -> Finding:
     return Finding("Is it better than matrix factorization?", table, " ".join(claims), draw)
 
 
-def on_latest(board: Scoreboard) -> Finding:
+def on_latest(board: Comparison) -> Finding:
     experiment = board.experiment
     if experiment.split not in ("random", "kfold") or experiment.ratings.times is None:
         raise InputError("This takes data with times, and a random split to set it against.")
-    later = Scoreboard(experiment.by_latest(), _specs(board), lists=board.list_duel is not None)
+    later = experiment.by_latest().compare(_specs(board), lists=board.list_duel is not None)
     rows = [(d.metric.key, r.model, r.on(d.metric).overall) for d in later.duels for r in d.pair]
     sentence = (
-        f"Tested on each user's latest {experiment.ratings.noun}s: {mid_sentence(summary(later))}"
+        f"Tested on each user's latest {experiment.ratings.noun}s: {mid_sentence(headline(later))}"
     )
     if board.list_duel and later.list_duel and later.list_duel.best.ndcg is not None:
         now, then = board.list_duel.best.ndcg or 0, later.list_duel.best.ndcg
@@ -142,11 +223,11 @@ def on_latest(board: Scoreboard) -> Finding:
     )
 
 
-def newcomers(board: Scoreboard) -> Finding:
-    points = list(curves.newcomers(board.experiment.proof, _with_yardsticks(board)))
+def newcomers(board: Comparison) -> Finding:
+    points = list(studies.newcomers(board.experiment.proof, _with_yardsticks(board)))
     claims = []
     for duel, spec, simple in _best_and_yardstick(board):
-        own, theirs = (curves.on_metric(points, duel.metric, each) for each in (spec, simple))
+        own, theirs = (studies.on_metric(points, duel.metric, each) for each in (spec, simple))
         wins = {n: paired_gap(own[n], theirs[n]).leader == 0 for n in own}
         first = min(
             (n for n in wins if all(won for m, won in wins.items() if m >= n)), default=None
@@ -167,11 +248,11 @@ def newcomers(board: Scoreboard) -> Finding:
     return _curve(title, points, " ".join(reversed(claims)), across, "d")
 
 
-def more_data(board: Scoreboard) -> Finding:
-    points = list(curves.more_data(board.experiment, _with_yardsticks(board)))
+def more_data(board: Comparison) -> Finding:
+    points = list(studies.more_data(board.experiment, _with_yardsticks(board)))
     claims = []
     for duel, spec, _ in _best_and_yardstick(board):
-        if own := curves.on_metric(points, duel.metric, spec):
+        if own := studies.on_metric(points, duel.metric, spec):
             gap = paired_gap(own[1.0], own[0.75])
             what = "predictions" if duel.metric is RMSE else "lists"
             if gap.leader == 0:
@@ -186,7 +267,7 @@ def more_data(board: Scoreboard) -> Finding:
     )
 
 
-FOLLOW_UPS: dict[str, Callable[[Scoreboard], Finding]] = {
+FOLLOW_UPS: dict[str, Callable[[Comparison], Finding]] = {
     "mf": against_mf,
     "latest": on_latest,
     "ingredients": ingredients,
@@ -201,7 +282,7 @@ def affordable_questions(ratings: Ratings, questions: Iterable[str]) -> list[str
     return list(questions) if len(ratings) <= MOST_FOR_FOLLOW_UPS else []
 
 
-def _specs(board: Scoreboard) -> list[Spec]:
+def _specs(board: Comparison) -> list[Spec]:
     """The duels' models as they ran, less any from outside, which cannot be trained again."""
     specs = dict.fromkeys(result.ran[0] for duel in board.duels for result in duel.pair)
     if not (own := [spec for spec in specs if spec.trainable]):
@@ -209,16 +290,16 @@ def _specs(board: Scoreboard) -> list[Spec]:
     return own
 
 
-def _with_yardsticks(board: Scoreboard) -> list[Spec]:
+def _with_yardsticks(board: Comparison) -> list[Spec]:
     return list(dict.fromkeys([*_specs(board), *(duel.yardstick.spec for duel in board.duels)]))
 
 
-def _best_and_yardstick(board: Scoreboard) -> list[tuple[Duel, Spec, Spec]]:
+def _best_and_yardstick(board: Comparison) -> list[tuple[Duel, Spec, Spec]]:
     return [(duel, duel.best.ran[0], duel.yardstick.spec) for duel in board.duels]
 
 
 def _curve(
-    title: str, points: list[curves.Point], sentence: str, across: str, form: str
+    title: str, points: list[studies.Point], sentence: str, across: str, form: str
 ) -> Finding:
     if not sentence:
         raise InputError("There is too little data to tell.")
