@@ -29,8 +29,8 @@ from cf_core.cli.output import (
     write_file,
 )
 from cf_core.data import SIDES, Ratings
+from cf_core.reading import read_pairs
 from cf_core.reading.datasets import local_copy, open_data
-from cf_core.reading.pairs import read_pairs
 from cf_core.reporting.summary import reading_notes, shape, summary
 from cf_core.text import to_csv
 

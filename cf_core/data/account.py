@@ -70,12 +70,7 @@ class Account:
         """The options that exchange users and items."""
         turned = {"users-in-rows": "items-in-rows", "items-in-rows": "users-in-rows"}
         layout = self.plan.get("layout", "")
-        sides = self.plan.get("item_column"), self.plan.get("user_column")
-        options = {
-            "layout": turned.get(layout, layout),
-            "user_column": sides[0],
-            "item_column": sides[1],
-        }
+        options = {"layout": turned.get(layout, layout), **side_columns(self.plan, swapped=True)}
         return options if layout in ("long", *turned) else {}
 
     def without_folders(self) -> "Account":
@@ -85,3 +80,11 @@ class Account:
 
     def __repr__(self) -> str:
         return "\n".join([self.name, *self.notes])
+
+
+def side_columns(plan: dict[str, Any], swapped: bool = False) -> dict[str, Any]:
+    """The options that say where the users and the items are."""
+    users, items = plan.get("user_column"), plan.get("item_column")
+    if swapped:
+        users, items = items, users
+    return {"user_column": users, "item_column": items}

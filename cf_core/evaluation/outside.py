@@ -13,7 +13,7 @@ from cf_core.data.splitting import Fold
 from cf_core.errors import InputError
 from cf_core.models.base import Model
 from cf_core.models.registry import METHODS, Method, Spec
-from cf_core.reading.pairs import read_pairs
+from cf_core.reading import read_pairs
 from cf_core.reading.sources import held, name_of
 from cf_core.text import counted, to_csv
 

@@ -1,9 +1,10 @@
 """Follows a plan and never guesses: from a table to ratings, and what it dropped."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+from operator import call
 from os.path import commonprefix
 from typing import Any
 
@@ -17,42 +18,49 @@ from cf_core.data.account import Account, Listing, Sheet
 from cf_core.data.events import sorted_events
 from cf_core.errors import InputError
 from cf_core.parallel import each
-from cf_core.reading import cells
-from cf_core.reading.cells import NOT_RATED, TICKS, Coded
-from cf_core.reading.plan import MATRICES, NONE, Plan
+from cf_core.reading.cells import NOT_RATED, TICKS, number, opinions
+from cf_core.reading.plan import FACTS, LARGEST_RATING, MATRICES, NONE, ROLES, Plan
 from cf_core.reading.sources import require_within_limits
-from cf_core.reading.table import Table
+from cf_core.reading.table import Coded, Table
 from cf_core.text import counted, some
 
-LARGEST_RATING = 1e12
-MOST_LISTED = 10_000
-ROLES = ("user", "item", "rating", "time", "name", "title", "genres", "year")
-IGNORED, NO_USER, UNREADABLE = "being ignored", "no user", "blank or unreadable rating"
-BETWEEN_ITEMS = re.compile(r"\s*[,;|]\s*")
-QUESTION = re.compile(r"\b(rate|rating|how|like|score)\b.*[ \[]", re.IGNORECASE)
+MOST_LISTED = 10_000  # Dropped rows are all counted, but nobody reads a longer list of them.
+# Reasons for skipping an entry that other code looks for.
+NO_USER = "no user"
+NO_ITEM = "no item"
+UNREADABLE = "blank or unreadable rating"
+BETWEEN_ITEMS = re.compile(r"\s*[,;|]\s*")  # In a cell that holds a basket.
+QUESTION = re.compile(r"\b(rate|rating|how|like|score)\b.*[ \[]", re.IGNORECASE)  # In a survey.
 
 
 @dataclass(frozen=True, eq=False)
 class Entries:
     """A user, an item and a value for each entry, from these `rows` (None: one from each).
 
-    `faults` mark the entries that cannot be used, by reason.
+    `faults` mark the entries that cannot be used, by reason. The first reason that fits counts.
     """
 
     users: Coded
     items: Coded
     values: Floats
+    faults: dict[str, Mask]
     rows: Ints | None = None
-    faults: dict[str, Mask] = field(default_factory=dict)
 
     def usable(self) -> Mask:
         return ~np.logical_or.reduce([np.zeros(len(self.values), bool), *self.faults.values()])
 
-    def of_rows(self, column: np.ndarray) -> np.ndarray:
-        return column if self.rows is None else column[self.rows]
+    def checked(self) -> "Entries":
+        """With the faults that any layout can have, and without those that no entry has."""
+        faults = self.faults | {
+            NO_USER: self.users.equals(""),
+            NO_ITEM: self.items.equals(""),
+            UNREADABLE: ~((self.values < LARGEST_RATING) & (self.values > -LARGEST_RATING)),
+        }
+        return replace(self, faults={why: mask for why, mask in faults.items() if mask.any()})
 
 
 def apply(sheet: Table, plan: Plan, name: str) -> Ratings:
+    """The ratings in a sheet, with an account of how they were read."""
     table = sheet.below(plan.header)
     found = entries(table, plan)
     values = found.values
@@ -64,73 +72,66 @@ def apply(sheet: Table, plan: Plan, name: str) -> Ratings:
     skipped = _skipped(table, found, keep)
     if not keep.any():
         raise InputError(f"{name} has no ratings that can be used. {skipped.note}")
-    kept: slice | Ints = slice(None) if keep.all() else np.flatnonzero(keep)
-    users, items = ((codes[kept], ids) for codes, ids in (found.users, found.items))
+
+    kept: slice | Ints = slice(None) if keep.all() else np.flatnonzero(keep)  # A slice is no copy.
+    rows = kept if found.rows is None else found.rows[kept]
+    users, items = found.users.take(kept), found.items.take(kept)
+    shown = marked(sheet, plan)
+    remarks = _remarks(table, plan, shown, found)
     times = None
-    if table.find(plan.time_column):
-        times = found.of_rows(cells.times(table, plan.time_column, plan.dates))[kept]
-        times = None if np.isnan(times).all() else times
+    if columns := table.find(plan.time_column):
+        times = table.times(*columns, dates=plan.dates)[rows]
+        if np.isnan(times).all():
+            times = None
+            remarks.append("Nothing in the time column could be read as a time.")
     events, followed = sorted_events(users, items, values[kept], times)
     ratings = Ratings.from_events(events, plan.kind or "explicit")
-    facts = {
-        fact: commonest(users if fact == "name" else items, (found.of_rows(codes)[kept], texts))[0]
-        for fact in ROLES[4:]
-        if (columns := table.find(plan.column(fact)))
-        for codes, texts in [cells.texts(table, *columns)]
-    }
-    if plan.layout in MATRICES and (asked := shared_question(items[1].tolist())):
-        facts["title"] = pd.Series(items[1].str.removeprefix(asked).str.strip("[]?:- "), items[1])
-    outcome = "added to the same pair" if ratings.implicit else "replaced by a later rating"
-    again = followed if isinstance(kept, slice) else kept[followed]
-    repeats = _listing(table, found, again[:MOST_LISTED], outcome)
-    where = some(list(repeats["line"].unique()))
-    note = f"{counted(len(again), 'repeated row')} {outcome} (line {where})." * bool(len(again))
-    shown = marked(sheet, plan)
-    remarks = _remarks(table, plan, shown)
-    if plan.layout in MATRICES:
-        lines = (
-            ids[np.bincount(codes, minlength=len(ids)) == 0]
-            for codes, ids in (found.users, found.items)
-        )
-        if unused := [
-            label for labels in lines for label in labels if label and not label.isdecimal()
-        ]:
-            remarks.append(f"Left out, as they have no ratings: {some(unused, 12)}.")
     if cancelled := len(events) - len(followed) - len(ratings):
         remarks.append(f"Left out {counted(cancelled, 'pair')} that returns cancel.")
-    if times is None and table.find(plan.time_column):
-        remarks.append("Nothing in the time column could be read as a time.")
+
+    facts = {
+        fact: commonest(users if fact == "name" else items, table.texts(*columns).take(rows))[0]
+        for fact in ("name", *FACTS)
+        if (columns := table.find(plan.column(fact)))
+    }
+    if plan.layout in MATRICES and (asked := shared_question(items.texts.tolist())):
+        titles = items.texts.str.removeprefix(asked).str.strip("[]?:- ")
+        facts["title"] = pd.Series(titles, items.texts)
+
+    repeats = followed if isinstance(kept, slice) else kept[followed]
     account = Account(
         name,
         plan=plan.options(),
         sheet=shown,
         remarks=(*remarks, *_lookalikes(ratings.user_ids), *_lookalikes(ratings.item_ids)),
         skipped=skipped,
-        repeated=Listing(len(again), repeats, note),
+        repeated=_repeated(table, found, repeats, ratings.implicit),
     )
     scale = ratings.scale if ratings.implicit else plan.scale or ratings.scale
     return replace(ratings.with_facts(facts), scale=scale, account=account)
 
 
+def account_of(ratings: Ratings) -> Account:
+    return ratings.account or Account("ratings")
+
+
+def noting(ratings: Ratings, *remarks: str, **fields: Any) -> Ratings:
+    """With more remarks in the account, and other values for its fields."""
+    account = account_of(ratings)
+    return replace(ratings, account=replace(account, remarks=account.remarks + remarks, **fields))
+
+
 def unrated(plan: Plan) -> list[float]:
-    zero = plan.zeros == "missing" or plan.kind == "implicit"
-    return [0.0] * zero + [cells.number(str(plan.missing))] * (plan.missing not in (None, NONE))
+    """The values that mean "not rated"."""
+    marks = [0.0] if plan.zeros == "missing" or plan.kind == "implicit" else []
+    return marks if plan.missing in (None, NONE) else [*marks, number(str(plan.missing))]
 
 
 def entries(table: Table, plan: Plan) -> Entries:
-    found = _from_grid(table, plan) if plan.layout in (*MATRICES, "lists") else _long(table, plan)
-    faults = {
-        IGNORED: found.of_rows(ignored_rows(table, plan)),
-        **found.faults,
-        NO_USER: among(found.users, ""),
-        "no item": among(found.items, ""),
-        UNREADABLE: ~((found.values < LARGEST_RATING) & (found.values > -LARGEST_RATING)),
-    }
-    return replace(found, faults={why: mask for why, mask in faults.items() if mask.any()})
-
-
-def among(column: Coded, text: str) -> Mask:
-    return np.isin(column[0], np.flatnonzero(column[1] == text), kind="sort")
+    if plan.layout in (*MATRICES, "lists"):
+        return _from_grid(table, plan)
+    # These are suggested from the entries and don't change them, so the entries are found once.
+    return _from_rows(table, replace(plan, kind=None, scale=None, zeros=None, missing=None))
 
 
 def ignored_rows(table: Table, plan: Plan) -> Mask:
@@ -141,12 +142,12 @@ def ignored_rows(table: Table, plan: Plan) -> Mask:
     def rows_of(entry: str) -> Mask:
         if entry.isdecimal() and 1 <= int(entry) <= len(table) + table.skip:
             return np.arange(len(table)) == int(entry) - 1 - table.skip
-        named = [among(cells.texts(table, *columns), entry) for columns in sides]
+        named = [table.texts(*columns).equals(entry) for columns in sides]
         if np.any(named):
             return np.any(named, axis=0)
         column, is_pair, text = entry.partition("=")
         if is_pair and (columns := table.find(column)):
-            return among(cells.texts(table, *columns), text)
+            return table.texts(*columns).equals(text)
         if "," not in entry:
             raise InputError(f"There is no row {entry!r} to ignore. Give its number or its name.")
         return np.any([rows_of(part.strip()) for part in entry.split(",")], axis=0)
@@ -156,112 +157,123 @@ def ignored_rows(table: Table, plan: Plan) -> Mask:
     return ignored
 
 
-def ignored_columns(table: Table, plan: Plan) -> list[int]:
-    return [column for entry in plan.ignore_columns or () for column in table.find(entry)]
+def free_columns(table: Table, plan: Plan) -> Ints:
+    """Those that have no role and are not ignored. In a matrix, or in lists, they hold the data."""
+    taken = [*map(plan.column, ROLES), *(plan.ignore_columns or ())]
+    return np.setdiff1d(np.arange(table.width), table.find(*taken))
 
 
-def value_columns(table: Table, plan: Plan) -> Ints:
-    """Those of a matrix, or of lists."""
-    others = [c for role in ROLES for c in table.find(plan.column(role))]
-    return np.setdiff1d(np.arange(table.width), [*others, *ignored_columns(table, plan)])
-
-
-def _long(table: Table, plan: Plan) -> Entries:
-    user, item, rating = (table.find(plan.column(role)) for role in ROLES[:3])
-    used = [*user, *item, *rating, *table.find(plan.time_column), *ignored_columns(table, plan)]
+@cached
+def _from_rows(table: Table, plan: Plan) -> Entries:
+    """Those of a long table, or of baskets."""
+    user, item, rating = map(table.find, (plan.user_column, plan.item_column, plan.rating_column))
+    used = user + item + rating + table.find(plan.time_column, *(plan.ignore_columns or ()))
     if not (user and item) or len(set(used)) < len(used):
         raise InputError("Choose a column for the user and one for the item, and none twice.")
     if len(rating) > 1:
         raise InputError("Choose one column for the rating.")
-    readers: list[Callable[[], Any]] = [
-        partial(cells.texts, table, *user),
-        partial(cells.texts, table, *item),
-    ]
-    readers += [partial(cells.numbers, table, *rating) if rating else partial(np.ones, len(table))]
-    users, items, values = each(lambda read: read(), readers)
-    if plan.fill_down in ("user", "item"):
-        codes, texts = users if plan.fill_down == "user" else items
-        written = np.where((texts != "")[codes], np.arange(len(codes)), 0)
-        filled = codes[np.maximum.accumulate(written)], texts
-        users, items = (filled, items) if plan.fill_down == "user" else (users, filled)
-    faults = {}
+    readers = (
+        lambda: table.texts(*user),
+        lambda: table.texts(*item),
+        lambda: table.numbers(*rating) if rating else np.ones(len(table)),
+    )
+    users, items, values = each(call, readers)
+    if plan.fill_down == "user":
+        users = _filled_down(users)
+    if plan.fill_down == "item":
+        items = _filled_down(items)
+
+    faults = {"being ignored": ignored_rows(table, plan)}
     # A separator inside an unquoted title shifts every later field to the right.
     named = [c + 1 for c, name in enumerate(table.names or []) if name]
-    spill = range(max(table.fields or table.width, max(used) + 1, *named), table.width)
-    if spill:
-        faults["too many fields"] = ~among(cells.texts(table, *spill), "")
-    if table.names and (again := among(users, table.names[user[0]])).any():
-        faults["the header again"] = again & among(items, table.names[item[0]])
+    if spill := range(max(table.fields or table.width, max(used) + 1, *named), table.width):
+        faults["too many fields"] = ~table.texts(*spill).equals("")
+    if table.names and (again := users.equals(table.names[user[0]])).any():
+        faults["the header again"] = again & items.equals(table.names[item[0]])
     if plan.layout != "baskets":
-        return Entries(users, items, values, faults=faults)
-    baskets = [BETWEEN_ITEMS.split(text) for text in items[1]]
-    parts, names = pd.factorize(pd.Index([part for basket in baskets for part in basket], object))
-    split = Sparse.from_counts(list(map(len, baskets)), parts, parts, len(names)).take(items[0])
+        return Entries(users, items, values, faults).checked()
+
+    baskets = [BETWEEN_ITEMS.split(text) for text in items.texts]
+    parts, names = pd.factorize(pd.Index(chain.from_iterable(baskets), object))
+    split = Sparse.from_counts(list(map(len, baskets)), parts, parts, len(names)).take(items.codes)
     rows = split.owners()
     faults = {why: mask[rows] for why, mask in faults.items()}
-    return Entries((users[0][rows], users[1]), (split.indices, names), values[rows], rows, faults)
+    return Entries(
+        users.take(rows), Coded(split.indices, names), values[rows], faults, rows
+    ).checked()
+
+
+def _filled_down(column: Coded) -> Coded:
+    written = np.where(column.equals(""), 0, np.arange(len(column.codes)))
+    return column.take(np.maximum.accumulate(written))
 
 
 def _from_grid(table: Table, plan: Plan) -> Entries:
-    codes, texts = cells.grid(table)
-    columns = value_columns(table, plan)
+    """Those of a matrix, or of lists."""
+    codes, texts = table.grid()
+    columns = free_columns(table, plan)
     codes = codes[:, columns]
     used = np.flatnonzero(np.bincount(np.r_[0, codes.data]))
     values, empty = np.ones(len(texts)), np.zeros(len(texts), dtype=bool)
     written = pd.Index([texts[code].lower() for code in used], object)
     ticked = written.isin(TICKS) & (plan.kind == "implicit")
     if plan.layout != "lists":
-        values[used] = np.where(ticked, 1, cells.opinions(written.tolist()))
+        values[used] = np.where(ticked, 1, opinions(written.tolist()))
         empty = np.isin(values, unrated(plan))
     empty[used] |= written.isin(NOT_RATED) & ~ticked
+
     if empty[0]:
         filled = codes.tocoo()
-    else:  # The commonest cell is a rating too.
+    else:  # The commonest cell, which is not stored, is a rating too.
         require_within_limits("The matrix", rows=len(table) * len(columns))
         filled = coo_array(codes.toarray() + 1)
         filled.data -= 1
     rated = ~empty[filled.data]
-    rows, places, found = filled.row[rated], filled.col[rated], filled.data[rated]
+    rows, places, cells = filled.row[rated], filled.col[rated], filled.data[rated]
     require_within_limits("The matrix", rows=len(rows))
+
+    ignored = ignored_rows(table, plan)
     if label := table.find(plan.label_column):
-        of_rows, labels = cells.texts(table, *label)
-        down = labels[of_rows]
+        down = table.texts(*label).decoded()
     else:  # Rows without labels are numbered, not counting the empty ones.
-        counts = np.bincount(rows, minlength=len(table)) * ~ignored_rows(table, plan)
-        down = pd.Index(np.cumsum(counts > 0).astype(str), object)
+        has_entries = np.bincount(rows, minlength=len(table)) > 0
+        down = pd.Index(np.cumsum(has_entries & ~ignored).astype(str), object)
     if plan.layout == "lists":
-        return Entries((rows, down), (found, pd.Index(texts, object)), values[found], rows)
-    across = [table.label(c) if table.names else str(n) for n, c in enumerate(columns, 1)]
-    sides = [
-        (rows, _told_apart(down, rows, np.sin(places + 1.0) * found)),
-        (places, _told_apart(pd.Index(across, object), places, np.sin(rows + 1.0) * found)),
-    ]
-    users, items = sides if plan.layout == "users-in-rows" else sides[::-1]
-    return Entries(users, items, values[found], rows)
+        users, items = Coded(rows, down), Coded(cells, pd.Index(texts, object))
+    else:
+        across = [table.label(c) if table.names else str(n) for n, c in enumerate(columns, 1)]
+        users = _told_apart(down, rows, places, cells)
+        items = _told_apart(pd.Index(across, object), places, rows, cells)
+    if plan.layout == "items-in-rows":
+        users, items = items, users
+    return Entries(users, items, values[cells], {"being ignored": ignored[rows]}, rows).checked()
 
 
-def _told_apart(labels: pd.Index, lines: Ints, marks: Floats) -> pd.Index:
-    """Two lines with one label are two people, or items, unless their `marks` add up alike."""
+def _told_apart(labels: pd.Index, lines: Ints, places: Ints, cells: Ints) -> Coded:
+    """Two lines with one label are two people, or items, unless they have the same cells."""
     if labels[labels != ""].is_unique:
-        return labels
-    sums = pd.Series(np.bincount(lines, marks, len(labels)).round(6))
-    nth = sums[sums != 0].groupby(labels[sums != 0]).transform(lambda own: pd.factorize(own)[0] + 1)
-    nth = nth.reindex(sums.index, fill_value=1).astype(int)
-    return labels.where(
-        (nth == 1) | (labels == ""), labels + " (" + nth.astype(str).to_numpy(object) + ")"
-    )
+        return Coded(lines, labels)
+    checksums = np.bincount(lines, np.sin(places + 1.0) * cells).round(6)
+    names = labels.tolist()
+    seen: dict[str, dict[float, int]] = {}
+    for line in np.flatnonzero(checksums):
+        namesakes = seen.setdefault(names[line], {})
+        nth = namesakes.setdefault(checksums[line], len(namesakes) + 1)
+        if names[line] and nth > 1:
+            names[line] += f" ({nth})"
+    return Coded(lines, pd.Index(names, object))
 
 
 def commonest(owners: Coded, facts: Coded) -> tuple[pd.Series, float]:
     """Each owner's commonest fact, and the share of its further rows that agree with it."""
-    filled = ((facts[1] != "")[facts[0]]) & (owners[1] != "")[owners[0]]
-    pairs = owners[0][filled].astype(np.int64) * len(facts[1]) + facts[0][filled]
+    filled = ~(owners.equals("") | facts.equals(""))
+    pairs = owners.codes[filled].astype(np.int64) * len(facts.texts) + facts.codes[filled]
     counts = pd.Series(pairs).value_counts()
-    who, what = np.divmod(counts.index.to_numpy(), len(facts[1]))
-    first = ~pd.Index(who).duplicated()
-    further = len(pairs) - first.sum()
-    agreeing = (counts[first].sum() - first.sum()) / further if further else 1.0
-    return pd.Series(facts[1][what[first]], owners[1][who[first]]), agreeing
+    best = counts[~(counts.index // len(facts.texts)).duplicated()]
+    who, what = np.divmod(best.index, len(facts.texts))
+    further = len(pairs) - len(best)
+    agreeing = (best.sum() - len(best)) / further if further else 1.0
+    return pd.Series(facts.texts[what], owners.texts[who]), agreeing
 
 
 def shared_question(labels: list[str]) -> str:
@@ -270,34 +282,30 @@ def shared_question(labels: list[str]) -> str:
     return opening[: found.end()] if (found := QUESTION.search(opening)) else ""
 
 
-@cached
-def _shown(sheet: Table, ignored: tuple[int, ...]) -> pd.DataFrame:
-    rows = np.unique([*range(10), *ignored, *range(len(sheet))[-2:]])
-    rows = rows[rows < len(sheet)]
-    shown = pd.DataFrame(sheet.cells(rows), rows + 1, np.arange(sheet.width) + 1, dtype=object)
-    return shown.iloc[:, np.unique(np.r_[:46, -4:0] % sheet.width)] if sheet.width else shown
-
-
 def marked(sheet: Table, plan: Plan) -> Sheet:
     """The first, the last and some ignored lines, with the role that the plan gives each."""
     table = sheet.below(plan.header)
     ignored = np.flatnonzero(ignored_rows(table, plan)) + table.skip
-    shown = _shown(sheet, tuple(ignored[:6]))
-    header = [int(row) for row in str(plan.header).split("+") if row.isdecimal()]
+    every = range(len(sheet))
+    picked = np.unique(np.array([*every[:10], *ignored[:6], *every[-2:]], int))
+    shown = pd.DataFrame(sheet.cells(picked), picked + 1, np.arange(sheet.width) + 1, dtype=object)
+    if sheet.width > 50:
+        shown = shown.iloc[:, np.r_[:46, -4:0]]
     rows = {
-        row: "header" if row in header else "ignored"
+        row: "header" if str(row) in str(plan.header).split("+") else "ignored"
         for row in shown.index
         if row <= table.skip or row - 1 in ignored
     }
     columns = {c + 1: role for role in ROLES for c in table.find(plan.column(role))}
     if plan.layout in (*MATRICES, "lists"):
         role = "item" if plan.layout == "lists" else "rating"
-        columns |= dict.fromkeys((value_columns(table, plan) + 1).tolist(), role)
+        columns |= dict.fromkeys((free_columns(table, plan) + 1).tolist(), role)
     names = tuple(table.names or [""] * table.width)
     return Sheet(shown, names, rows, columns, has_names=bool(sheet.names))
 
 
-def _remarks(table: Table, plan: Plan, sheet: Sheet) -> list[str]:
+def _remarks(table: Table, plan: Plan, sheet: Sheet, found: Entries) -> list[str]:
+    """The plan in words."""
     lines = []
     if plan.separator:
         lines.append(f"Read as {plan.separator}-separated text in {plan.encoding}.")
@@ -316,44 +324,61 @@ def _remarks(table: Table, plan: Plan, sheet: Sheet) -> list[str]:
     if names := [table.label(c) for c in unused if not table.names or table.names[c]]:
         lines.append(f"Ignored: {some(names, 12)}.")
     if plan.kind == "implicit":
-        return [*lines, "Read as implicit data (clicks, purchases or plays)."]
-    lines += [f"{mark:g} means “not rated”." for mark in unrated(plan)]
-    return lines + (["Scale: {:g} to {:g}.".format(*plan.scale)] if plan.scale else [])
+        lines.append("Read as implicit data (clicks, purchases or plays).")
+    else:
+        lines += [f"{mark:g} means “not rated”." for mark in unrated(plan)]
+        if plan.scale:
+            lines.append("Scale: {:g} to {:g}.".format(*plan.scale))
+    if plan.layout in MATRICES and (empty := _unused(found.users) + _unused(found.items)):
+        lines.append(f"Left out, as they have no ratings: {some(empty, 12)}.")
+    return lines
 
 
-def _lookalikes(ids: pd.Index) -> list[str]:
+def _unused(lines: Coded) -> list[str]:
+    """The names, as against numbers, of a matrix's empty lines."""
+    return [label for label in lines.texts.delete(lines.codes) if label and not label.isdecimal()]
+
+
+def _lookalikes(ids: pd.Index) -> Iterator[str]:
     """Ids stay as written, but "ada" beside "Ada" is worth a look."""
-    names = ids.tolist() if len(ids) <= MOST_LISTED else []
-    twins = ids[: len(names)][pd.Index([n.casefold() for n in names], object).duplicated(False)]
-    listed = some(sorted(twins, key=str.casefold), 6)
-    return [f"These differ only in capitals, and were kept apart: {listed}."] * bool(listed)
+    if len(ids) <= MOST_LISTED:
+        twins = ids[ids.str.casefold().duplicated(keep=False)]
+        if listed := some(sorted(twins, key=str.casefold), 6):
+            yield f"These differ only in capitals, and were kept apart: {listed}."
 
 
-def _listing(table: Table, found: Entries, which: Ints, reasons: object) -> pd.DataFrame:
+def _listed(table: Table, found: Entries, which: Ints, reasons: object) -> pd.DataFrame:
+    """The line, the reason and the text of some entries."""
     if found.rows is None:
         texts = [" | ".join(row)[:200] for row in table.cells(which, 12)]
     else:
-        (users, user_ids), (items, item_ids) = found.users, found.items
-        texts = list(user_ids[users[which]] + " | " + item_ids[items[which]])
-    lines = table.lines(which if found.rows is None else found.rows[which])
-    return pd.DataFrame({"line": lines, "reason": reasons, "row": texts})
+        texts = list(found.users.take(which).decoded() + " | " + found.items.take(which).decoded())
+        which = found.rows[which]
+    return pd.DataFrame({"line": table.lines(which), "reason": reasons, "row": texts})
+
+
+def _repeated(table: Table, found: Entries, which: Ints, summed: bool) -> Listing:
+    if not len(which):
+        return Listing()
+    outcome = "added to the same pair" if summed else "replaced by a later rating"
+    rows = _listed(table, found, which[:MOST_LISTED], outcome)
+    note = f"{counted(len(which), 'repeated row')} {outcome} (line {some(rows['line'].unique())})."
+    return Listing(len(which), rows, note)
 
 
 def _skipped(table: Table, found: Entries, keep: Mask) -> Listing:
     """Rows with neither a user nor an item are only gaps."""
-    which, faults = np.flatnonzero(~keep), found.faults
-    if NO_USER in faults and "no item" in faults:
-        which = which[~(faults[NO_USER] & faults["no item"])[which]]
+    faults = found.faults
+    gaps = faults.get(NO_USER, False) & faults.get(NO_ITEM, False)
+    which = np.flatnonzero(~(keep | gaps))
     if not len(which):
         return Listing()
     reasons = np.select([mask[which] for mask in faults.values()], range(len(faults)))
     counts = dict(zip(faults, np.bincount(reasons, minlength=len(faults)).tolist(), strict=True))
-    rows = _listing(
-        table, found, which[:MOST_LISTED], np.array(list(faults))[reasons[:MOST_LISTED]]
-    )
+    rows = _listed(table, found, which[:MOST_LISTED], np.take(list(faults), reasons[:MOST_LISTED]))
     causes = "; ".join(
-        f"{counts[reason]:,} for {reason} (line {some(list(lines))})"
-        for reason, lines in rows.groupby("reason", sort=False)["line"].unique().items()
+        f"{counts[reason]:,} for {reason} (line {some(lines.unique())})"
+        for reason, lines in rows.groupby("reason", sort=False)["line"]
     )
     noun = "row" if found.rows is None else "cell"
     return Listing(len(which), rows, f"Skipped {counted(len(which), noun)}: {causes}.", counts)

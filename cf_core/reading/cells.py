@@ -1,77 +1,104 @@
-"""Columns of cells as ids, numbers and times. Each distinct cell is looked at once."""
+"""What the text of a cell says: a number, a rating or a time, and in a heading, a role."""
 
 import re
 import unicodedata
 import warnings
-from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Iterable
 from functools import lru_cache
-from itertools import count
-from typing import Any, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-from scipy.sparse import csc_array
 
-from cf_core.caching import cached
-from cf_core.data import Floats, Ints
+from cf_core.data import Floats, Side
 from cf_core.data.times import in_seconds, since_1970
-from cf_core.reading.table import SparseColumns, Table, as_texts
-
-Coded: TypeAlias = tuple[Ints, pd.Index]  # A code for each cell, and the text of each code.
 
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-WHOLE = re.compile(r"(0|-?[1-9]\d*)(\.0)?|na|nan|null|", re.IGNORECASE)
+# Thousands, as in 14,205 or 1 200 000.
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' ])\d{3}(\1\d{3})*")
+# What people and programs write for a gap. An x is one among ratings, but a tick among blanks.
 NOT_RATED = {"", "-", "–", "—", "?", ".", "na", "n/a", "#n/a", "nan", "null", "none", "x"}
 NOT_RATED |= {"not seen", "not rated", "unrated", "haven't seen", "haven't seen it"}
 TICKS = {"x", "×", "y", "*", "•", "✓", "✔", "✔\ufe0f", "☑", "✅"}
 YES_OR_NO = dict.fromkeys(("true", "yes", "like", "liked"), 1.0)
 YES_OR_NO |= dict.fromkeys(("false", "no", "dislike", "disliked"), 0.0)
+# The end of "4/5" or "4 stars". Other fractions may be dates.
 OUT_OF = re.compile(r"(?<=\d)(?: ?(?:/|out of) ?(5|10|20|100))?(?: ?stars?)?$", re.IGNORECASE)
 LABELED = re.compile(r"(-?\d{1,2}) ?[-–=:(] ?[^\W\d][^\d]*")  # As in "5 - Excellent"
 FRACTIONS = {"½": 0.5, "¼": 0.25, "¾": 0.75, " 1/2": 0.5}
+# Hours from UTC. pandas reads no zone names but UTC, as some have several meanings.
 ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 ZONES |= {"GMT": 0, "UTC": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3}
 ZONES |= {"JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
+# A name after a time of day, with any offset from it, as in "3:04 PM GMT+2".
 ZONE = r"(?<=[\dM]) (?![AP]M)([A-Z]{3,4})(?:([-+]\d\d?):?(\d\d)?)?(?=$| \d{4}$)"
 
-
-@cached
-def texts(table: Table, *columns: int) -> Coded:
-    """Several columns are joined, as a first and a last name are. A missing cell is empty text."""
-    codes, names = _coded(table.column(columns[0]))
-    for more, others in (_coded(table.column(column)) for column in columns[1:]):
-        codes, pairs = pd.factorize(codes.astype(np.int64) * len(others) + more)
-        names = (names[pairs // len(others)] + " " + others[pairs % len(others)]).str.strip()
-    if ".0\n" in "\n".join([*names.tolist(), ""]) and all(map(WHOLE.fullmatch, names)):
-        names = names.str.removesuffix(".0")
-    return codes, names
-
-
-def _coded(column: Any) -> Coded:
-    column = column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
-    column = column.cast(pa.string()) if column.type == pa.null() else column
-    is_coded = pa.types.is_dictionary(column.type)  # Either way, the chunks get one dictionary.
-    chunks = (column.unify_dictionaries() if is_coded else column.dictionary_encode()).chunks
-    names = [*(as_texts(chunks[0].dictionary) if chunks else []), ""]
-    indices = (chunk.indices.cast(pa.int32()) for chunk in chunks)
-    parts = [(p.fill_null(len(names) - 1) if p.null_count else p).to_numpy() for p in indices]
-    return np.concatenate([np.empty(0, np.int32), *parts]), pd.Index(names, dtype=object)
-
-
-@cached
-def grid(table: Table) -> tuple[csc_array, list[str]]:
-    """The code of every cell, and their texts. Code 0 is not stored."""
-    if isinstance(table.columns, SparseColumns):
-        return table.columns.codes[table.skip :], table.columns.texts.to_pylist()
-    known: defaultdict[str, int] = defaultdict(count(1).__next__, {"": 0})
-    codes = np.empty((len(table), table.width), np.int32, order="F")
-    for column in range(table.width):
-        cells, names = _coded(table.column(column))
-        codes[:, column] = np.array([known[name] for name in names.tolist()])[cells]
-    return csc_array(codes), list(known)
+# The words after the bar are weak: they make a column a candidate, and settle nothing.
+_WORDS = {
+    "user": """
+        user uid customer member reviewer visitor client person rater critic taster judge voter
+        guest learner student reader viewer listener player shopper buyer respondent participant
+        subscriber cust usr nutzer benutzer kunde utilisateur usuario cliente utente gebruiker
+        uzytkownik anvandare kullanici пользователь 사용자 유저 고객 用户 ユーザー 顧客 u
+        | email account profile session
+    """,
+    "item": """
+        item lineitem iid movie product film book asin isbn sku stockcode article song track game
+        anime show restaurant place business recipe joke video course hotel beer wine album app
+        artist lecturer prod artikel produkt buch produit livre pelicula producto articulo libro
+        filme produto prodotto
+        фильм товар 영화 상품 아이템 电影 物品 商品 映画 アイテム i | imdb content
+    """,
+    "rating": """
+        rating ratings score stars star overall grade bewertung sterne evaluation puntuacion
+        calificacion valoracion avaliacao valutazione beoordeling ocena betyg оценка рейтинг
+        평점 별점 评分 評価 r
+        | rate rated vote value review preference liked like recommend recommended feedback
+        points note nota voto punkte puan 점수
+    """,
+    "count": """
+        quantity qty plays playcount count counts clicks views purchases listens visits weight
+        purchase purchased bought clicked viewed watched played accessed units frequency playtime
+        watchtime menge anzahl quantite cantidad количество 수량 数量 | orders hours amount
+    """,
+    "time": """
+        timestamp time datetime date ts datum zeit zeitstempel fecha дата время 날짜 시간 时间
+        时间戳 日付 日時 | at created updated day data
+    """,
+    "title": "title titel titre titulo titolo название 제목 标题 タイトル | description",
+    "genres": "genres genre category categories kategorie genero жанр 장르 类型 ジャンル | class",
+    "year": "year jahr annee ano",
+    "first name": "| firstname givenname forename vorname prenom",
+    "last name": "lastname familyname surname nachname",
+    "order": "order invoice transaction basket receipt",
+    "other": """
+        price cost total subtotal revenue discount shipping tax age gender sex zip zipcode postcode
+        index row rownames rowid unnamed helpful helpfulness votes runtime rank sales profit spend
+        paid store month week weekday hour minute second latitude longitude preis prix precio prezzo
+        preco цена 가격 价格 価格
+    """,
+}
+_ROLES = {
+    word: (role, not weak)
+    for role, text in _WORDS.items()
+    for weak, words in enumerate(text.split("|"))
+    for word in words.split()
+}
+_SIDES: dict[str | None, Side] = {
+    "user": "user",
+    "first name": "user",
+    "item": "item",
+    "title": "item",
+}
+# They say that a column holds ids, but not whose.
+_ID_WORDS = ("id", "ids", "no", "nr", "num", "number", "code", "key", "idx")
+# A summary line is named by one of the sums, with at most these words around it.
+_SUMS = "averages?|avg|mean|totals?|subtotal|sum|median|count|std|stdd?ev|variance|m(ax|in)imum"
+_SUMS += "|highest|lowest|possible|predicted|prediction"
+_OF = "grand|user|item|movie|row|column|per|of|group|club|class|overall|scores?|ratings?|points"
+_SUMMARY = re.compile(rf"(({_OF})\W+)*({_SUMS})(\W+({_OF}|{_SUMS}))*\W*(\(.*)?|#", re.IGNORECASE)
+# Too often in a name or a title to be a role, so they only lead to a question.
+_FACTS = "min max of players pages length minutes duration position ranking status voters"
 
 
 def number(text: str) -> float:
@@ -114,53 +141,21 @@ def opinions(cells: list[str]) -> Floats:
     return values
 
 
-@cached
-def numbers(table: Table, position: int) -> Floats:
-    """NaN where a cell is blank or no number."""
-    column = table.column(position)
-    if column.type == pa.float64() or pa.types.is_integer(column.type):
-        return _floats(column, column.type)
-    if pa.types.is_floating(column.type):
-        column = column.cast(pa.string())  # 3.7 in single precision stays 3.7.
-    codes, names = _coded(column)
-    return opinions(names.tolist())[codes]
-
-
-def _counted_times(table: Table, columns: list[int]) -> Floats | None:
-    """The times, if the column holds them as numbers or as a type of their own."""
-    column = table.column(columns[0])
-    if len(columns) > 1:
-        return None
-    if pa.types.is_temporal(column.type) and not pa.types.is_time(column.type):
-        return since_1970(pd.to_datetime(column.to_pandas(), utc=True))
-    for kind in (pa.int64(), pa.float64()):  # Whole numbers are ten times quicker to parse.
-        with suppress(pa.ArrowException):
-            return in_seconds(_floats(column, kind))
-    return None
-
-
-@cached
-def times(table: Table, wanted: str | int | None, dates: str | None) -> Floats:
-    """Seconds since 1970, or NaN."""
-    columns = table.find(wanted)
-    if (known := _counted_times(table, columns)) is not None:
-        return known
-    codes, names = texts(table, *columns)
-    written = pd.Series(names, dtype="str")
+def parse_times(texts: pd.Index, day_first: bool) -> Floats:
+    """Seconds since 1970, or NaN. Each format is tried on what the quicker ones have left."""
+    written = pd.Series(texts, dtype="str")
     found = in_seconds(np.array(pd.to_numeric(written.str.replace(",", "."), "coerce"), float))
-    written = written[np.isnan(found) & written.str.contains(r"\d[-./ ]\w|[a-z],? \d")]
+    written = written[written.str.contains(r"\d[-./ ]\w|[a-z],? \d") & np.isnan(found)]
     if written.str.contains(r" [A-Z]{3}").any():
         written = written.str.replace(ZONE, _offset, regex=True)
-    options: dict[str, Any] = {"errors": "coerce", "utc": True}
+    year_first = written.str.match(r"\d{4}")  # Nobody writes year, day, month.
     with warnings.catch_warnings(action="ignore"):
-        for form in ("ISO8601", None, "mixed"):  # None is quick: the first one's format.
-            rest = written[np.isnan(found[written.index])]
-            day_first = dates == "day-first" and form != "ISO8601"
-            year_first = rest.str.match(r"\d{4}")  # Nobody writes year, day, month.
-            for some, first in ((rest[year_first], False), (rest[~year_first], day_first)):
-                moments = pd.to_datetime(some, format=form, dayfirst=first, **options)
-                found[some.index] = since_1970(moments)
-    return found[codes]
+        for group, dayfirst in ((written[year_first], False), (written[~year_first], day_first)):
+            for form in ("ISO8601", None, "mixed"):  # None is the format of the first one.
+                rest = group[np.isnan(found[group.index])]
+                moments = pd.to_datetime(rest, "coerce", dayfirst, utc=True, format=form)
+                found[rest.index] = since_1970(moments)
+    return found
 
 
 def _offset(zone: re.Match[str]) -> str:
@@ -168,9 +163,76 @@ def _offset(zone: re.Match[str]) -> str:
     return f" {hours:+03d}{zone[3] or '00'}"
 
 
-def _floats(column: Any, parse_as: Any) -> Floats:
-    floats, at = np.empty(len(column)), 0
-    for chunk in getattr(column, "chunks", [column]):  # A whole cast would need twice the memory.
-        floats[at : at + len(chunk)] = chunk.cast(parse_as).to_numpy(zero_copy_only=False)
-        at += len(chunk)
-    return floats
+class Sign(NamedTuple):
+    """The role that a name suggests, and the `word` that suggests it."""
+
+    role: str | None
+    firm: bool = False
+    word: str = ""
+    is_id: bool = False
+
+
+def _tokens(name: str) -> list[str]:
+    """The words of a name, without capitals or accents."""
+    name = re.sub(r":(token|float)(_seq)?$", "", name)  # RecBole's typed headers
+    name = re.sub(r"(?<=\S)\s*[(\[].*", "", name)  # Units, as in "Rating (1-5)"
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
+    plain = "".join(unicodedata.normalize("NFKD", c)[0] if c < "ɐ" else c for c in name)
+    tokens = re.findall(r"[^\W_]+", plain)
+    if (joined := "".join(tokens[-2:])) in _ROLES:  # As in "stock code"
+        return [*tokens[:-2], joined]
+    glued = tokens and re.fullmatch(
+        r"(.+)(id|name|title|date|rating)", tokens[-1]
+    )  # As in "userid"
+    return [*tokens[:-1], *glued.groups()] if glued and glued[1] in _ROLES else tokens
+
+
+@lru_cache(10_000)
+def read_name(name: str) -> Sign:
+    """The last word tells, as in "movie rating", unless the first rules it out: "tax rate"."""
+    tokens = _tokens(name)
+    words = [token for token in tokens if token not in _ID_WORDS]
+    is_id = len(words) < len(tokens)
+    if not words:
+        return Sign("id" if is_id else None, is_id=is_id)
+    opening = _ROLES.get(words[0], (None,))[0]
+    if words[-1] in ("name", "title") and len(words) > 1:
+        role, firm = _ROLES.get(words[-2], (None, False))
+        named = {"user": "user", "item": "title", "rating": "other"}.get(role or "")
+        return Sign(named or ("title" if words[-1] == "title" else None), firm, words[-2])
+    if words == ["name"]:
+        return Sign("name")
+    role, firm = _ROLES.get(words[-1], (None, False))
+    if not firm and len(words) > 1 and opening in ("rating", "count", "time", "year", "other"):
+        role, firm = _ROLES[words[0]]
+    if role == "rating" and re.search(rf"\b({_SUMS}|imdb|content)\b", " ".join(words)):
+        return Sign("other")
+    if is_id and role not in ("user", "item", "count", "order"):
+        role = "item" if role == "title" else "other" if role else "id"
+    is_code = words[-1] in ("uid", "iid", "asin", "isbn", "sku", "stockcode")
+    return Sign(role, firm and (len(words) == 1 or len(words[-1]) > 1), words[-1], is_id or is_code)
+
+
+def role_of(name: str) -> str | None:
+    return read_name(name).role
+
+
+def side_of(name: str) -> Side | None:
+    """Whether a name, or a matrix's corner such as `user/movie`, speaks of users or of items."""
+    first = re.split(r"[\\/|]| [x×] ", name)[0].strip()
+    return _SIDES.get(role_of(first) or role_of(first.removesuffix("s")))
+
+
+def names_both_sides(names: Iterable[str]) -> bool:
+    return {"user", "item"} <= set(map(side_of, names))
+
+
+def is_summary(label: str) -> bool:
+    """A plain name for working, such as Total, Average rating or #."""
+    return bool(_SUMMARY.fullmatch(label.replace("_", " ")))
+
+
+def is_fact(label: str) -> bool:
+    """Such as Price or "Max players", which a person or a film could be called too."""
+    roles = ("id", "other", "year", "rating")
+    return all(role_of(word) in roles or word in _FACTS.split() for word in _tokens(label) or ["?"])

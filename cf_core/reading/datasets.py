@@ -2,7 +2,7 @@
 
 import os
 import zipfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +15,9 @@ from cf_core.data import Ratings
 from cf_core.errors import InputError, require_choice
 from cf_core.parallel import report
 from cf_core.reading import read_ratings
+from cf_core.reading.apply import noting
 
-DOWNLOADS_URL = "https://files.grouplens.org/datasets/movielens/"
+DOWNLOADS_URL = "https://files.grouplens.org/datasets/movielens/"  # The makers' own copies
 MOVIELENS_TERMS = "MovieLens, by GroupLens. For research and non-commercial use."
 
 
@@ -40,15 +41,23 @@ DATA_SETS = {
 
 
 def load(name: str = "movies", **options: Any) -> Ratings:
-    """A built-in set, downloaded first if need be. `options` are those of `read_ratings`."""
+    """A built-in set, downloaded first if need be.
+
+    Args:
+        name: `movies` or `lectures`, which work offline, or a MovieLens set: `ml-latest-small`,
+            `ml-100k`, `ml-1m` or `ml-32m`.
+        **options: Those of `read_ratings`, such as `min_per_user=5`.
+
+    Returns:
+        The ratings, with their titles and genres.
+    """
     require_choice("data set", name, DATA_SETS)
     if DATA_SETS[name].megabytes:
-        ratings = read_ratings(local_copy(name) or _download(name), **options)
+        source = local_copy(name) or _download(name)
     else:
-        ratings = read_ratings(_movies() if name == "movies" else _lectures(), **options)
-    assert ratings.account is not None
-    account = replace(ratings.account, name=name, by_position=False, built_in=True, repeatable=True)
-    return replace(ratings, account=account)
+        source = _movies() if name == "movies" else _lectures()
+    ratings = read_ratings(source, **options)
+    return noting(ratings, name=name, by_position=False, built_in=True, repeatable=True)
 
 
 def open_data(data: str, **options: Any) -> Ratings:
@@ -130,14 +139,12 @@ def _movies() -> pd.DataFrame:
 
 def _lectures() -> pd.DataFrame:
     frame = _sample("lme4", "InstEval")
-    lecturers = frame["d"].astype("category")
-    departments = frame["dept"].astype("category")
     return pd.DataFrame(
         {
             "student": frame["s"],
             "lecturer": frame["d"],
             "rating": frame["y"],
-            "title": lecturers.cat.rename_categories("Lecturer {}".format),
-            "genres": departments.cat.rename_categories("Department {}".format),
+            "title": frame["d"].astype("category").map("Lecturer {}".format),
+            "genres": frame["dept"].astype("category").map("Department {}".format),
         }
     )

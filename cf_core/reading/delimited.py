@@ -1,33 +1,111 @@
-"""Delimited text to a table of strings."""
+"""Bytes to text, and delimited text to a table of strings."""
 
+import codecs
 import csv
 import io
 import re
-from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import islice, zip_longest
+from statistics import mode
 from typing import Any
 
+import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from clevercsv import Detector
 from pyarrow import csv as arrow_csv
 
-from cf_core.errors import InputError
-from cf_core.reading.names import side_of
-from cf_core.reading.sources import count_lines
-from cf_core.reading.table import MOST_DENSE_COLUMNS, Table, is_ragged, texts_of
+from cf_core.errors import AmbiguousInputError, InputError
+from cf_core.reading.cells import side_of
+from cf_core.reading.sources import CHUNK, File, chunks_of, count_lines
+from cf_core.reading.table import SAMPLE_ROWS, Table, is_sparse, texts_of
+
+# What Windows saves in, where it is not told to use Unicode.
+SCRIPTS = {
+    "cp1252": "Western European",
+    "cp1250": "Central European",
+    "cp1251": "Cyrillic",
+    "cp1253": "Greek",
+    "cp1254": "Turkish",
+    "cp949": "Korean",
+    "cp932": "Japanese",
+    "gb18030": "Chinese",
+}
+# chardet's confidence in a few names is low; its lead over the next encoding is what tells.
+LEAST_CONFIDENCE = 0.005
+LEAD = 1.5
+# From a byte past ASCII to the end of its cell, without cutting a character.
+PAST_ASCII = re.compile(rb'[\x80-\xff][^,;\t\n\r"|:]{0,200}+[\x80-\xff]*')
 
 SEPARATORS = {"comma": ",", "tab": "\t", "semicolon": ";", "pipe": "|", "::": "::", "space": " "}
-SAMPLE_BYTES = 1_000_000
-SAMPLE_LINES = 60
+SAMPLE_BYTES = 1_000_000  # Holds a few rows even of a wide matrix.
 QUOTED_FIELD = re.compile(r'(?<![^,;|\s])"(?:[^"]|"")*+"(?![^,;|\s])')
-UNIT_SEPARATOR = "\x1f"
+UNIT_SEPARATOR = "\x1f"  # Stands in for `::`, as Arrow parts fields by one character.
+
+
+def find_encoding(file: File) -> str:
+    """The one that chardet is sure of. Otherwise it asks, showing how each would spell the text."""
+    shown = file.data[:4096] or b" "
+    if b"\0" not in shown and not file.data.isascii():
+        # The digits of a whole file would drown the few words that tell.
+        words = dict.fromkeys(islice(_words_past_ascii(file.data), 5000))
+        shown = b" ".join(islice(words, 300))
+    found = chardet.detect_all(
+        shown, True, include_encodings=["ascii", "utf-8", "utf-8-sig", "utf-16", *SCRIPTS]
+    )
+    sureness = {codecs.lookup(f["encoding"]).name: f["confidence"] for f in found if f["encoding"]}
+    if not sureness:
+        raise InputError(
+            f"{file.name} is not a table of ratings. CF Lab reads delimited text, Excel, Parquet "
+            "and JSON, also inside a zip or gzip file."
+        )
+    best, most = next(iter(sureness.items()))
+    rivals = [name for name, sure in sureness.items() if LEAD * sure > most]
+    if most < LEAST_CONFIDENCE:
+        rivals = [*sureness, "mac_roman"]
+    if best.startswith(("utf", "ascii")) or len(rivals) == 1:
+        return best.replace("ascii", "utf-8")
+    raise AmbiguousInputError(
+        f"{file.name} is not saved as Unicode. Which of these is spelled right?",
+        {
+            f"{shown.decode(name, 'replace')[:30]} ({SCRIPTS.get(name, 'Mac')})": {"encoding": name}
+            for name in rivals
+        },
+    )
+
+
+def _words_past_ascii(data: bytes) -> Iterator[bytes]:
+    """NumPy finds them, as a pattern would take seconds to search a large file."""
+    view = np.frombuffer(data, np.uint8)
+    for start in range(0, len(data), CHUNK):
+        places = start + np.flatnonzero(view[start : start + CHUNK] > 127)
+        for at in places[(view[places - 1] < 128) | (places == 0)].tolist():
+            opening = re.split(rb"[^A-Za-z ]", data[max(at - 20, 0) : at])[-1]
+            yield opening + PAST_ASCII.match(data, at)[0]  # type: ignore[index]
+
+
+def as_utf8(file: File, encoding: str) -> bytes:
+    data = file.data
+    try:
+        if encoding != "utf-8" or not data.isascii():
+            texts = codecs.iterdecode(chunks_of(data), encoding)
+            # What is UTF-8 already is only checked, as a copy would double the memory.
+            data = b"".join(text.encode() for text in texts if encoding != "utf-8") or data
+    except (ValueError, LookupError, AttributeError, TypeError, AssertionError) as error:
+        if re.search("unexpected end|truncated|incomplete", str(error)):
+            raise InputError(
+                f"{file.name} is cut short, inside a character. Get it again."
+            ) from None
+        raise InputError(
+            f"{file.name} cannot be read as {encoding} ({error}). Set the encoding (--encoding)."
+        ) from None
+    return data.removeprefix(codecs.BOM_UTF8)
 
 
 def read_delimited(name: str, data: bytes, separator: str | None, quotes: bool = True) -> Table:
-    lines, stated = _sample_lines(data), separator
+    lines = _sample_lines(data)
     separator = SEPARATORS.get(separator or "", separator) or _find_separator(lines)
     word = next((word for word, mark in SEPARATORS.items() if mark == separator), separator)
     quoted = quotes and separator != "::" and b'"' in data
@@ -54,8 +132,8 @@ def read_delimited(name: str, data: bytes, separator: str | None, quotes: bool =
             if _lacks_a_corner(list(csv.reader(top, **dialect))):
                 corner = '""' if quoted else ""
                 data, lengths = (corner + separator).encode() + data, lengths[1:]
-        width = max(Counter(lengths).most_common(1)[0][0], 1)
-        if max(lengths) > MOST_DENSE_COLUMNS or is_ragged(lengths):
+        width = max(mode(lengths), 1)
+        if is_sparse(lengths):
             text = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
             return replace(Table.from_rows(csv.reader(text, **dialect)), form={"separator": word})
         table = _parse(data, width, dialect)
@@ -69,7 +147,7 @@ def read_delimited(name: str, data: bytes, separator: str | None, quotes: bool =
     if row is None:
         return table
     if separator == "\t":  # Many programs never quote tab-separated text.
-        return read_delimited(name, data, stated, quotes=False)
+        return read_delimited(name, data, separator, quotes=False)
     raise InputError(
         f'Line {table.lines(np.array([row]))[0]} of {name} opens a quote (") that is not closed, '
         "so the rows after it run together. Close or remove the quote."
@@ -96,13 +174,11 @@ def _runaway_quote(table: Table, lines: list[str], separator: str, width: int) -
 
     def digits_at(line: str) -> tuple[bool, ...]:
         fields = line.split(separator)
-        return (
-            tuple(field.strip('" ')[-1:].isdigit() for field in fields[:width])
-            if len(fields) >= width
-            else ()
-        )
+        if len(fields) < width:
+            return ()
+        return tuple(field.strip('" ')[-1:].isdigit() for field in fields[:width])
 
-    usual = Counter(map(digits_at, lines[1:] or lines)).most_common(1)[0][0]
+    usual = mode(map(digits_at, lines[1:] or lines))
     for column in map(table.column, range(table.width)):
         rows = np.flatnonzero(pc.match_substring(column, "\n").to_numpy())
         for row, cell in zip(rows, column.take(rows).to_pylist(), strict=True):
@@ -116,20 +192,19 @@ def _runaway_quote(table: Table, lines: list[str], separator: str, width: int) -
 def _sample_lines(data: bytes) -> list[str]:
     """The first rows, with whatever stands in quotes reduced to one letter."""
     text = QUOTED_FIELD.sub('"q"', data[:SAMPLE_BYTES].decode(errors="ignore"))
-    lines = re.split(r"\r\n|\r|\n", text, maxsplit=SAMPLE_LINES)
-    cut_short = len(lines) > SAMPLE_LINES or (len(data) > SAMPLE_BYTES and len(lines) > 1)
-    return [line for line in lines[: len(lines) - cut_short] if line.strip()] or [""]
+    lines = re.split(r"\r\n|\r|\n", text, maxsplit=SAMPLE_ROWS)
+    cut_short = len(lines) > SAMPLE_ROWS or (len(data) > SAMPLE_BYTES and len(lines) > 1)
+    return list(filter(str.strip, lines[:-1] if cut_short else lines)) or [""]
 
 
 def _find_separator(lines: list[str]) -> str:
     body = lines[len(lines) // 4 :] if len(lines) > 3 else lines  # Titles stand at the top.
     if 2 * sum(bool(re.match(r"[^,;\t]*::", line)) for line in body) > len(body):
         return "::"
-    marks = [mark for mark in SEPARATORS.values() if len(mark) == 1]
     # A mark that is missing from many rows is part of some values.
-    common = [mark for mark in marks if 3 * sum(mark in line for line in body) >= 2 * len(body)]
-    fewest = {mark: min(line.count(mark) for line in body) for mark in ",;\t"}
-    if fewest[","] > max(fewest[";"], 1) and "\t" not in common and "," in common:
+    common = [mark for mark in ",\t;| " if 3 * sum(mark in line for line in body) >= 2 * len(body)]
+    commas, semicolons = (min(line.count(mark) for line in body) for mark in ",;")
+    if commas > max(semicolons, 1) and "\t" not in common:
         common = [mark for mark in common if mark != ";"]  # As in a list of genres.
     if {";", "\t"} & set(common):  # Beside these, commas are decimal commas or parts of titles.
         common = [mark for mark in common if mark in ";\t"]
@@ -177,14 +252,12 @@ def _parse(data: bytes, width: int, dialect: dict[str, Any], threads: bool = Tru
     rows = [next(csv.reader(io.StringIO(text, newline=""), **dialect), []) for text in odd.values()]
     if max(map(len, rows)) * (len(rows) + len(parsed)) > 20 * len(data) + 10**6:
         raise csv.Error("Its rows differ too much in length.")
-    extra = [texts_of(column) for column in zip_longest([""] * width, *rows)]
-    extra = [column[1:] for column in extra]
-    is_odd = np.zeros(len(parsed) + len(odd), dtype=bool)
-    is_odd[np.array(list(odd)) - 1] = True
-    order = np.where(is_odd, len(parsed) + np.cumsum(is_odd), np.cumsum(~is_odd)) - 1
-    usual = parsed.columns + [pa.chunked_array([pa.repeat("", len(parsed))])] * (len(extra) - width)
-    joined = zip(usual, extra, strict=True)
-    return Table([pa.chunked_array([*top.chunks, rest]).take(order) for top, rest in joined])
+    padded = zip_longest(*(row or [""] for row in rows))
+    extra = pa.table({str(n): texts_of(column) for n, column in enumerate(padded)})
+    joined = pa.concat_tables([parsed, extra], promote_options="default")
+    places = [line - n for n, line in enumerate(odd, 1)]  # Among the usual rows
+    order = np.insert(np.arange(len(parsed)), places, np.arange(len(parsed), len(joined)))
+    return Table([column.fill_null("").take(order) for column in joined.columns])
 
 
 def _owned(data: bytes) -> pa.BufferReader:

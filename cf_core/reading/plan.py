@@ -1,10 +1,12 @@
 """Everything about how to read a file. Each field is an option that a user can state."""
 
 import re
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
+from cf_core.data import Side
 from cf_core.errors import InputError, require_choice
+from cf_core.reading.cells import NUMBER
 
 NONE = "none"
 CHOICES = {
@@ -15,6 +17,12 @@ CHOICES = {
     "dates": ("day-first", "month-first"),
 }
 MATRICES = ("users-in-rows", "items-in-rows")
+FACTS = ("title", "genres", "year")  # About items.
+SIDES: tuple[Side, Side] = ("user", "item")
+MAIN_ROLES = (*SIDES, "rating", "time")
+ROLES = (*MAIN_ROLES, "name", *FACTS)  # Each has a field, such as `user_column`.
+LARGEST_RATING = 1e12  # Anything larger is an id or a time in the wrong column.
+HEADER = re.compile(r"yes|no|[1-9]\d?(\+[1-9]\d?)?")
 
 
 @dataclass(frozen=True)
@@ -62,19 +70,15 @@ class Plan:
                 object.__setattr__(self, name, _as_scale(value))
             elif name.startswith("ignore"):
                 object.__setattr__(self, name, _as_list(value))
-            elif name.endswith("header") and not re.fullmatch(
-                r"yes|no|[1-9]\d?(\+[1-9]\d?)?", str(value)
-            ):
+            elif name.endswith("header") and not HEADER.fullmatch(str(value)):
                 raise InputError(f"The header is yes, no, or its row from 1 to 99, not {value!r}.")
-        if not re.fullmatch(r"none|[-+]?\d+([.,]\d*)?", str(self.missing or 0)):
-            raise InputError(
-                f"What means “not rated” must be a number or none, not {self.missing!r}."
-            )
+            elif name == "missing" and value not in ("", NONE) and not NUMBER.fullmatch(str(value)):
+                raise InputError(f"What means “not rated” must be a number or none, not {value!r}.")
 
     @staticmethod
     def of(options: dict[str, Any]) -> "Plan":
         for name in options:
-            require_choice("reading option", name, [field.name for field in fields(Plan)])
+            require_choice("reading option", name, vars(Plan()))
         return Plan(**options)
 
     def options(self) -> dict[str, Any]:
@@ -85,7 +89,7 @@ class Plan:
         return replace(self, **options | self.options())
 
     def column(self, role: str) -> str | int | None:
-        return self.options().get(f"{role}_column")
+        return getattr(self, f"{role}_column")
 
     @property
     def label_column(self) -> str | int | None:
@@ -93,12 +97,12 @@ class Plan:
 
 
 def _as_list(value: Any) -> tuple[str, ...]:
+    """Commas part numbers, but not yet names, which may have commas of their own."""
     entries = [value] if isinstance(value, str | int) else list(value) or [NONE]
-    parts = (
-        entry.split(",") if re.fullmatch(r"none,.*|[\d, ]+", entry) else [entry]
-        for entry in map(str, entries)
-    )
-    return tuple(dict.fromkeys(part.strip() for some in parts for part in some))
+    parts = []
+    for entry in map(str, entries):
+        parts += entry.split(",") if re.fullmatch(r"none,.*|[\d, ]+", entry) else [entry]
+    return tuple(dict.fromkeys(map(str.strip, parts)))
 
 
 def _as_scale(scale: Any) -> tuple[float, float]:
@@ -108,7 +112,7 @@ def _as_scale(scale: Any) -> tuple[float, float]:
         lowest, highest = map(float, ends)
     except (TypeError, ValueError):
         lowest = highest = 0.0
-    if not -1e12 < lowest < highest < 1e12:
+    if not -LARGEST_RATING < lowest < highest < LARGEST_RATING:
         raise InputError(
             f"A scale is a lowest and a highest rating, such as 1 to 5, not {scale!r}."
         )

@@ -5,10 +5,10 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
+from posixpath import basename, dirname
 from typing import Any
 
 import numpy as np
@@ -17,30 +17,27 @@ from zlib_ng import gzip_ng, zlib_ng
 from cf_core.errors import InputError
 from cf_core.text import some
 
+# The limits keep a read within the memory of an ordinary computer.
 MOST_BYTES = 4 * 10**9
 MOST_RATINGS = 150_000_000
 MOST_CELLS = 30_000_000
-CHUNK = 2**20
-SURELY_WITHIN_LIMITS = 2 * MOST_RATINGS  # In bytes
+CHUNK = 2**20  # Large files are scanned in pieces that fit the processor's cache.
+SURELY_WITHIN_LIMITS = 2 * MOST_RATINGS  # In bytes, since a row takes at least two.
 
 DATA_FILE = re.compile(
     r"\.(csv|tsv|txt|dat|data|item|inter|json|jsonl|ndjson|parquet|xlsx|xlsm|xls|ods)(\.gz)?$"
 )
 # In a folder or an archive, the first pattern that matches any file name picks the ratings.
 RATINGS_NAMES = (r"ratings?\..*|u\.data", r".*\.inter", r".*(rating|interaction|review).*", r".*")
-ITEMS_NAME = re.compile(r"(.*[-_])?(movie|item|title|book|product|film|artist)s?\..*|.*\.item")
+# What public sets call their titles, and their files that hold neither titles nor ratings.
+ITEMS_NAME = re.compile(
+    r"(?!.*(rating|user))((.*[-_])?(movie|item|title|book|product|film|artist)s?\..*|.*\.item)"
+)
 OTHER_NAME = re.compile(r"(readme|licen[cs]e|tags?|links?|users?)\..*")
 
+WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}  # A workbook is a zip too.
 COPY = "Copy its table into a spreadsheet, and save that as CSV."
-
-Opener = Callable[[], Any]  # Gives a stream of bytes.
-DAMAGE: tuple[type[Exception], ...] = (
-    gzip_ng.BadGzipFile,
-    EOFError,
-    zlib.error,
-    zlib_ng.error,
-    zipfile.BadZipFile,
-)  # type: ignore[assignment]
+DAMAGE: Any = (gzip_ng.BadGzipFile, EOFError, zlib.error, zlib_ng.error, zipfile.BadZipFile)
 
 
 @dataclass(frozen=True)
@@ -71,16 +68,16 @@ def held(source: Any) -> Any:
 def open_source(source: Any) -> tuple[File, File | None]:
     """The file of ratings, and the file of titles that came with it, if any."""
     name, source = name_of(source), held(source)
+    if not isinstance(source, File | str | os.PathLike):
+        raise InputError(f"Give a path, an open file, a DataFrame or a matrix, not {type(source)}.")
     try:
         if isinstance(source, File):
             return _unpack(source)
-        if isinstance(source, str | os.PathLike):
-            path = Path(source).expanduser()
-            if path.is_dir():
-                return _choose(name, {n: partial((path / n).open, "rb") for n in _inside(path)})
-            require_within_limits(name, path.stat().st_size)
-            return _unpack(File(name, _read(name, partial(path.open, "rb"))))
-        raise InputError(f"Give a path, an open file, a DataFrame or a matrix, not {type(source)}.")
+        path = Path(source).expanduser()
+        if path.is_dir():
+            return _choose(name, _inside(path), lambda inner: (path / inner).open("rb"))
+        require_within_limits(name, path.stat().st_size)
+        return _unpack(_read(name, lambda _: path.open("rb")))
     except FileNotFoundError:
         raise InputError(f"There is no file or folder named {name!r}.") from None
     except DAMAGE as error:
@@ -120,91 +117,79 @@ def require_few_cells(name: str, rows: int, columns: int, narrow: int = 20) -> N
         )
 
 
+def chunks_of(data: bytes) -> Iterator[bytes]:
+    return (data[at : at + CHUNK] for at in range(0, len(data), CHUNK))
+
+
 def count_lines(data: bytes) -> int:
     """The line feeds; several times quicker than `bytes.count`."""
-    view = np.frombuffer(data, np.uint8)
-    return sum(
-        int(np.count_nonzero(view[at : at + CHUNK] == 10)) for at in range(0, len(view), CHUNK)
-    )
-
-
-def is_workbook(archive: zipfile.ZipFile) -> bool:
-    return bool({"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & set(archive.namelist()))
+    return sum(np.count_nonzero(np.frombuffer(chunk, np.uint8) == 10) for chunk in chunks_of(data))
 
 
 def _unpack(file: File, depth: int = 0) -> tuple[File, File | None]:
     if depth > 2:
         raise InputError(f"{file.name} holds archives inside archives. Unpack it first.")
     if file.data.startswith(b"\x1f\x8b"):
-        opener = partial(_gunzip, file.data)
-        return _unpack(File(file.name, _read(file.name, opener)), depth + 1)
+        return _unpack(_read(file.name, lambda _: gzip_ng.open(io.BytesIO(file.data))), depth + 1)
     if not file.data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return file, None
     with zipfile.ZipFile(io.BytesIO(file.data)) as archive:
-        members = archive.infolist()
-        require_within_limits(file.name, sum(member.file_size for member in members))
-        if "word/document.xml" in archive.namelist():
+        names = archive.namelist()
+        require_within_limits(file.name, sum(member.file_size for member in archive.infolist()))
+        if "word/document.xml" in names:
             raise InputError(f"{file.name} is a Word document. {COPY}")
-        if is_workbook(archive):
+        if WORKBOOK_PARTS.intersection(names):
             return file, None
         try:
-            openers = {member.filename: partial(archive.open, member) for member in members}
-            return _choose(file.name, dict(openers), depth + 1)
-        except (RuntimeError, NotImplementedError):
+            return _choose(file.name, names, archive.open, depth + 1)
+        except RuntimeError:
             raise InputError(
                 f"The zip {file.name} has a password or an unusual compression. Unpack it first."
             ) from None
 
 
-def _gunzip(data: bytes) -> Any:
-    return gzip_ng.open(io.BytesIO(data))
-
-
-def _choose(container: str, files: dict[str, Opener], depth: int = 0) -> tuple[File, File | None]:
+def _choose(
+    container: str, files: list[str], opener: Callable[[str], Any], depth: int = 0
+) -> tuple[File, File | None]:
     def load(path: str) -> File:
-        return _unpack(File(path, _read(path, files[path])), depth)[0]
+        return _unpack(_read(path, opener), depth)[0]
 
-    ratings, titles = _picked(container, list(files))
+    ratings, titles = _picked(container, files)
     return load(ratings), load(titles) if titles else None
 
 
 def _picked(container: str, files: list[str]) -> tuple[str, str | None]:
     """The file of ratings among these, and any file of titles."""
-    names = {path: PurePosixPath(path).name.lower() for path in sorted(files)}
+    names = {path: basename(path).lower() for path in sorted(files)}
     data = [p for p, name in names.items() if DATA_FILE.search(name) and name[0] not in ".~"]
-    titles = [
-        p for p in data if ITEMS_NAME.fullmatch(names[p]) and not re.search("rating|user", names[p])
-    ]
+    titles = [p for p in data if ITEMS_NAME.fullmatch(names[p])]
     others = [p for p in data if p not in titles and not OTHER_NAME.fullmatch(names[p])]
-    candidates = others or titles
     for pattern in RATINGS_NAMES:
-        if matches := [path for path in candidates if re.fullmatch(pattern, names[path])]:
+        if matches := [path for path in others or titles if re.fullmatch(pattern, names[path])]:
             break
     else:
         raise InputError(f"{container} holds no file of ratings, such as ratings.csv.")
     if len(matches) > 1:
         raise InputError(
-            f"{container} holds several files that could be the ratings ({some(list(matches))}). "
+            f"{container} holds several files that could be the ratings ({some(matches)}). "
             "Open the one that you want."
         )
-    folder = PurePosixPath(matches[0]).parent
-    beside = [
-        path for path in titles if path != matches[0] and PurePosixPath(path).parent == folder
-    ]
-    return matches[0], beside[0] if beside else None
+    (ratings,) = matches
+    beside = (p for p in titles if p != ratings and dirname(p) == dirname(ratings))
+    return ratings, next(beside, None)
 
 
-def _read(name: str, opener: Opener) -> bytes:
+def _read(name: str, opener: Callable[[str], Any]) -> File:
     """A large stream is measured before it is kept, so that a refusal costs no memory."""
-    with opener() as stream:
+    with opener(name) as stream:
         chunk = stream.read(SURELY_WITHIN_LIMITS)
         if len(chunk) < SURELY_WITHIN_LIMITS:
-            return chunk
+            return File(name, chunk)
         size = lines = 0
         while chunk:
             size += len(chunk)
             lines += count_lines(chunk)
             require_within_limits(name, size, lines - 1)
             chunk = stream.read(CHUNK)
-    with opener() as stream:
-        return stream.read(size)
+    with opener(name) as stream:
+        return File(name, stream.read(size))

@@ -14,7 +14,7 @@ from scipy import sparse
 
 import cf_core as cf
 from cf_core.errors import AmbiguousInputError
-from cf_core.reading.pairs import read_pairs
+from cf_core.reading import read_pairs
 from tests.samples import INPUTS, from_matrix, random_matrix, read_text, run, triples
 
 PEOPLE = ["Ann", "Bob", "Cy", "Di", "Ed", "Flo", "Gil", "Hal", "Ida", "Jon", "Kim", "Liv"]

@@ -11,7 +11,7 @@ from scipy import sparse
 
 import cf_core as cf
 from cf_core.errors import AmbiguousInputError
-from cf_core.reading.pairs import read_pairs
+from cf_core.reading import read_pairs
 from tests.reading.test_kinds import GRID, LONG, RATED, answered, offered
 from tests.samples import INPUTS, read_text, run, triples
 
@@ -182,3 +182,13 @@ def word_document():
 def test_other_files_are_refused_by_name(data, message):
     with pytest.raises(cf.InputError, match=message):
         read_text(data)
+
+
+@pytest.mark.parametrize("missing", [".5", "0,5", 1e20, "-1e-3"])
+def test_any_number_may_mean_not_rated(missing):
+    assert triples(read_text(f'{TEXT}Zed,Up,"{missing}"\n', missing=missing)) == RATED
+
+
+def test_a_word_may_not_be_stated_to_mean_not_rated():
+    with pytest.raises(cf.InputError, match="must be a number or none"):
+        read_text(TEXT, missing="skip")

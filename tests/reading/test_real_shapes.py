@@ -11,7 +11,7 @@ import pytest
 import cf_core as cf
 from cf_core.errors import AmbiguousInputError
 from cf_core.figures.data import value_counts
-from cf_core.reading.pairs import read_pairs
+from cf_core.reading import read_pairs
 from tests.reading.test_kinds import offered
 from tests.samples import read_text, triples
 

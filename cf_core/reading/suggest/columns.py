@@ -1,7 +1,7 @@
 """What each column looks like, from its name and some of its cells, and the plan so far."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,15 +10,16 @@ import numpy as np
 from cf_core.caching import cached
 from cf_core.data import Floats
 from cf_core.errors import AmbiguousInputError, InputError
-from cf_core.reading.apply import ROLES, commonest, ignored_columns
-from cf_core.reading.cells import NOT_RATED, opinion, texts
-from cf_core.reading.names import read_name
+from cf_core.reading.apply import commonest, free_columns
+from cf_core.reading.cells import NOT_RATED, opinion, read_name
 from cf_core.reading.plan import NONE, Plan
-from cf_core.reading.table import Table
+from cf_core.reading.table import Coded, Table
 from cf_core.text import some
 
-SAMPLE_CELLS = 2000
-STARS, PERCENT = 10, 100  # The tops of the usual scales.
+SAMPLE_CELLS = 2000  # Enough to tell ids from ratings, at the same cost for any file.
+STARS = 10  # The top of the usual small scales,
+PERCENT = 100  # and of the largest.
+PLACEHOLDERS = (99, 999, 9999, -99, -999, -9999)  # What surveys write for "no answer".
 WIDE = 7  # This many columns on one scale are not one rating with a few facts about it.
 CLOCK = re.compile(r"\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[AP]M)?", re.IGNORECASE)
 DATE = re.compile(
@@ -26,6 +27,7 @@ DATE = re.compile(
     r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?[ -](\d{1,2},? )?\d{2,4}\b",
     re.IGNORECASE,
 )
+# What titles and product codes have, and people's names do not.
 TITLE = re.compile(
     r"\((18|19|20)\d\d\)$|^(The|An?|Les|Der|Die|Das) | (of|the|and|in|to) |\w: \w|, The\b|\w[!?]$"
     r"|^B0[0-9A-Z]{8}$|^97[89]\d{10}$"  # Amazon's codes, and ISBNs
@@ -97,12 +99,12 @@ class Cells:
         labels = list(dict.fromkeys(self.filled))[:100] or [""]
         marked = np.mean([bool(TITLE.search(text)) for text in labels])
         several = np.mean([bool(re.search(r"\w\w \w*[^\W\d]{2}", text)) for text in labels])
-        return float(max(marked, min(several, 1 - several) / 2 * (len(labels) > 5)))
+        mixed = min(several, 1 - several) / 2 if len(labels) > 5 else 0
+        return float(max(marked, mixed))
 
     def mostly(self, pattern: re.Pattern[str]) -> bool:
-        return 2 * sum(bool(pattern.match(cell)) for cell in self.filled[:40]) > len(
-            self.filled[:40]
-        )
+        first = self.filled[:40]
+        return 2 * sum(bool(pattern.match(cell)) for cell in first) > len(first)
 
     def within(self, bound: float) -> bool:
         """Numbers up to `bound` in size, but for the odd slip or total."""
@@ -125,7 +127,9 @@ class Suggestion:
     """A `plan` that grows from what was `stated`. `called` is a name's word for the values."""
 
     def __init__(self, table: Table, stated: Plan, name: str) -> None:
-        self.table, self.plan, self.stated, self.name = table, stated, stated, name
+        self.table = table
+        self.plan = self.stated = stated
+        self.name = name
         self.columns = sample(table)
         self.called: str | None = None
 
@@ -137,35 +141,35 @@ class Suggestion:
 
     def free(self, *roles: str | None) -> list[Cells]:
         """The filled columns without a role yet, whose names suggest one of these."""
-        taken = ignored_columns(self.table, self.plan)
-        taken += [column.position for role in ROLES for column in self.at(role)]
-        named = [c for c in self.columns if c.role in roles and c.position not in taken]
-        return [column for column in named if any(column.cells)]
+        free = [self.columns[c] for c in free_columns(self.table, self.plan)]
+        return [column for column in free if column.role in roles and any(column.cells)]
+
+    def texts(self, *columns: Cells) -> Coded:
+        return self.table.texts(*(column.position for column in columns))
 
     def tells(self, first: list[Cells], second: Cells) -> bool:
         """Whether rows that agree in the first columns mostly agree in the second."""
-        owners = texts(self.table, *(column.position for column in first))
-        return commonest(owners, texts(self.table, second.position))[1] > 0.6
+        return commonest(self.texts(*first), self.texts(second))[1] > 0.6
 
     def choose(self, role: str, columns: list[Cells], **others: dict[str, Any]) -> None:
         """One candidate settles a role, and several make a question."""
+        if self.plan.column(role) is not None:
+            return
         option = f"{role}_column"
-        if self.plan.column(role) is None:
-            answers = {
-                f"{role.capitalize()}s in {self.table.label(c.position)}": {
-                    option: self._spelled(c)
-                }
-                for c in columns[:5]
-            } | others
-            if len(answers) > 1:
-                raise AmbiguousInputError(f"Which column holds the {role}?", answers)
-            self.settle(**next(iter(answers.values()), {option: NONE}))
+        answers = {
+            f"{role.capitalize()}s in {self.table.label(c.position)}": {option: self._spelled(c)}
+            for c in columns[:5]
+        } | others
+        if len(answers) > 1:
+            raise AmbiguousInputError(f"Which column holds the {role}?", answers)
+        self.settle(**next(iter(answers.values()), {option: NONE}))
 
     def ignore(self, axis: str, plain: list[Any]) -> None:
         """Adds to what is stated, unless that says `none`."""
-        given = self.plan.options().get(f"ignore_{axis}", ())
+        option = f"ignore_{axis}"
+        given = getattr(self.plan, option) or ()
         if plain and NONE not in given:
-            self.plan = Plan.of(self.plan.options() | {f"ignore_{axis}": (*given, *plain)})
+            self.plan = replace(self.plan, **{option: (*given, *plain)})
 
     def doubt(self, names: list[str], **lines: list[Any]) -> None:
         """Asks whether to ignore some rows or columns, unless such have been stated."""
@@ -180,7 +184,7 @@ class Suggestion:
 
     def _spelled(self, column: Cells) -> str:
         """By number. A first name goes with the last name, and a date with the time of day."""
-        partners = self.free("last name") * (column.role == "first name")
+        partners = self.free("last name") if column.role == "first name" else []
         partners += [c for c in self.free("time") if column.mostly(DATE) and c.mostly(CLOCK)]
         return "+".join(str(c.position + 1) for c in [column, *partners[:1]])
 

@@ -1,16 +1,18 @@
 """The roles in a table with one rating in each row, and the rows that are none."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
+from cf_core.data import SIDES
+from cf_core.data.account import side_columns
 from cf_core.errors import AmbiguousInputError, InputError
 from cf_core.parallel import each
 from cf_core.reading.apply import BETWEEN_ITEMS
-from cf_core.reading.cells import NOT_RATED, texts
-from cf_core.reading.names import is_summary
-from cf_core.reading.plan import NONE
+from cf_core.reading.cells import NOT_RATED, is_summary
+from cf_core.reading.plan import FACTS, NONE
 from cf_core.reading.suggest.columns import (
     CLOCK,
     DATE,
@@ -20,7 +22,9 @@ from cf_core.reading.suggest.columns import (
     Suggestion,
     not_ratings,
 )
+from cf_core.reading.table import Coded
 
+# A column of events is told by the first; those of the second kind are no sign of interest.
 EVENT = re.compile(r"view|click|cart|purchase|buy|like|play|transaction", re.IGNORECASE)
 UNDOING = re.compile(r"dislike|unlike|remove|thumbs.?down", re.IGNORECASE)
 NO_RATING = {"Every row is a click or a purchase": {"rating_column": NONE}}
@@ -28,10 +32,8 @@ NO_RATING = {"Every row is a click or a purchase": {"rating_column": NONE}}
 
 def suggest(guess: Suggestion) -> None:
     times = [c for c in guess.free("time") if not c.mostly(CLOCK)]
-    times = [c for c in times if c.timelike] or [
-        c for c in times if c.firm and c.word == c.label.lower()
-    ]
-    if times:
+    plain = [c for c in times if c.firm and c.word == c.label.lower()]
+    if times := [c for c in times if c.timelike] or plain:
         guess.choose("time", sorted(times, key=lambda c: not c.firm)[:1])
     _sides(guess)
     _rating(guess)
@@ -50,25 +52,25 @@ def _sides(guess: Suggestion) -> None:
         if not (found := named[side] or _unnamed(guess, side, by_position)):
             raise not_ratings(guess.name, f"no column for the {side} was found")
         guess.choose(side, found)
-    plan, stated = guess.plan, guess.stated.user_column or guess.stated.item_column
+    stated = guess.stated.user_column or guess.stated.item_column
     lead = guess.at("user")[0].titled - guess.at("item")[0].titled
     if lead > (0.12 if by_position else 0.6) and not stated:
+        plan = guess.plan.options()
         raise AmbiguousInputError(
             "The users look like titles or products. Which are the people?",
             {
-                "The other way round": {
-                    "user_column": plan.item_column,
-                    "item_column": plan.user_column,
-                },
-                "As it is": {"user_column": plan.user_column, "item_column": plan.item_column},
+                "The other way round": side_columns(plan, swapped=True),
+                "As it is": side_columns(plan),
             },
         )
 
 
 def _users(guess: Suggestion) -> list[Cells]:
     """An id before a name. A weak word, such as Email, competes with a bare Name."""
-    firm, weak = [c for c in guess.free("user") if c.firm], guess.free("user", "first name")
-    weak += guess.free("name") if weak and guess.free("item", "title") else []
+    firm = [c for c in guess.free("user") if c.firm]
+    weak = guess.free("user", "first name")
+    if weak and guess.free("item", "title"):
+        weak += guess.free("name")
     return _distinct(guess, [c for c in firm if c.is_id] or firm or weak)
 
 
@@ -122,25 +124,17 @@ def _rating_by_position(guess: Suggestion) -> None:
 def _unnamed(guess: Suggestion, side: str, by_position: bool) -> list[Cells]:
     """The columns whose values could be ids. Without customers, each order stands for one."""
     free = _unclaimed(guess)
-    ids = [
-        c for c in free if c.whole and not (c.unique and c.worded and len(c.cells) >= 40)
-    ] or free
+    prose = [c for c in free if c.unique and c.worded and len(c.cells) >= 40]
+    ids = [c for c in free if c.whole and c not in prose] or free
     if by_position:  # A name beside an id is no further candidate.
         rivals = [c for c in ids[1:] if c.varied and not (c.within(PERCENT) or c.timelike)]
-        if (
-            side == "item"
-            and rivals
-            and guess.tells(guess.at("user"), ids[0])
-            and not guess.at("user")[0].unique
-        ):
+        users = guess.at("user")
+        if side == "item" and rivals and guess.tells(users, ids[0]) and not users[0].unique:
             ids = ids[1:]
         asked = side == "item" or (guess.table.names and len(rivals) > 1)
         return ids[:1] + [c for c in rivals if asked and not guess.tells(ids[:1], c)]
-    if (
-        side == "user"
-        and guess.free("genres")
-        and not guess.free("rating", "count") + guess.at("rating")
-    ):
+    has_values = guess.free("rating", "count") or guess.at("rating")
+    if side == "user" and guess.free("genres") and not has_values:
         return []  # A list of titles
     varied = [c for c in ids if c.varied and not c.gappy]
     signed = [c for c in varied if c.role in ("id", "name") and not c.unique]
@@ -158,9 +152,10 @@ def _rating(guess: Suggestion) -> None:
     unnamed = [c for c in _unclaimed(guess) if not c.role and c.numeric and not c.timelike]
     maybe = counts + weak + [c for c in unnamed if c.distinct > 1]
     understood = any(c.role for c in guess.at("user") + guess.at("item"))
-    if ratings:  # An event log may have only a few rated rows.
-        is_log = 2 * len(ratings[0].filled) < len(ratings[0].cells)
-        guess.choose("rating", ratings + counts * is_log, **NO_RATING if is_log else {})
+    if ratings and 2 * len(ratings[0].filled) < len(ratings[0].cells):
+        guess.choose("rating", ratings + counts, **NO_RATING)  # An event log with a few rated rows
+    elif ratings:
+        guess.choose("rating", ratings)
     elif any(c.firm for c in counts):
         guess.choose("rating", [c for c in counts if c.firm] + weak)
     elif maybe and not (named or guess.plan.kind) and (understood or not maybe[0].within(PERCENT)):
@@ -183,46 +178,60 @@ def _facts(guess: Suggestion) -> None:
     if item.role == "title" or " " in "".join(item.filled[:20]):  # It is readable as it is.
         titles = [c for c in titles if c.role == "title" and c.firm]
     titles.sort(key=lambda c: c.word == "description")
-    for fact, found in {
-        "title": titles,
-        "genres": guess.free("genres"),
-        "year": guess.free("year"),
-    }.items():
+    for fact in FACTS:
+        found = titles if fact == "title" else guess.free(fact)
         guess.choose(fact, [c for c in found[:2] if guess.tells(guess.at("item"), c)][:1])
 
 
 def _rows(guess: Suggestion) -> None:
-    """Totals, walk-ins and undone events; ids written once; several items in a cell."""
-    sides = [[c.position for c in guess.at(side)] for side in ("user", "item")]
-    users, items = each(lambda columns: texts(guess.table, *columns), sides)
-    for side, (codes, ids), (others, _) in (("user", users, items), ("item", items, users)):
-        for code in np.flatnonzero(ids.map(is_summary)) if len(ids) < 500 else ():
-            if len(set(others[codes == code])) >= max(0.8 * len(set(others)), 3):
-                guess.ignore("rows", [f"{guess.plan.column(side)}={ids[code]}"])
-        if (ids == "")[codes[:500]].any():
-            written = np.flatnonzero((ids != "")[codes])
-            once_each = len(written) > 1 and pd.Index(codes[written]).is_unique
-            if once_each and written[0] == 0 and np.median(np.diff(written)) >= 2:
-                guess.settle(fill_down=side)
+    """The rows that are not simply one rating each."""
+    users, items = each(lambda side: guess.texts(*guess.at(side)), SIDES)
+    for side, own, others in (("user", users, items), ("item", items, users)):
+        guess.ignore("rows", [f"{guess.plan.column(side)}={t}" for t in _totals(own, others)])
+        if _is_written_once(own):
+            guess.settle(fill_down=side)
     if guess.called == "count" or not guess.at("rating"):
         for c in guess.free(None, "rating", "other", "order"):
             if c.distinct <= 12 and EVENT.search(" ".join(c.filled)):
-                events = filter(UNDOING.search, texts(guess.table, c.position)[1])
+                events = filter(UNDOING.search, guess.texts(c).texts)
                 guess.ignore("rows", [f"{c.position + 1}={event}" for event in events])
-        if _are_baskets(items[1][:2000].tolist()):
+        if _are_baskets(items.texts[:2000]):
             guess.settle(layout="baskets")
-    spread = users[0][:: len(users[0]) // 500_000 + 1]
-    counts = np.bincount(spread, minlength=len(users[1])) * (users[1] != "")
-    busiest = users[1][counts.argmax()]
+    _walk_ins(guess, users)
+
+
+def _totals(own: Coded, others: Coded) -> Iterator[str]:
+    """Ids such as Total that go with nearly all of the others, as a film of that name would not."""
+    if len(own.texts) < 500:  # Only a sheet that is kept by hand has them.
+        for name in filter(is_summary, own.texts):
+            if len(set(others.codes[own.equals(name)])) >= max(0.8 * len(set(others.codes)), 3):
+                yield name
+
+
+def _is_written_once(ids: Coded) -> bool:
+    """Whether each id stands in the first of its rows alone, as in merged cells."""
+    if not ids.take(slice(500)).equals("").any():
+        return False
+    written = np.flatnonzero(~ids.equals(""))
+    once_each = len(written) > 1 and pd.Index(ids.codes[written]).is_unique
+    return bool(once_each and written[0] == 0 and np.median(np.diff(written)) >= 2)
+
+
+def _walk_ins(guess: Suggestion, users: Coded) -> None:
+    """A user who far outnumbers all others, and has no proper name, is a crowd."""
+    spread = users.codes[:: len(users.codes) // 500_000 + 1]
+    counts = np.bincount(spread, minlength=len(users.texts))
+    counts[users.texts == ""] = 0
     if counts.max() > max(50, 5 * np.sort(np.r_[0, counts])[-2]):
+        busiest = users.texts[counts.argmax()]
         crowd = [f"{guess.plan.user_column}={busiest}"]
-        guess.ignore("rows", crowd * (busiest.lower() in ("guest", "anonymous", "unknown")))
-        guess.doubt(
-            [f"the user {busiest}"], ignore_rows=crowd * (busiest.lower() in {*NOT_RATED, "-1"})
-        )
+        if busiest.lower() in ("guest", "anonymous", "unknown"):
+            guess.ignore("rows", crowd)
+        elif busiest.lower() in {*NOT_RATED, "-1"}:
+            guess.doubt([f"the user {busiest}"], ignore_rows=crowd)
 
 
-def _are_baskets(cells: list[str]) -> bool:
+def _are_baskets(cells: pd.Index) -> bool:
     """The same parts come first and later. Those of "Shirt, red" and "Matrix, The" do not."""
     baskets = [BETWEEN_ITEMS.split(text) for text in cells]
     first, later = {parts[0] for parts in baskets}, {p for parts in baskets for p in parts[1:]}

@@ -8,20 +8,19 @@ import pandas as pd
 
 from cf_core.data import Side, other_side
 from cf_core.errors import AmbiguousInputError, InputError
-from cf_core.reading.apply import QUESTION, entries, shared_question, value_columns
-from cf_core.reading.cells import TICKS
-from cf_core.reading.names import is_fact, is_summary, role_of, side_of
+from cf_core.reading.apply import QUESTION, entries, free_columns, shared_question
+from cf_core.reading.cells import TICKS, is_fact, is_summary, role_of, side_of
 from cf_core.reading.plan import MATRICES, Plan
 from cf_core.reading.suggest.columns import (
     DATE,
     PERCENT,
+    PLACEHOLDERS,
     STARS,
     WIDE,
     Cells,
     Suggestion,
     not_ratings,
 )
-from cf_core.reading.suggest.values import PLACEHOLDERS
 from cf_core.text import some
 
 
@@ -60,14 +59,16 @@ def suggest(guess: Suggestion) -> None:
     ]
     # Jester's form: no header, 99 for "not rated", and first the number of jokes rated.
     jester = not table.names and 99 in fillers and not values.whole
-    rated = rated[1:] if jester and not label and rated[0].whole else rated
+    if jester and not label and rated[0].whole:
+        rated = rated[1:]
     side = _side(label, rated) or ("user" if jester or table.from_python else None)
-    if not (guess.plan.layout or side):
+    if side:
+        guess.settle(layout=f"{side}s-in-rows")
+    if not guess.plan.layout:
         answers = {f"{layout[:5].title()} in the rows": {"layout": layout} for layout in MATRICES}
         if (guess.free("rating") or not (label or table.names)) and len(columns) < 50:
             answers["One rating a row"] = {"layout": "long"}
         raise AmbiguousInputError("Are the matrix's rows the users or the items?", answers)
-    guess.settle(layout=f"{side}s-in-rows" if side else None)
     side = "user" if guess.plan.layout == "users-in-rows" else "item"
     guess.choose(side, label)
     used = set(rated + guess.at(side))
@@ -86,14 +87,16 @@ def _label(columns: list[Cells]) -> list[Cells]:
     first, *rest = [c for c in columns if c.filled and not c.mostly(DATE)] or columns
     apart = [c for c in [first, *rest] if c.distinct > 0.6 * len(c.cells)]
     named = [c for c in apart if side_of(c.label) or c.role == "name"]
-    found = [first] * bool(side_of(first.label) and first.worded and len(columns) > 3)
-    found += [c for c in named if c is first or not c.within(STARS)]
+    if side_of(first.label) and first.worded and len(columns) > 3:
+        return [first]
+    found = [c for c in named if c is first or not c.within(STARS)]
     found += [c for c in apart if c.worded and not c.gappy]
     highest = max((c.numbers.max(initial=0) for c in rest), default=0)
     are_ids = (first.rising and len(first.cells) > 3) or first.numbers.max(initial=0) > highest
     headed = first.role in ("id", "other") or (not first.label and any(c.label for c in rest))
-    is_label = first.whole and first.distinct == len(first.cells) and (are_ids or headed)
-    return found[:1] or [first] * bool(is_label)
+    if first.whole and first.distinct == len(first.cells) and (are_ids or headed):
+        found.append(first)
+    return found[:1]
 
 
 def _is_ticked(column: Cells) -> bool:
@@ -128,10 +131,11 @@ def _side(label: list[Cells], rated: list[Cells]) -> Side | None:
 
 def _lines(guess: Suggestion, filler: float | None) -> None:
     """Leaves out rows of totals or words, and asks about other lines of working."""
-    table, plan, columns = guess.table, guess.plan, value_columns(guess.table, guess.plan)
-    upright = {"layout": "users-in-rows", "user_column": plan.label_column, "item_column": None}
-    found = entries(table, Plan.of(plan.options() | upright | {"missing": filler}))
-    (rows, down), (places, across) = found.users, found.items
+    table, plan = guess.table, guess.plan
+    columns = free_columns(table, plan)
+    found = entries(table, replace(plan, missing=filler))
+    sides = found.users, found.items
+    (rows, down), (places, across) = sides if plan.layout == "users-in-rows" else sides[::-1]
     words = np.flatnonzero(np.bincount(rows, np.isnan(found.values)) > 0.7 * np.bincount(rows))
     for row, own in zip(words, table.cells(words[:100]), strict=False):
         known = set(filter(None, own)) & set(table.names or ())
@@ -144,8 +148,8 @@ def _lines(guess: Suggestion, filler: float | None) -> None:
     guess.ignore("rows", list(plain + table.skip + 1))
     cells = pd.DataFrame({"row": rows, "column": places, "value": found.values})
     cells = cells[found.usable() & ~np.isin(rows, plain)]
-    odd = _working(cells, "column", "row", across, guess.plan)
-    odd_rows = _working(cells[~cells["column"].isin(odd)], "row", "column", down, guess.plan)
+    odd = _working(cells, "column", "row", across, plan)
+    odd_rows = _working(cells[~cells["column"].isin(odd)], "row", "column", down, plan)
     # In a survey, the items share their question, and any other question is about the person.
     asked = [n for n, label in enumerate(across) if QUESTION.search(label)]
     if len(asked) >= max(0.6 * len(across), 4):
@@ -161,7 +165,8 @@ def _working(
     cells: pd.DataFrame, axis: str, across: str, labels: pd.Index, plan: Plan
 ) -> np.ndarray:
     """The lines that are off the others' scale or steps, that count them, or are named as facts."""
-    values, others = cells["value"], cells.groupby(across)["value"].transform("size") - 1
+    values = cells["value"]
+    others = values.groupby(cells[across]).transform("size") - 1
     signs = pd.DataFrame({"uneven": values % 0.25 != 0, "counting": values == others})
     lines = values.groupby(cells[axis]).agg(["min", "max", "median", "size"])
     if len(lines) < 3:
