@@ -1,5 +1,8 @@
 """The formulas of docs/methods.md on a dense users × items matrix, with nothing from cf_core."""
 
+from itertools import product
+from typing import NamedTuple
+
 import numpy as np
 
 
@@ -224,30 +227,327 @@ def regression_evidence(w, rated, side, ridge, k=None, items=slice(None), known=
     return out
 
 
-def informed_item_side(residuals, leans, reg, profiles, years, times, asked):
-    """One user's offsets, who is the first row, for every item at the times `asked`.
+def settled_penalty(excess, counts, noise, reg):
+    for _ in range(5):
+        spread = np.sum((excess / (counts + reg)) ** 2)
+        reg = np.clip(noise * np.sum(counts / (counts + reg)) / spread, 0.1, 1000)
+    return reg
 
-    `leans` has each item's lean, then what it would have with no rating.
-    """
-    others, variance, rated = residuals[1:].T, np.nanvar(residuals), ~np.isnan(residuals[0])
-    counts, everyone = (~np.isnan(others)).sum(axis=1), (~np.isnan(residuals)).sum(axis=0)
-    logs = np.repeat(np.log1p(everyone), everyone)
-    quality = np.where(counts, leans[0] - np.nan_to_num(residuals[0]) / (counts + reg), leans[1])
-    least = np.log(everyone[everyone > 0].min())
-    popularity = (np.log1p(counts).clip(min=least) - logs.mean()) / max(logs.std(), 0.5)
-    when = np.where(rated, times, asked)
-    apart = np.abs(when[:, None] - when)
-    system = (
-        learned_kernel(others, variance, 16)
-        + 1.5
-        * (0.2 * np.outer(quality, quality) / variance + 0.04 * np.outer(popularity, popularity))
-        + 0.5 * profiles[0] @ profiles[0].T
-        + 0.35 * profiles[1] @ profiles[1].T
-        + 0.22 * np.nan_to_num(np.exp(-np.abs(years[:, None] - years) / 10))
-        + sum(
-            w * np.nan_to_num(np.exp(-apart / s))
-            for w, s in ((0.6, 120), (0.3, 86400), (0.4, 25920000))
+
+def noise_variance(residuals, regs):
+    rated = ~np.isnan(residuals)
+    used = sum(np.sum(n / (n + r)) for n, r in zip((rated.sum(1), rated.sum(0)), regs, strict=True))
+    return np.nansum(residuals**2) / (rated.sum() - used)
+
+
+def simple_guess(matrix):
+    """`bias` in every cell, with its penalties as ten sweeps leave them, to two digits."""
+    rated, regs = ~np.isnan(matrix), (5, 5)
+    excess, user = matrix - np.nanmean(matrix), np.zeros(len(matrix))
+    for _ in range(10 if rated.sum() >= 300 else 0):
+        for_items = np.nansum(excess - user[:, None], axis=0)
+        item = for_items / (rated.sum(0) + regs[1])
+        for_users = np.nansum(excess - item, axis=1)
+        user = for_users / (rated.sum(1) + regs[0])
+        noise = noise_variance(excess - user[:, None] - item, regs)
+        regs = (
+            settled_penalty(for_users, rated.sum(1), noise, regs[0]),
+            settled_penalty(for_items, rated.sum(0), noise, regs[1]),
         )
+    mean, user, item = biases(matrix, None, *(float(f"{reg:.2g}") for reg in regs))
+    return mean + user[:, None] + item
+
+
+def reliability(matrix):
+    """In every cell: the user's thinness and spread, then the item's."""
+    residuals, found = matrix - simple_guess(matrix), []
+    for axis, prior in ((1, 8), (0, 15)):
+        counts = (~np.isnan(matrix)).sum(axis, keepdims=True)
+        squares = np.nansum(residuals**2, axis, keepdims=True) / np.nanvar(residuals)
+        found += [1 / np.sqrt(counts + 1), np.log((squares + prior) / (counts + prior))]
+    return np.array(np.broadcast_arrays(*found))
+
+
+class Catalog(NamedTuple):
+    """A line for each item: a 1 for each of its `genres`, and its year or NaN."""
+
+    genres: np.ndarray
+    years: np.ndarray
+
+    @property
+    def shares(self):
+        return self.genres / np.sqrt(self.genres.sum(axis=1, keepdims=True).clip(min=1))
+
+    @property
+    def eras(self):
+        first, middle, last = np.nanquantile(self.years, [0.005, 0.5, 1])
+        years = np.nan_to_num(self.years, nan=middle)
+        return np.exp(-np.abs(years[:, None] - np.linspace(first, last, 10)) / 10)
+
+
+def tastes(rated):
+    """The users' points and the items', by an exact SVD."""
+    per_user, per_item = rated.sum(1), rated.sum(0)
+    users, items = np.count_nonzero(per_user), np.count_nonzero(per_item)
+    scaled = rated / np.sqrt(np.outer(per_user + 3, per_item + 3))
+    left, sizes, right = np.linalg.svd(scaled, full_matrices=False)
+    energy = np.sum(scaled**2) * (1 - rated.sum() / (users * items))
+    looks_random = sizes[1] < 1.25 * (np.sqrt(energy / users) + np.sqrt(energy / items))
+    rank = 0 if looks_random else min(40, min(users, items) // 4 + 1)
+    points = []
+    for vectors, counts in ((left, per_user), (right.T, per_item)):
+        directions = (vectors * sizes)[:, :rank]
+        lengths = np.linalg.norm(directions, axis=1).clip(min=1e-12)
+        points.append(directions * (np.sqrt(counts / (counts + 6)) / lengths)[:, None])
+    return points
+
+
+class Leans(NamedTuple):
+    """Of one side: the leans, what each would be with no rating, and their penalty."""
+
+    own: np.ndarray
+    expected: np.ndarray
+    reg: float
+
+
+def shrunk(excess, facts, reg, noise):
+    """Each row's lean, drawn toward a ridge regression of the rows' means on their `facts`."""
+    counts, sums = (~np.isnan(excess)).sum(axis=1), np.nansum(excess, axis=1)
+    logs = np.log1p(counts.clip(min=counts[counts > 0].min() - 1))
+    x = np.column_stack([np.ones(len(logs)), logs, logs**2 / 5, facts])
+    trust, penalties = 5 * counts / (counts + 5), np.diag([2] + [200] * (x.shape[1] - 1))
+    slopes = np.linalg.solve(x.T * trust @ x + penalties, x.T * trust @ (sums / counts.clip(min=1)))
+    expected = x @ slopes
+    if noise:
+        reg = settled_penalty(sums - counts * expected, counts, noise, reg)
+    return Leans((sums + reg * expected) / (counts + reg), expected, reg)
+
+
+def leans(matrix, points, catalog):
+    """The users', then the items'."""
+    excess, counts = matrix - np.nanmean(matrix), (~np.isnan(matrix)).sum(axis=1)
+    facts = np.hstack([points[1], catalog.shares, catalog.eras]) if catalog else points[1]
+    users, items, noise = Leans(np.zeros(len(matrix)), None, 5), Leans(None, None, 5), None
+    for _ in range(8):
+        items = shrunk(excess.T - users.own, facts, items.reg, noise)
+        users = shrunk(excess - items.own, points[0], users.reg, noise)
+        if counts.sum() >= 300:
+            noise = noise_variance(excess - users.own[:, None] - items.own, (users.reg, items.reg))
+    unknown = np.average(users.expected, weights=counts)
+    return users._replace(own=np.where(counts, users.own, unknown)), items
+
+
+def nearness(places, weight, reach):
+    return weight * np.nan_to_num(np.exp(-np.abs(places[:, None] - places) / reach))
+
+
+def offsets(residuals, lean, traits, added, times, spans, ridges):
+    """`learned` with A + `added` + a term for each span of time: a matrix for each ridge.
+
+    They hold for the unrated cells.
+    """
+    rated, variance = ~np.isnan(residuals), np.nanvar(residuals)
+    everyone, out = rated.sum(axis=1), np.zeros((len(ridges), *residuals.shape))
+    logs = np.repeat(np.log1p(everyone), everyone)
+    for c in np.flatnonzero(rated.any(axis=0)):
+        near, own, counts = rated[:, c], np.nan_to_num(residuals[:, c]), everyone - rated[:, c]
+        quality = np.where(counts, lean.own - own / (counts + lean.reg), lean.expected)
+        popularity = np.log1p(counts).clip(min=np.log(everyone[everyone > 0].min()))
+        popularity = (popularity - logs.mean()) / max(logs.std(), 0.5)
+        system = learned_kernel(np.delete(residuals, c, axis=1), variance, 16) + added
+        system += traits * 0.2 * np.outer(quality, quality) / variance
+        system += traits * 0.04 * np.outer(popularity, popularity)
+        system += sum(nearness(times[:, c], *span) for span in spans)
+        for line, ridge in enumerate(ridges):
+            block = system[np.ix_(near, near)] + ridge * np.eye(near.sum())
+            out[line, :, c] = system[:, near] @ np.linalg.solve(block, own[near])
+    return out
+
+
+class Parts:
+    """What `combined` adds up. A row or a column with no rating is an unknown or unrated one.
+
+    `times` has each rating's time and, in the other cells, the time that is asked about.
+    """
+
+    def __init__(self, matrix, catalog, times):
+        self.matrix, self.catalog, self.times = matrix, catalog, times
+        self.points = tastes(~np.isnan(matrix))
+        self.users, self.items = leans(matrix, self.points, catalog)
+        self.leans = np.array(np.broadcast_arrays(self.users.own[:, None], self.items.own))
+        self.residuals = matrix - np.nanmean(matrix) - self.leans.sum(axis=0)
+
+    def by_item(self, ridges, genres=False, timed=False):
+        added, day = 0.5 * self.points[1] @ self.points[1].T, 86400
+        if genres:
+            added += 0.35 * self.catalog.shares @ self.catalog.shares.T
+            added += nearness(self.catalog.years, 0.22, 10)
+        spans = [(0.6, 120), (0.3, day), (0.4, 300 * day)] if timed else []
+        found = offsets(self.residuals.T, self.items, 1.5, added, self.times.T, spans, ridges)
+        return found.transpose(0, 2, 1)
+
+    def by_user(self, ridges, timed=False):
+        added, spans = 0.5 * self.points[0] @ self.points[0].T, [(0.1, 30 * 86400)] if timed else []
+        found = offsets(self.residuals, self.users, 0.4, added, self.times, spans, ridges)
+        return found * (~np.isnan(self.matrix)).any(axis=1)[:, None]
+
+
+def plain_combined(matrix, catalog=None):
+    """Under 300 ratings."""
+    parts = Parts(matrix, catalog, np.full(matrix.shape, np.nan))
+    both = parts.by_item([3])[0] + parts.by_user([3])[0]
+    return np.nanmean(matrix) + parts.leans.sum(axis=0) + 0.7 * both
+
+
+def offset_weights(lines, residuals):
+    """The loss and the weights of a regression in which each is expected to be 0.7 ± 0.35."""
+    penalty = residuals.var() / 0.35**2
+    gram = lines @ lines.T + penalty * np.eye(len(lines))
+    weights = np.linalg.solve(gram, lines @ residuals + penalty * 0.7).clip(min=0)
+    misses = residuals - weights @ lines
+    return misses @ misses + penalty * np.sum((weights - 0.7) ** 2), weights
+
+
+def blend(weights, parts, facts, excess):
+    """The function that gives Σ m·part, with each m fitted as a line in the circumstances."""
+
+    def circumstances(parts, facts):
+        return np.column_stack([*facts, weights @ parts, (weights @ parts) ** 2])
+
+    limits = np.quantile(circumstances(parts, facts), [0.002, 0.998], axis=0)
+    seen = circumstances(parts, facts).clip(*limits)
+
+    def standard(parts, facts):
+        found = (circumstances(parts, facts).clip(*limits) - seen.mean(axis=0)) / seen.std(axis=0)
+        return np.column_stack([np.ones(len(found)), found])
+
+    x = np.hstack([part[:, None] * standard(parts, facts) for part in parts])
+    misses = excess - weights @ parts
+    slopes = np.linalg.solve(x.T @ x + misses.var() / 0.06**2 * np.eye(24), x.T @ misses)
+
+    def blended(parts, facts):
+        multipliers = weights[:, None] + slopes.reshape(4, 6) @ standard(parts, facts).T
+        return np.sum(multipliers.clip(min=0) * parts, axis=0)
+
+    return blended
+
+
+def fitted_combined(matrix, hidden, catalog, times, timed):
+    """The predictions, and what was chosen. `hidden` has a mask for each validation part.
+
+    Every choice is tried, where the library steps downhill.
+    """
+    ridges = [1, 1.5, 2, 3, 5, 8, 12, 20, 30, 60, 150, 1000]
+    rounds = [(Parts(np.where(mask, np.nan, matrix), catalog, times), mask) for mask in hidden]
+
+    def pooled(figures):
+        return np.concatenate([figures(parts)[..., mask] for parts, mask in rounds], axis=-1)
+
+    own, excess = pooled(lambda p: p.leans), pooled(lambda p: matrix - np.nanmean(p.matrix))
+    residuals = excess - own.sum(axis=0)
+    by_item = {
+        uses: pooled(lambda p, uses=uses: p.by_item(ridges, *uses))
+        for uses in product({False, bool(catalog)}, {False, timed})
+    }
+    uses = min(
+        by_item, key=lambda u: min(offset_weights(x[None], residuals)[0] for x in by_item[u])
     )
-    block = system[np.ix_(rated, rated)] + 2 * np.eye(rated.sum())
-    return system[:, rated] @ np.linalg.solve(block, residuals[0, rated])
+    by_user = pooled(lambda p: p.by_user(ridges, uses[1]))
+    lines = {
+        (ridges[i], ridges[u]): np.array([by_item[uses][i], by_user[u]])
+        for i, u in np.ndindex(len(ridges), len(ridges))
+    }
+    best = min(lines, key=lambda pair: offset_weights(lines[pair], residuals)[0])
+    weights = np.r_[1, 1, offset_weights(lines[best], residuals)[1]]
+    facts = pooled(lambda p: reliability(p.matrix)[:3])
+    blended = blend(weights, np.vstack([own, lines[best]]), facts, excess)
+
+    whole = Parts(matrix, catalog, times)
+    parts = np.vstack(
+        [whole.leans, whole.by_item(best[:1], *uses), whole.by_user(best[1:], uses[1])]
+    )
+    sums = blended(parts.reshape(4, -1), reliability(matrix)[:3].reshape(3, -1))
+    return np.nanmean(matrix) + sums.reshape(matrix.shape), {"genres": uses[0], "times": uses[1]}
+
+
+def gamma_regression(x, y, penalty):
+    """The b with the least mean(y / μ + log μ) + penalty·|b|² / 2, where log μ = x·b.
+
+    By Newton's method. The first column is the intercept, which has no penalty.
+    """
+    penalties = np.diag([0] + [penalty] * (x.shape[1] - 1))
+    b = np.r_[np.log(y.mean()), np.zeros(x.shape[1] - 1)]
+    for _ in range(30):
+        shares = y / np.exp(x @ b)
+        slope = x.T @ (1 - shares) / len(y) + penalties @ b
+        b -= np.linalg.solve(x.T * shares @ x / len(y) + penalties, slope)
+    return b
+
+
+def ranges(matrix, hidden, predict):
+    """The low and the high end in every cell, around what `predict` makes of a matrix."""
+    scale = np.nanmin(matrix), np.nanmax(matrix)
+
+    def facts_of(known, cells):
+        centered = (predict(known) - np.nanmean(known)) / np.ptp(scale)
+        return np.array([predict(known), *reliability(known), centered, centered**2])[:, cells]
+
+    seen = np.hstack([facts_of(np.where(mask, np.nan, matrix), mask) for mask in hidden])
+    guesses, seen = seen[0], seen[1:].T
+    misses = np.concatenate([matrix[mask] for mask in hidden]) - guesses
+
+    def standard(facts):
+        facts = (facts.clip(seen.min(axis=0), seen.max(axis=0)) - seen.mean(0)) / seen.std(0)
+        return np.column_stack([np.ones(len(facts)), facts])
+
+    b = gamma_regression(standard(seen), misses**2 + 1e-4 * np.mean(misses**2), 50 / len(misses))
+    quantiles = np.quantile(misses / np.exp(standard(seen) @ b / 2), [0.1, 0.9])
+
+    def unstretched(guesses, facts):
+        reaches = np.outer(quantiles, np.exp(standard(facts) @ b / 2))
+        return reaches, np.ptp((guesses + reaches).clip(*scale), axis=0)
+
+    reaches, widths = unstretched(guesses, seen)
+    needed = misses / np.where(misses < 0, *reaches)
+    bands = np.array_split(np.argsort(widths), np.clip(len(misses) // 1000, 1, 8))
+    middles = [np.median(widths[band]) for band in bands]
+    stretches = [np.quantile(needed[band], 0.8) for band in bands]
+
+    asked = facts_of(matrix, np.ones(matrix.shape, bool))
+    reaches, widths = unstretched(asked[0], asked[1:].T)
+    ends = asked[0] + reaches * np.interp(widths, middles, stretches)
+    return ends.clip(*scale).reshape(2, *matrix.shape)
+
+
+def least_squares(targets, weights, others, penalties):
+    """Each row's x with the least Σ weight·(target − x·y)² + penalty·|x|²."""
+    grams = (others.T * weights[:, None]) @ others
+    grams += penalties[:, None, None] * np.eye(others.shape[1])
+    return np.linalg.solve(grams, ((weights * targets) @ others)[..., None])[..., 0]
+
+
+def factorized(targets, weights, penalties, known):
+    """Every x·y, by exact alternating least squares until it has come to rest.
+
+    With a factor for each item the loss has one least value, wherever the sweeps start. Users from
+    number `known` on are solved against the items' factors as they are.
+    """
+    items = np.eye(targets.shape[1])
+    for _ in range(200):
+        users = least_squares(targets, weights, items, penalties[0])
+        items = least_squares(targets[:known].T, weights[:known].T, users[:known], penalties[1])
+    return users @ items.T
+
+
+def mf(matrix, penalty, known):
+    """Under 300 ratings, where the biases' penalties are 5."""
+    (rows, estimate, _), rated = oriented(matrix, "user", known), ~np.isnan(matrix)
+    sigma = np.nanstd((rows - estimate)[:known])
+    penalties = [penalty * np.sqrt(n + 1) for n in (rated.sum(axis=1), rated[:known].sum(axis=0))]
+    products = factorized(np.nan_to_num(rows - estimate) / sigma, rated, penalties, known)
+    return (estimate + sigma * products).clip(np.nanmin(matrix), np.nanmax(matrix))
+
+
+def mf_evidence(w, confidence, penalty, known):
+    penalties = [np.full(size, penalty) for size in w.shape]
+    return factorized(w > 0, 1 + confidence * w.clip(min=0), penalties, known)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -82,3 +83,7 @@ def noise(seed, users, items, count):
     random = np.random.default_rng(seed)
     columns = (random.integers(top, size=count) for top in (users, items, 5))
     return cf.Ratings.from_columns(*columns)
+
+
+def numbers_in(text):
+    return [float(n.replace(",", "")) for n in re.findall(r"\d+(?:,\d{3})*(?:\.\d+)?", text)]
