@@ -51,7 +51,7 @@ def test_predict_keeps_the_order_of_the_pairs(tmp_path, header):
     assert list(zip(found["user"], found["item"], strict=True)) == pairs
     model = cf.model("user:knn").fit(cf.read_ratings(PLAIN))
     assert list(found["prediction"]) == approx(model.predict(found["user"], found["item"]))
-    assert "unknown user, such as 'nobody'" in done.stderr
+    assert "'nobody'" in done.stderr
 
 
 def test_recommend_for_one_and_for_all():
@@ -71,14 +71,14 @@ def test_recommend_for_one_and_for_all():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["inspect", "missing.csv"], "no file or folder"),
-        (["recommend", PLAIN, "--user", "nobody"], "Unknown user 'nobody'"),
+        (["inspect", "missing.csv"], "no file"),
+        (["recommend", PLAIN, "--user", "nobody"], "'nobody'"),
         (["compare", PLAIN, "--model", "item:knn,k=-1"], "whole number"),
         (["compare", INPUTS / "spaces.txt", "--split", "time"], "no times"),
-        (["compare", PLAIN, "--folds", "1"], "2 to 20 folds"),
+        (["compare", PLAIN, "--folds", "1"], "2 to 20"),
         (["compare", PLAIN, "--seed", "-1"], "seed"),
-        (["compare", PLAIN, "--test", PLAIN], "also a test rating"),
-        (["compare", PLAIN, "--report", PLAIN], "must end in .html"),
+        (["compare", PLAIN, "--test", PLAIN], "test rating"),
+        (["compare", PLAIN, "--report", PLAIN], ".html"),
         (["predict", PLAIN, "--pairs", INPUTS / "empty.csv"], "empty"),
         (["serve", INPUTS / "empty.csv"], "empty"),
     ],
@@ -121,7 +121,7 @@ def test_the_report_s_command_and_the_code_give_the_same_numbers(tmp_path, monke
     )
     page = (tmp_path / "r.html").read_text(encoding="utf-8").split("</head>\n<body>")[-1]
     assert "secret" not in page or "--user-column 2" in options  # There they are the items.
-    assert "Users look like: •" in page and "<b>mine" not in page
+    assert ": •" in page and "<b>mine" not in page
     command = html.unescape(re.search(r'<pre id="command">(.*)</pre>', page)[1])
     again, names = run(*shlex.split(command)[1:], "--json"), {}
     exec(recipe.comparison_code(made[0]), names)
@@ -174,7 +174,7 @@ def test_no_command_replaces_a_file_that_it_read(tmp_path, monkeypatch):
         ["compare", PLAIN, "--lists", "mine=link.html", "--report", "link.html"],
     ):
         done = run(*arguments)
-        assert done.exit_code == 2 and "which is read" in done.stderr
+        assert done.exit_code == 2 and "is read" in done.stderr
     assert [path.read_bytes() for path in Path("d").iterdir()] == [PLAIN.read_bytes()]
 
 

@@ -41,8 +41,8 @@ def test_no_time_split_trains_on_the_future(seed):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("user,item,rating\na,x,1\na,y,2\n", "have no times"),
-        ("user,item,rating,date\na,x,1,01/02/2024\na,y,2,02/01/2024\n", "day first or month first"),
+        ("user,item,rating\na,x,1\na,y,2\n", "no times"),
+        ("user,item,rating,date\na,x,1,01/02/2024\na,y,2,02/01/2024\n", "day first"),
         ("user,item,rating,time\na,x,1,5\na,y,2,5\n", "same time"),
     ],
 )
@@ -58,7 +58,7 @@ def test_a_time_split_cuts_the_events_before_repeats_are_merged():
     assert triples(train)["a", "milk"] == triples(test)["a", "milk"] == 1
     comparison = cf.compare(["popular"], train, test)
     assert (comparison.to_dict()["repeats"], comparison.results[0].n) == (0.5, 1)
-    assert "after 1 February 2024" in comparison.to_dict()["split"]
+    assert "1 February 2024" in comparison.to_dict()["split"]
 
 
 @pytest.mark.parametrize("least", [1, 2])

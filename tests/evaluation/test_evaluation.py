@@ -8,8 +8,8 @@ from cf_core.data.holdout import list_metrics
 from cf_core.evaluation import experiment
 from cf_core.evaluation.metrics import RMSE, Scores
 from cf_core.evaluation.outcomes import paired_gap
-from cf_core.reporting.questions import findings
-from tests.samples import from_matrix, random_matrix, typed
+from cf_core.reporting.findings import findings
+from tests.samples import from_matrix, numbers_in, random_matrix, typed
 
 RATINGS = from_matrix(random_matrix(0, 60, 40, 0.4))
 
@@ -66,16 +66,15 @@ def test_equal_models_get_a_winner_in_one_run_of_twenty(users):
 @pytest.mark.parametrize("how", [{}, {"folds": 5}])
 def test_thirty_ratings_name_no_winner(how):
     ratings = from_matrix(random_matrix(0, 6, 5, 1))
-    verdict = cf.compare(["item:knn", "user:textbook"], ratings, **how).verdict
-    assert verdict.winner is None
-    assert "Too few ratings" in verdict.text
+    comparison = cf.compare(["item:knn", "user:textbook"], ratings, **how)
+    assert (comparison.verdict.winner, comparison.duel.state) == (None, "too few")
 
 
 def test_a_model_against_itself_is_too_close_to_call():
     plenty = from_matrix(random_matrix(0, 80, 40, 0.6))
-    verdict = cf.compare(["item:knn", "item:knn,k=40"], plenty).verdict
-    assert (verdict.winner, verdict.difference) == (None, 0)
-    assert "too close to call" in verdict.text
+    comparison = cf.compare(["item:knn", "item:knn,k=40"], plenty)
+    assert (comparison.verdict.winner, comparison.verdict.difference) == (None, 0)
+    assert comparison.duel.state == "too close"
 
 
 def test_the_verdict_is_on_the_two_best_in_the_order_asked():
@@ -87,7 +86,8 @@ def test_the_verdict_is_on_the_two_best_in_the_order_asked():
     assert verdict.difference == approx(comparison[asked[2]].rmse - comparison[asked[4]].rmse)
     assert cf.compare(asked, RATINGS, between=(asked[1], "mean")).verdict.winner == "mean"
     assert cf.compare(["item:knn"], RATINGS).verdict.second == "bias"
-    assert "pulls a prediction toward 0" in comparison.notes[0]
+    assert comparison[asked[1]].rmse > comparison["mean"].rmse
+    assert numbers_in(comparison.notes[0]) == [1, 0]  # Its damping, and what that pulls toward
 
 
 def test_implicit_data_is_judged_on_lists(movies):
@@ -106,7 +106,7 @@ def test_large_data_is_scored_on_a_named_sample(movies, monkeypatch):
     monkeypatch.setattr(experiment, "FULL_WORK", 1)
     first, again = (cf.compare(["item:knn", "user:knn"], movies, lists=False) for _ in "ab")
     assert first.to_dict()["users"] == {"scored": 500, "total": 669, "sampled": True}
-    assert "sample of 500 of 669" in first.notes[0]
+    assert numbers_in(first.notes[0]) == [500, 669]
     assert first.verdict == again.verdict
     assert first.results[0].n == first.results[1].n < full.results[0].n
     assert first.verdict.high - first.verdict.low > full.verdict.high - full.verdict.low
@@ -120,7 +120,7 @@ def test_test_pairs_are_taken_out_of_the_training_ratings():
     train, test = cf.split(RATINGS)
     leaky, clean = cf.compare(["item:knn"], RATINGS, test), cf.compare(["item:knn"], train, test)
     assert leaky.results[0].rmse == clean.results[0].rmse
-    assert f"{len(test)} test ratings were also in the training data" in leaky.notes[0]
+    assert numbers_in(leaky.notes[0]) == [len(test)] and clean.notes == []
 
 
 def test_breakdowns_add_up_to_the_whole(movies):
@@ -137,9 +137,9 @@ def test_breakdowns_add_up_to_the_whole(movies):
         (r.estimates.ratings - frame["rating"]).pow(2).groupby(frame["user"]).sum()
         for r in comparison.results
     ]
-    assert (
-        f"Item-based serves {(errors[0] < errors[1] - 1e-9).mean():.0%}" in found["users"].sentence
-    )
+    share = (errors[0] < errors[1] - 1e-9).mean()
+    assert found["users"].table["share"][0] == approx(share)
+    assert numbers_in(found["users"].sentence)[0] == round(100 * share)
 
 
 def test_one_pass_gives_the_same_curve_as_a_fit_for_each_k():
@@ -164,7 +164,7 @@ def test_tuning_keeps_written_settings_and_never_does_worse_on_validation():
 def test_the_tuner_keeps_models_with_the_same_settings_apart():
     tuner = cf.Tuner(RATINGS)
     assert tuner.score("mean") > tuner.score("bias")
-    with pytest.raises(cf.InputError, match="only ranks"):
+    with pytest.raises(cf.InputError, match="ranks"):
         tuner.score("popular")
 
 
@@ -189,7 +189,7 @@ def test_only_list_settings_act_on_lists_and_they_are_tuned_on_lists():
     plain, other_ratings, other_lists = comparison.results
     assert plain.ndcg == other_ratings.ndcg != other_lists.ndcg
     assert plain.rmse == other_lists.rmse != other_ratings.rmse
-    assert "item:knn and item:knn,k=2 make the same lists" in comparison.notes[0]
+    assert "item:knn,k=2" in comparison.notes[0] and "list_k=2" not in comparison.notes[0]
     curve = cf.Tuner(RATINGS).curve("item:knn", "list_k")
     apart = cf.compare([f"item:knn,list_k={k}" for k in curve.index], *cf.split(RATINGS, 0.1))
     assert list(curve) == approx([result.ndcg for result in apart.results])

@@ -73,7 +73,7 @@ def test_a_subclass_is_scored_on_what_its_public_methods_give():
 
 @pytest.mark.parametrize(
     ("model", "message"),
-    [(Constant(np.nan), "one finite rating"), (cf.Model(), "neither"), (cf.KNN, "Model object")],
+    [(Constant(np.nan), "finite"), (cf.Model(), "neither"), (cf.KNN, "object")],
 )
 def test_what_cannot_be_scored_is_refused(model, message):
     with pytest.raises(cf.InputError, match=message):

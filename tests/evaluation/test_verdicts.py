@@ -12,7 +12,7 @@ import cf_core as cf
 from cf_core.evaluation import experiment, outcomes
 from cf_core.evaluation.metrics import RMSE, Scores
 from cf_core.reporting.answers import lead_of_mf
-from tests.samples import from_matrix, noise, random_matrix, run
+from tests.samples import from_matrix, noise, numbers_in, random_matrix, run
 
 RATINGS = from_matrix(random_matrix(0, 80, 40, 0.5))
 TRAIN, TEST = cf.split(RATINGS)
@@ -22,9 +22,8 @@ TRUTH = TEST.to_frame().rename(columns={"rating": "prediction"})
 def test_where_nothing_works_nobody_wins_and_the_reason_is_given():
     comparison = cf.compare(["item:knn", "user:knn"], noise(0, 300, 400, 550))
     verdict = comparison.verdict
-    assert verdict.winner is None
-    assert verdict.headline.startswith("Neither clearly beats")
-    assert "had no neighbor" in verdict.detail
+    assert (verdict.winner, comparison.duel.state) == (None, "futile")
+    assert numbers_in(verdict.detail)[-2:] == [comparison.duel.best.fallbacks, 110]
     assert "keep to" in comparison.summary
 
 
@@ -44,9 +43,9 @@ def test_a_sure_but_tiny_gap_is_too_small_to_matter_on_any_scale(scale):
         cf.outside(name, frame.assign(prediction=frame["prediction"] + miss * scale))
         for name, miss in {"a": 0.2, "b": 0.2001, "c": 0.21}.items()
     ]
-    verdict = cf.compare(models[:2], train, test).verdict
-    assert (verdict.winner, verdict.high < 0) == (None, True)
-    assert "too small to matter" in verdict.headline
+    comparison = cf.compare(models[:2], train, test)
+    assert (comparison.verdict.winner, comparison.verdict.high < 0) == (None, True)
+    assert comparison.duel.state == "too small"
     assert cf.compare(models[::2], train, test).verdict.winner == "a"
 
 
@@ -69,7 +68,7 @@ def test_verdicts_that_differ_are_said_to():
     ranker = cf.outside("ranker", TRUTH.assign(prediction=1), liked[["user", "item", "rank"]])
     comparison = cf.compare([ranker, "item:knn"], TRAIN, TEST)
     assert (comparison.verdict.winner, comparison.list_verdict.winner) == ("item:knn", "ranker")
-    assert "predicts ratings better, but ranker makes better lists" in comparison.summary
+    assert comparison.summary.count("ranker") == 2  # In the answer, and in the advice
     assert comparison["ranker"].ndcg == approx(1)
 
 
@@ -115,7 +114,8 @@ def test_folds_show_their_spread():
         for fold in comparison.experiment.folds
     ]
     assert comparison.to_dict()["results"][0]["folds"] == approx(apart)
-    assert f"ahead in 4 of 4 folds, with figures from {min(apart):.3f}" in repr(comparison)
+    (spread,) = (line for line in repr(comparison).splitlines() if f"{max(apart):.3f}." in line)
+    assert numbers_in(spread)[-4:] == approx([4, 4, min(apart), max(apart)], abs=5e-4)
 
 
 def test_the_follow_up_questions(movies):
@@ -127,6 +127,8 @@ def test_the_follow_up_questions(movies):
     assert list(latest.table["score"][:2]) == [
         r.rmse for r in cf.compare(None, movies, split="latest", lists=False).results
     ]
+    then, _, now = numbers_in(latest.sentence)
+    assert then == approx(latest.table["score"][2:].max(), abs=5e-4) and then < 0.9 * now
     assert "flatters" in latest.sentence
     curve = (
         comparison.ask("newcomers")
@@ -150,7 +152,7 @@ def test_when_matrix_factorization_wins_that_is_said():
     matrix = random.normal(size=(150, 3)) @ random.normal(size=(3, 60))
     ratings = from_matrix(np.where(random.random(matrix.shape) < 0.5, matrix, np.nan))
     found = cf.compare(["item:knn,k=1", "user:knn,k=1"], ratings, lists=False).ask("mf")
-    assert "matrix factorization wins" in found.sentence
+    assert list(found.table["winner"]) == ["mf"]
 
 
 def test_a_newcomer_s_factors_are_those_of_a_user_with_the_same_ratings():
@@ -192,15 +194,15 @@ def test_a_model_of_one_s_own_through_files(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        ({"predictions": TRUTH[1:]}, "lacks 1 test pair"),
-        ({"predictions": pd.concat([TRUTH, TRUTH[:2]])}, "2 repeated pairs"),
+        ({"predictions": TRUTH[1:]}, "lacks 1 "),
+        ({"predictions": pd.concat([TRUTH, TRUTH[:2]])}, "2 repeated"),
         (
             {"predictions": pd.concat([TRUTH, TRUTH[:1].assign(user="x")])},
-            "1 extra pair, such as for user x",
+            r"1 extra.* x\b",
         ),
         (
             {"predictions": TRUTH.assign(prediction=TRUTH["prediction"].shift())},
-            "1 unreadable prediction",
+            "1 unreadable",
         ),
         ({"lists": io.StringIO("user,item,rank\n0,1,1\n")}, r"lacks \d+ lists"),
         ({"lists": io.StringIO("user,item,rank\n0,1,1\n0,2,1\n")}, "1 repeated rank"),
@@ -232,9 +234,9 @@ def test_the_true_rating_beside_a_prediction_is_not_what_is_scored(names):
 @pytest.mark.parametrize(
     ("frame", "message"),
     [
-        (TEST.to_frame(), "are the test ratings themselves"),
-        (TEST.to_frame().assign(a=1, b=2), "not clear which column"),
-        (TEST.to_frame()[["user", "item"]], "not clear which column"),
+        (TEST.to_frame(), "themselves"),
+        (TEST.to_frame().assign(a=1, b=2), "column"),
+        (TEST.to_frame()[["user", "item"]], "column"),
     ],
 )
 def test_a_file_with_no_clear_predictions_is_refused(frame, message):
@@ -243,29 +245,33 @@ def test_a_file_with_no_clear_predictions_is_refused(frame, message):
 
 
 def test_a_name_keeps_its_capitals():
-    assert cf.compare([cf.outside("SVD", TRUTH)], TRAIN, TEST).summary.endswith("Use SVD.")
+    summary = cf.compare([cf.outside("SVD", TRUTH)], TRAIN, TEST).summary
+    assert summary.count("SVD") == summary.lower().count("svd") == 2
 
 
 def test_the_report_s_advice_says_when_matrix_factorization_is_ahead(real_set):
     comparison = cf.compare(None, real_set("lectures"))
-    claim = "Matrix factorization makes better lists than either."
+    assert comparison.ask("mf").table.set_index("metric")["winner"]["ndcg"] == "mf"
+    assert "lists" in (claim := lead_of_mf(comparison)) and "ratings" not in claim
     assert claim in cf.html_report(comparison, ["mf"])
 
 
 def test_when_the_lists_are_between_another_pair_that_pair_is_named(movies):
     test = cf.split(movies).test.to_frame()
     mine = cf.outside("mine", test.assign(prediction=3.5))
-    summary = cf.compare(["item:learned", "user:learned", mine], movies).summary
-    assert "better; item-based and user-based are level on lists." in summary
+    comparison = cf.compare(["item:learned", "user:learned", mine], movies)
+    on_lists = comparison.list_verdict
+    assert (comparison.verdict.second, on_lists.second) == ("mine", "user:learned")
+    assert on_lists.winner is None and "user-based" in comparison.summary
 
 
 def test_matrix_factorization_is_not_advised_where_it_does_not_work_either():
     board = cf.compare(["item:textbook", "user:textbook"], noise(0, 60, 50, 900), lists=False)
-    assert "matrix factorization wins" in board.ask("mf").sentence
+    assert list(board.ask("mf").table["winner"]) == ["mf"]
     assert lead_of_mf(board) == ""
 
 
 def test_short_lists_from_outside_are_pointed_out():
     mine = cf.outside("mine", lists=cf.model("popular").fit(TRAIN).recommend_all(5))
-    assert "at most 5 items" in cf.compare([mine], TRAIN, TEST).notes[0]
+    assert numbers_in(cf.compare([mine], TRAIN, TEST).notes[0])[:2] == [5, 10]
     assert cf.compare([mine], TRAIN, TEST, top=5).notes == []

@@ -122,7 +122,7 @@ def test_times_in_any_form_are_the_same_moment(tmp_path):
     assert abs(model.predict(3, 8)[0] - found[0]) > 0.01
     with pytest.raises(cf.InputError, match="Times"):
         model.predict(3, 8, "soon")
-    with pytest.raises(cf.InputError, match="2 times.* 3 "):
+    with pytest.raises(cf.InputError, match=r"2 times.* 3 "):
         model.predict(3, [1, 2, 3], [moment] * 2)
 
     WORLD.to_frame().to_csv(data := tmp_path / "ratings.csv", index=False)

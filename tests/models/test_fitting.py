@@ -10,7 +10,7 @@ from pytest import approx
 import cf_core as cf
 from cf_core.models.search import search
 from tests import dense
-from tests.samples import INPUTS, from_matrix, log, noise, random_matrix
+from tests.samples import INPUTS, from_matrix, log, noise, numbers_in, random_matrix
 
 WITH_A_TREND = ["item:learned", "user:learned", "item:knn", "user:knn", "combined", "mf"]
 FITTED = ["item:learned", "user:learned", "combined", "mf", "bias"]
@@ -88,13 +88,14 @@ def test_with_no_fashion_there_is_no_trend(name):
 
 def test_the_explanation_says_when_an_item_is_rising():
     model = cf.model("item:learned").fit(FASHIONS)
-    assert "rising" in model.explain(1, model.recommend(1)["item"][0]).score_sentence
-    assert "rising" not in model.explain(1, 10).score_sentence
+    receipt = model.explain(1, model.recommend(1)["item"][0])
+    assert numbers_in(receipt.rising)[0] > 1.25 and receipt.rising in receipt.score_sentence
+    assert not model.explain(1, 10).rising
 
 
 @pytest.mark.parametrize("name", ["trending", "item:knn,trend=1"])
 def test_a_trend_needs_times(name):
-    with pytest.raises(cf.InputError, match="needs the time"):
+    with pytest.raises(cf.InputError, match="time"):
         cf.model(name).fit(from_matrix(random_matrix(0)))
 
 

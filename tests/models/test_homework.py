@@ -43,7 +43,8 @@ def test_a_fixed_neighborhood_is_not_picked_again():
 
 def test_users_and_items_with_no_ratings_are_mentioned():
     ratings = read_text("user,Up,Heat,Jaws,Babe\nAl,5,3,,\nBo,,,,\nCy,3,1,2,\nDi,4,3,4,\n")
-    assert "Left out, as they have no ratings: Bo, Babe." in ratings.account.notes
+    assert any("Bo, Babe" in note for note in ratings.account.notes)
+    assert (ratings.n_users, ratings.n_items) == (3, 3)
 
 
 @pytest.mark.parametrize("longest", [12, 17, 26])

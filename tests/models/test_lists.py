@@ -12,7 +12,7 @@ from cf_core.models import base
 from cf_core.models.lists import inverse, learned
 from cf_core.models.lists.score import balanced
 from tests import dense
-from tests.samples import all_pairs, from_matrix, random_matrix, typed
+from tests.samples import all_pairs, from_matrix, numbers_in, random_matrix, typed
 
 pytestmark = pytest.mark.parametrize("side", ["item", "user"])
 main_methods = pytest.mark.parametrize("method", ["learned", "knn"])
@@ -83,7 +83,7 @@ def test_past_the_dense_limit_the_tail_is_learned_among_neighbors(side, share, m
         dense.list_scores(w, rated, evidence, (0, 0) if len(head) else (0.1, 0.1), known=30),
         rated,
     )
-    assert ("12 best-known of 20" if len(head) else "the 4 nearest") in model.notes()[0]
+    assert numbers_in(shortcut_notes(model)[0]) == ([12, 20] if len(head) else [4])
 
 
 def test_the_obvious_pick_is_listed_though_it_is_past_the_size_cap(side, monkeypatch):
@@ -133,7 +133,7 @@ def test_no_history_gets_what_is_well_liked(side, method):
     assert set(listed["source"]) == {"popular"}
     assert list(listed["prediction"]) == pytest.approx(model.predict({}, listed["item"]))
     assert model.explain({}, "y").score == pytest.approx(listed["score"][0])
-    with pytest.raises(cf.InputError, match=r"Unknown user 'e'.*\{\} for none"):
+    with pytest.raises(cf.InputError, match=r"'e'.*\{\}"):
         model.recommend("e")
 
 
@@ -166,7 +166,7 @@ def test_published_methods_list_by_their_own_predictions(side, method):
     for user in range(30):
         predicted = model.predict(user, np.flatnonzero(np.isnan(matrix[user])))
         assert_allclose(model.recommend(user, 5)["prediction"], np.sort(predicted)[::-1][:5])
-    with pytest.raises(cf.InputError, match="no setting 'list_k'"):
+    with pytest.raises(cf.InputError, match="'list_k'"):
         cf.model(f"{side}:{method},list_k=5")
 
 

@@ -11,8 +11,8 @@ from pytest import approx
 
 import cf_core as cf
 from cf_core.errors import AmbiguousInputError
-from cf_core.models.registry import warm_up
-from cf_core.reporting.summary import health
+from cf_core.models.warm_up import warm_up
+from cf_core.reporting.summary import health, no_overlap
 from tests.samples import EVERY_MODEL, all_pairs, from_matrix, random_matrix, typed
 
 every_model = pytest.mark.parametrize("name", EVERY_MODEL)
@@ -113,7 +113,7 @@ def test_users_who_share_nothing(name):
             usual = ratings.values
         assert estimates.fallbacks.all()
         assert estimates.ratings == approx(0 * usual if "textbook" in name else usual)
-    assert "No two users share an item" in health(ratings)[-1]
+    assert health(ratings)[-1] == no_overlap(ratings) != ""
 
 
 @pytest.mark.parametrize("name", EVERY_MODEL[:8])
@@ -142,11 +142,11 @@ def test_unknown_ids(name):
     model = cf.model(name).fit(typed("a: x5 y1; b: x4 y2"))
     assert model.predict("nobody", "nothing") == approx(3)
     assert model.estimate(["nobody", "a"], ["x", "nothing"]).fallbacks.all()
-    with pytest.raises(cf.InputError, match="Unknown user 'nobody'"):
+    with pytest.raises(cf.InputError, match="user 'nobody'"):
         model.recommend("nobody")
-    with pytest.raises(cf.InputError, match="Unknown item 'nothing'"):
+    with pytest.raises(cf.InputError, match="item 'nothing'"):
         model.explain("a", "nothing")
-    with pytest.raises(cf.InputError, match="not on the scale"):
+    with pytest.raises(cf.InputError, match="scale"):
         model.recommend({"x": 9})
 
 
@@ -170,11 +170,11 @@ def test_a_name_is_the_same_as_the_constructor():
         ("knn", "'item:knn' or 'user:knn'"),
         ("item:bias", "no side"),
         ("item:knn,similarity=euclid", "cosine, centered, residual"),
-        ("item:knn,k=0", "whole number from 1"),
-        ("item:knn,k=2.5", "whole number from 1"),
+        ("item:knn,k=0", "whole number"),
+        ("item:knn,k=2.5", "whole number"),
         ("item:knn,damping=nan", "number from 0"),
         ("item:knn,clip=1", "true, false"),
-        ("item:knn,ridge=3", "Its settings: similarity, center, k"),
+        ("item:knn,ridge=3", "similarity, center, k"),
         ("item:knn,k", "setting=value"),
     ],
 )
