@@ -1,6 +1,6 @@
-PYTHON ?= python3
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 BIN := .venv/bin
-NEEDS := pyproject.toml requirements.txt
+NEEDS := .python-version pyproject.toml requirements.txt
 
 .PHONY: run install test lint bench screenshots
 
@@ -26,7 +26,7 @@ screenshots: .venv/test-tools
 	$(BIN)/python -m docs.screenshots
 
 .venv/installed: $(NEEDS)
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
@@ -35,6 +35,6 @@ screenshots: .venv/test-tools
 	touch $@
 
 .venv-bench/installed: $(NEEDS) benchmarks/requirements.txt
-	$(PYTHON) -m venv .venv-bench
+	$(PYTHON) -m venv --clear .venv-bench
 	.venv-bench/bin/pip install --quiet --editable ".[bench]"
 	touch $@

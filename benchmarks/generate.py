@@ -65,9 +65,11 @@ def generate(name: str, seed: int = 0) -> pd.DataFrame:
         users, items = np.r_[users, extra[0]], np.r_[items, extra[1]]
     ratings = 3.55 + random.normal(0, 0.75, len(users))
     for codes in (users, items):
-        ratings += random.normal(0, 0.42, codes.max() + 1)[codes]
+        ratings += random.normal(0, 0.42, int(codes.max()) + 1)[codes]
     for _ in range(TASTES):
-        of_users, of_items = (random.normal(0, 0.42, codes.max() + 1) for codes in (users, items))
+        of_users, of_items = (
+            random.normal(0, 0.42, int(codes.max()) + 1) for codes in (users, items)
+        )
         ratings += of_users[users] * of_items[items]
     columns = {
         "user": users + 1,

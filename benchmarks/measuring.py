@@ -6,15 +6,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from time import perf_counter
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 
-T = TypeVar("T")
 MEMORY_CAP = int(0.8 * psutil.virtual_memory().total)
 
 
-def isolated(job: Callable[..., T], *arguments: Any) -> T:
+def isolated[T](job: Callable[..., T], *arguments: Any) -> T:
     with ProcessPoolExecutor(1, get_context("spawn"), initializer=_cap_memory) as pool:
         return pool.submit(job, *arguments).result()
 
@@ -30,13 +29,13 @@ def peak_gb() -> float:
     )
 
 
-def once(job: Callable[[], T]) -> tuple[float, T]:
+def once[T](job: Callable[[], T]) -> tuple[float, T]:
     started = perf_counter()
     result = job()
     return perf_counter() - started, result
 
 
-def typical(job: Callable[[], T]) -> tuple[float, T]:
+def typical[T](job: Callable[[], T]) -> tuple[float, T]:
     """The median of up to 9 runs, as many as start within 10 seconds."""
     times: list[float] = []
     while len(times) < 9 and sum(times) < 10:

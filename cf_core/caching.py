@@ -12,13 +12,11 @@ from functools import wraps
 from inspect import unwrap
 from threading import Condition, Lock
 from time import perf_counter
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 import cachetools
 from cachetools.keys import methodkey
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 @dataclass(eq=False)
@@ -58,7 +56,7 @@ def forget(owner: object, function: Callable[..., Any] | None = None) -> None:
             _caches.pop(owner, None)
 
 
-def _keeping(size: int) -> Callable[[F], F]:
+def _keeping[F: Callable[..., Any]](size: int) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         def timed(*arguments: Any, **keywords: Any) -> tuple[Any, dict[Hashable, float]]:
             with stopwatch() as watch:

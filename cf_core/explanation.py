@@ -21,7 +21,7 @@ COLUMNS = [
     "value",
     "side",
 ]
-Start = Literal[
+type Start = Literal[
     "mean", "user bias", "item bias", "user mean", "item mean", "zero", "liking", "recent liking"
 ]
 START_LABELS: dict[Start, str] = {
@@ -84,7 +84,7 @@ class Terms:
     rise: float = 1.0
 
     @staticmethod
-    def joined(start: dict[Start, float], sides: "Sequence[Terms]", weights: Floats) -> "Terms":
+    def joined(start: dict[Start, float], sides: Sequence[Terms], weights: Floats) -> Terms:
         pairs = list(zip(sides, weights, strict=True))
         return Terms(
             start,

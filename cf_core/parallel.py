@@ -8,7 +8,6 @@ from contextvars import ContextVar
 from functools import cache
 from itertools import pairwise
 from threading import Lock
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -16,9 +15,7 @@ from joblib import cpu_count
 from numpy.typing import ArrayLike
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
-S = TypeVar("S")
-T = TypeVar("T")
-Listener = Callable[[str, float], None]
+type Listener = Callable[[str, float], None]
 
 THREADS: int = cpu_count()
 # Costs count inner-loop steps, each about a nanosecond.
@@ -61,7 +58,7 @@ def report(task: str, done: float) -> None:
         listener(task, done)
 
 
-def each(work: Callable[[S], T], things: Iterable[S]) -> Iterator[T]:
+def each[S, T](work: Callable[[S], T], things: Iterable[S]) -> Iterator[T]:
     """`map` on a thread pool. Work that is on a pool already stays on its thread."""
     if _in_pool.get():
         yield from map(work, things)
@@ -73,7 +70,7 @@ def each(work: Callable[[S], T], things: Iterable[S]) -> Iterator[T]:
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def in_chunks(
+def in_chunks[T](
     task: str, work: Callable[[slice], T], costs: ArrayLike, longest: int = LONGEST_CHUNK
 ) -> list[T]:
     """`work` on consecutive slices of about equal cost, which together cover `costs`."""

@@ -7,7 +7,7 @@ import streamlit as st
 
 from cf_core.figures import data as figures
 from cf_core.reading.datasets import DATA_SETS, local_copy
-from cf_core.reporting import recipe
+from cf_core.reporting import reproduce
 from cf_core.reporting.summary import health
 from pages._analysis.lesson import fits_by_hand
 from pages._ui import downloads, review, shell, tables, upload
@@ -100,4 +100,4 @@ for column, (title, call) in zip([*st.columns(2), *st.columns(2)], panels.items(
 st.subheader(f"A few of the {nouns}", anchor=False)
 sample = figures.preview(ratings).rename(columns=str.capitalize)
 tables.table(sample, f"A sample of the {nouns}", {"": ".12g"}, height=300)
-show_code(recipe.code(ratings, "print(ratings, ratings.account, ratings.to_frame(), sep='\\n')"))
+show_code(reproduce.code(ratings, "print(ratings, ratings.account, ratings.to_frame(), sep='\\n')"))

@@ -328,7 +328,7 @@ def leans(matrix, points, catalog):
     excess, counts = matrix - np.nanmean(matrix), (~np.isnan(matrix)).sum(axis=1)
     facts = np.hstack([points[1], catalog.shares, catalog.eras]) if catalog else points[1]
     users, items, noise = Leans(np.zeros(len(matrix)), None, 5), Leans(None, None, 5), None
-    for _ in range(8):
+    for _ in range(10):
         items = shrunk(excess.T - users.own, facts, items.reg, noise)
         users = shrunk(excess - items.own, points[0], users.reg, noise)
         if counts.sum() >= 300:

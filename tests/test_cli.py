@@ -11,7 +11,7 @@ import pytest
 from pytest import approx
 
 import cf_core as cf
-from cf_core.reporting import recipe
+from cf_core.reporting import reproduce
 from cf_core.text import to_csv
 from tests.samples import INPUTS, from_matrix, random_matrix, run
 
@@ -124,7 +124,7 @@ def test_the_report_s_command_and_the_code_give_the_same_numbers(tmp_path, monke
     assert ": •" in page and "<b>mine" not in page
     command = html.unescape(re.search(r'<pre id="command">(.*)</pre>', page)[1])
     again, names = run(*shlex.split(command)[1:], "--json"), {}
-    exec(recipe.comparison_code(made[0]), names)
+    exec(reproduce.comparison_code(made[0]), names)
 
     def numbers(found):
         return found["verdict"], [{**row, "seconds": 0} for row in found["results"]]
@@ -156,7 +156,7 @@ def test_csv_cells_read_back():
 def test_the_report_s_command_is_quoted_for_every_shell(name, quoted, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / name).write_bytes((INPUTS / "plain.csv").read_bytes())
-    command = recipe.command(cf.compare(["item:knn,k=5"], cf.read_ratings(name)))
+    command = reproduce.command(cf.compare(["item:knn,k=5"], cf.read_ratings(name)))
     assert command == f"cf-lab compare {quoted} --model item:knn,k=5"
 
 

@@ -382,7 +382,7 @@ def _brought(predictions: tuple[str, ...], lists: tuple[str, ...]) -> list[Any]:
     return [cf.outside(name, **own) for name, own in files.items()]
 
 
-def _fit(model: str, data: str, reading: dict[str, Any], tune: bool) -> "cf.Model":
+def _fit(model: str, data: str, reading: dict[str, Any], tune: bool) -> cf.Model:
     cf.model(model)  # A slip in the name should not cost the wait for the data.
     ratings = _read(data, reading)
     if tune:

@@ -3,13 +3,11 @@
 import signal
 from pathlib import Path
 from threading import Thread
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from cf_core.data import Ratings
+from cf_core.data import Ratings
 
 # What `cf-lab serve DATA` was given. The dashboard runs in this process and offers it to everyone.
-served: "Ratings | None" = None
+served: Ratings | None = None
 
 
 def stay_on_this_machine() -> None:
@@ -19,7 +17,7 @@ def stay_on_this_machine() -> None:
     vars(net_util)["get_external_ip"] = lambda: None
 
 
-def serve(ratings: "Ratings | None", streamlit_flags: list[str]) -> None:
+def serve(ratings: Ratings | None, streamlit_flags: list[str]) -> None:
     global served
     served = ratings
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Until the server is up and takes Ctrl-C itself.

@@ -73,7 +73,7 @@ class Account:
         options = {"layout": turned.get(layout, layout), **side_columns(self.plan, swapped=True)}
         return options if layout in ("long", *turned) else {}
 
-    def without_folders(self) -> "Account":
+    def without_folders(self) -> Account:
         """For showing to others, who need not know where the files lie."""
         options = {n: Path(v).name if n == "items" else v for n, v in self.options.items()}
         return replace(self, name=Path(self.name).resolve().name, options=options)

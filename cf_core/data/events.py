@@ -1,7 +1,5 @@
 """A log of who did what to which item and when, in which a pair may come back."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

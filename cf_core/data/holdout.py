@@ -104,7 +104,7 @@ class Holdout:
         if len(self.train) > MOST_KEPT:
             forget(self.train, function)
 
-    def thinned(self, most: int, side: Side = "item", seed: int = SEED) -> "Holdout":
+    def thinned(self, most: int, side: Side = "item", seed: int = SEED) -> Holdout:
         """With about `most` test ratings, by whole items or users, which share their work."""
         if len(self.actual) <= most:
             return self

@@ -1,7 +1,5 @@
 """A set of ratings: who gave what to which item."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -18,7 +16,7 @@ from cf_core.data.ids import as_id, encode
 from cf_core.data.sparse import Floats, Ints, Mask, Sparse, Texts
 from cf_core.errors import InputError, require_choice
 
-Side = Literal["item", "user"]
+type Side = Literal["item", "user"]
 SIDES: tuple[Side, Side] = ("item", "user")
 
 SHOP = re.compile(r"cust|buyer|shopper|product|sku|stock|order|invoice|basket|purchas|quantity|qty")

@@ -1,18 +1,16 @@
 """The array types, and the one sparse matrix type that NumPy code and the kernels share."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Mask: TypeAlias = NDArray[np.bool_]
-Texts: TypeAlias = NDArray[np.object_]
+type Floats = NDArray[np.float64 | Any]  # Some large ones are in single precision.
+type Ints = NDArray[np.integer[Any]]
+type Mask = NDArray[np.bool_]
+type Texts = NDArray[np.object_]
 
 
 class Sparse(NamedTuple):

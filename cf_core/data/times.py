@@ -39,7 +39,7 @@ def times_like(given: Any, known: Floats | None) -> Floats:
         return in_seconds(numbers) if are_dates(known) else numbers
     try:
         return since_1970(pd.to_datetime(column, format="ISO8601", utc=True))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError(
             "Times must be seconds since 1970, dates, or text such as 2024-03-01 18:30."
         ) from None

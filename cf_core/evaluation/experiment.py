@@ -1,13 +1,11 @@
 """An `Experiment` fits and scores models on one split, and a `Comparison` judges them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -36,7 +34,6 @@ from cf_core.models.base import Model
 from cf_core.models.queries import Estimates
 from cf_core.models.registry import DEFAULT_METHOD, ModelLike, Spec, warm_up
 
-T = TypeVar("T")
 FULL_WORK = 1e9  # Steps, about a second. Where scoring everyone takes more, users are sampled.
 MOST_FOR_ALL_USERS = 3_000_000  # Training ratings; past this, a second look is still a sample.
 
@@ -219,7 +216,7 @@ class Experiment:
             return specs
         return self._by_list_maker.setdefault(model.list_maker_, specs)
 
-    def _in_each_fold(
+    def _in_each_fold[T](
         self, specs: tuple[Spec, ...], work: Callable[[Model, Holdout], T]
     ) -> list[T]:
         results = []

@@ -53,7 +53,7 @@ class Metric:
     label: str
     higher_is_better: bool
     negligible: float
-    from_mean: Callable[[Floats], Floats]
+    from_mean: Callable[[Any], Any]
 
     def loss(self, figure: float) -> float:
         """Lower is better, whichever the metric."""
@@ -78,16 +78,16 @@ class Scores:
     fold_ends: tuple[int, ...] = ()
 
     @staticmethod
-    def of_errors(estimates: Estimates, held: Holdout) -> "Scores":
+    def of_errors(estimates: Estimates, held: Holdout) -> Scores:
         return Scores(RMSE, (estimates.ratings - held.actual) ** 2, held.people)
 
     @staticmethod
-    def of_lists(lists: Ints, held: Holdout, metric: Metric) -> "Scores":
+    def of_lists(lists: Ints, held: Holdout, metric: Metric) -> Scores:
         gains = held.list_metrics(lists)["ndcg"]
         return Scores(metric, gains.to_numpy(), gains.index.to_numpy())
 
     @staticmethod
-    def joined(folds: "list[Scores]") -> "Scores":
+    def joined(folds: list[Scores]) -> Scores:
         values = np.concatenate([f.values for f in folds])
         users = np.concatenate([f.users for f in folds])
         return Scores(
@@ -106,7 +106,7 @@ class Scores:
     def loss(self) -> float:
         return self.metric.loss(self.overall)
 
-    def where(self, keep: Mask) -> "Scores":
+    def where(self, keep: Mask) -> Scores:
         return Scores(self.metric, self.values[keep], self.users[keep])
 
     def by_user(self) -> tuple[Floats, Ints]:

@@ -15,7 +15,7 @@ MOST_RESAMPLED = 1000  # With more users, the normal approximation is as good an
 FEWEST_USERS, FEWEST_RATINGS = 8, 30  # With fewer, the interval would not hold its 95%.
 # A sample may settle a question only at 99.8%, so that a second look keeps false winners at 5%.
 EARLY_STRETCH = 3.09 / 1.96
-Pair = tuple[Result, Result]
+type Pair = tuple[Result, Result]
 
 
 @dataclass(frozen=True)
@@ -71,8 +71,9 @@ def standard_error(first: Scores, second: Scores) -> float:
     moves = []
     for scores in (first, second):
         totals, counts = scores.by_user()
-        mean = totals.sum() / max(counts.sum(), 1)
-        moved = scores.metric.from_mean(mean + (totals - mean * counts) / max(counts.sum(), 1))
+        size = max(len(scores.values), 1)
+        mean = totals.sum() / size
+        moved = scores.metric.from_mean(mean + (totals - mean * counts) / size)
         moves.append(moved - scores.overall)
     return float(np.sqrt(np.sum((moves[0] - moves[1]) ** 2)))
 

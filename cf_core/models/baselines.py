@@ -96,7 +96,7 @@ class Bias(BuiltIn):
     reg_item: float | None = None
 
     def make_predictor(self, train: Ratings) -> Predictor:
-        return self.part(BiasEstimate, train)
+        return self.with_own_settings(BiasEstimate, train)
 
     def search_space(self, implicit: bool) -> dict[str, Sequence[Any]]:
         return candidates("reg_item", "reg_user")

@@ -69,7 +69,7 @@ class SideRegression(KernelRegression):
     @staticmethod
     def of(
         train: Ratings, side: Side, ridge: float, content: bool, genres: bool, times: bool
-    ) -> "SideRegression":
+    ) -> SideRegression:
         used = {"content": content, "genres": genres and side == "item", "times": times}
         return SideRegression(train, side, ridge, TRAITS[side], usual_k(train, side), **used)
 
@@ -138,11 +138,11 @@ class Blend:
     moments: Floats
 
     @staticmethod
-    def plain(weights: Floats = USUAL_WEIGHTS) -> "Blend":
+    def plain(weights: Floats = USUAL_WEIGHTS) -> Blend:
         return Blend(weights, np.zeros((4, 1)), np.empty(0), np.empty(0))
 
     @staticmethod
-    def fitted(weights: Floats, parts: Floats, facts: Floats, excess: Floats) -> "Blend":
+    def fitted(weights: Floats, parts: Floats, facts: Floats, excess: Floats) -> Blend:
         """To `excess`, the true ratings less the mean, by ridge regression."""
         found = _circumstances(weights, parts, facts)
         limits = np.quantile(found, [0.002, 0.998], axis=1, keepdims=True)
@@ -189,7 +189,7 @@ class Recipe:
     blend: Blend
 
     @staticmethod
-    def plain(ridge: float) -> "Recipe":
+    def plain(ridge: float) -> Recipe:
         return Recipe(dict.fromkeys(SIDES, ridge), False, False, Blend.plain())
 
 
@@ -208,7 +208,7 @@ class BothSides(Predictor):
 
     fits = ("recipe",)
 
-    def for_fitting(self) -> "BothSides":
+    def for_fitting(self) -> BothSides:
         return replace(self, times=self.timed)
 
     @one_blas_thread()
@@ -233,7 +233,7 @@ class BothSides(Predictor):
         return np.isfinite(queries.times)
 
     @property
-    def _timed(self) -> "BothSides":
+    def _timed(self) -> BothSides:
         return replace(self, timed=True, recipe=None)
 
     @property
@@ -301,10 +301,10 @@ class Combined(WithLists):
     clip: bool = True
 
     def make_predictor(self, train: Ratings) -> BothSides:
-        return self.part(BothSides, train)
+        return self.with_own_settings(BothSides, train)
 
     def make_list_maker(self, train: Ratings) -> ListMaker:
-        return self.part(ByBothSides, train)
+        return self.with_own_settings(ByBothSides, train)
 
 
 def _chosen(holdouts: list[Holdout], content: bool, timed: bool) -> Recipe:

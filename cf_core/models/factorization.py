@@ -68,8 +68,8 @@ class Loss(NamedTuple):
 
     def minimize(self, by_user: Sparse, by_item: Sparse, rank: int, sweeps: int) -> Factors:
         random = np.random.default_rng(0)
-        items = 0.1 * random.standard_normal((by_item.height, rank), np.float32)
-        users = np.zeros((by_user.height, rank), np.float32)
+        items: Floats = 0.1 * random.standard_normal((by_item.height, rank), np.float32)
+        users: Floats = np.zeros((by_user.height, rank), np.float32)
         for sweep in range(sweeps):
             report("Factorizing", sweep / sweeps)
             users = self.improve(users, by_user, items)
@@ -180,10 +180,10 @@ class MatrixFactorization(BuiltIn):
     list_liking: float | None = None
 
     def make_predictor(self, train: Ratings) -> Predictor:
-        return self.part(FactorRatings, train)
+        return self.with_own_settings(FactorRatings, train)
 
     def make_list_maker(self, train: Ratings) -> ListMaker:
-        return self.part(FactorLists, train, novelty=0)
+        return self.with_own_settings(FactorLists, train, novelty=0)
 
 
 def _residuals(train: Ratings, side: Side, newcomers: Sparse | None = None) -> Sparse:

@@ -32,10 +32,10 @@ from cf_core.models.centers import (
 from cf_core.models.lists.knn import LIST_NEIGHBORS, ByNeighbors
 from cf_core.models.parts import ListMaker, Predictor
 from cf_core.models.queries import Cells, Estimates, Queries
-from cf_core.models.settings import Neighborhood, candidates, is_list_setting
+from cf_core.models.settings import SidedModel, candidates, is_list_setting
 from cf_core.models.similarity import MEASURES, Count, Similarity, Sums
 
-NEIGHBORS = 40  # Both are Surprise's defaults, so that its figures can be set beside ours.
+DEFAULT_K = 40  # Both are Surprise's defaults, so that its figures can be set beside ours.
 SHARED_SHRINKAGE = 100.0
 
 
@@ -172,7 +172,7 @@ class WeightedAverage(Predictor):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class KNN(Neighborhood):
+class KNN(SidedModel):
     """Ratings by the weighted average above, and lists by `lists.knn.ByNeighbors`.
 
     Args:
@@ -208,18 +208,20 @@ class KNN(Neighborhood):
 
     def make_predictor(self, train: Ratings) -> WeightedAverage:
         similarity, center = self._formula()
-        return self.part(
+        return self.with_own_settings(
             WeightedAverage,
             train,
             similarity=similarity,
             center=center,
-            k=self.k or NEIGHBORS,
+            k=self.k or DEFAULT_K,
             shrinkage=self._usual_shrinkage() if self.shrinkage is None else self.shrinkage,
             mean_fallback=center == "none",
         )
 
     def make_list_maker(self, train: Ratings) -> ListMaker | None:
-        return self.part(ByNeighbors, train, list_k=self.list_k or LIST_NEIGHBORS[self.side])
+        return self.with_own_settings(
+            ByNeighbors, train, list_k=self.list_k or LIST_NEIGHBORS[self.side]
+        )
 
     def search_space(self, implicit: bool) -> dict[str, Sequence[Any]]:
         for_lists = candidates("list_similarity", "list_k", "list_shrinkage")

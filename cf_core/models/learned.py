@@ -15,15 +15,16 @@ User-based is the same on the transpose. In plain NumPy, with R users × items a
         counts = rated.sum(axis=0)
         logs = np.repeat(np.log1p(counts), counts)
         # The user's own ratings must not make their items look alike.
-        x, seen = np.delete(np.nan_to_num(X), u, axis=0).T, np.delete(rated, u, axis=0).T
+        others, seen = np.delete(np.nan_to_num(X), u, axis=0).T, np.delete(rated, u, axis=0).T
         n = seen.sum(axis=1)
         quality = (b_item - np.nan_to_num(X[u]) / (n + reg_item)) * (n > 0) / variance**0.5
-        fame = (np.log1p(n).clip(min=np.log(counts.min())) - logs.mean()) / max(logs.std(), 0.5)
+        log_count = np.log1p(n).clip(min=np.log(counts.min()))
+        popularity = (log_count - logs.mean()) / max(logs.std(), 0.5)
         F = np.column_stack([
-            x / np.sqrt((x**2).sum(axis=1, keepdims=True) + caution * variance),
+            others / np.sqrt((others**2).sum(axis=1, keepdims=True) + caution * variance),
             seen / np.sqrt(n[:, None] + 3),
             (0.2 * traits) ** 0.5 * quality,
-            (0.04 * traits) ** 0.5 * fame,
+            (0.04 * traits) ** 0.5 * popularity,
         ])
         A, I = F @ F.T, np.flatnonzero(rated[u])
         alpha = np.linalg.solve(A[np.ix_(I, I)] + ridge * np.eye(len(I)), X[u, I])
@@ -60,7 +61,7 @@ from cf_core.models.lists.learned import ByRegression
 from cf_core.models.parts import ListMaker, Predictor
 from cf_core.models.queries import Cells, Estimates, Queries
 from cf_core.models.search import Settings, neighbors_help, search
-from cf_core.models.settings import RIDGES, Neighborhood, candidates
+from cf_core.models.settings import RIDGES, SidedModel, candidates
 from cf_core.models.similarity import COUNT_PRIOR, Count, Similarity, inverse_root, squared_norms
 from cf_core.parallel import in_chunks
 
@@ -72,7 +73,7 @@ QUALITY_WEIGHT, POPULARITY_WEIGHT = 0.2, 0.04
 EXACT, ROUGH, ROUGHEST = 1e-6, 1e-3, 1e-2
 USUAL_RIDGE = 3  # Where there is too little data to fit one
 CAUTION = 16.0  # A row with this many ratings has half the squared length of a busy one.
-TRAITS = {"item": 1.5, "user": 0.4}  # An item's quality and fame say more than a user's.
+TRAITS = {"item": 1.5, "user": 0.4}  # An item's quality and popularity say more than a user's.
 
 
 class Features:
@@ -86,7 +87,7 @@ class Features:
     Past the rated rows come those with no rating, as in a `Center`.
     """
 
-    def __init__(self, model: "KernelRegression", newcomers: Sparse | None = None) -> None:
+    def __init__(self, model: KernelRegression, newcomers: Sparse | None = None) -> None:
         """Of the training rows or, given `newcomers`, of those."""
         train, side, center = model.train, model.side, model.center
         rows, own = View(train, side, center, newcomers).targets, center.for_newcomers(newcomers)
@@ -103,10 +104,10 @@ class Features:
         self.fewest, self.typical, self.spread = _log_count_moments(train, side)
 
     def of(self, members: Sparse, left_out: Ints) -> FeatureRows:
-        """For each line of `members`, as if nobody had a rating in that line's `left_out` column.
+        """F is never built. This gives its scale factors and traits for each line of `members`.
 
-        Otherwise a user's own ratings would make their items look alike. The entries of `members`
-        are the residuals in that column, or NaN.
+        They are as if nobody had a rating in that line's `left_out` column, or a user's own ratings
+        would make their items look alike. The entries of `members` are those residuals, or NaN.
         """
         rows = members.indices.astype(np.intp)
         rated = ~np.isnan(members.data) & np.repeat(left_out >= 0, members.counts)
@@ -178,7 +179,8 @@ class KernelRegression(Predictor):
         """
         asked = queries
         if self.side == "item" and self.k == "all":  # Unknown items share the last row.
-            asked = replace(queries, items=queries.catalog_items % len(self.center.item))
+            items, last = queries.catalog_items, len(self.center.item) - 1
+            asked = replace(queries, items=np.where(items < 0, last, items))
         problem = _Problem(self, asked.seen_from(self.side))
         places = np.flatnonzero(asked.known)
         offsets = np.zeros((len(ridges), len(queries)))
@@ -187,7 +189,7 @@ class KernelRegression(Predictor):
         def work(part: slice) -> None:
             batch, f_neighbors, f_targets = problem.part(part)
             alphas = problem.solver.solve(f_neighbors, batch.neighbors.data, ridges, tolerance)
-            offsets[:, places[batch.cells]] = problem.across.multiply(
+            offsets[:, places[batch.cells]] = problem.target_solver.multiply(
                 f_targets, f_neighbors, alphas
             )
             neighbors[places[batch.cells]] = np.repeat(batch.neighbors.counts, batch.targets.counts)
@@ -224,7 +226,7 @@ class KernelRegression(Predictor):
         rows, x = batch.neighbors.line(0)
         alpha = problem.solver.solve(f_neighbors, x, [self._ridge], self.tolerance)[0]
         named = self.named_links(f_neighbors, f_target)
-        links = problem.across.multiply(f_neighbors, f_target, np.ones((1, 1)))[0] - sum(
+        links = problem.target_solver.multiply(f_neighbors, f_target, np.ones((1, 1)))[0] - sum(
             named.values()
         )
         w = problem.solver.solve(f_neighbors, links, [self._ridge], EXACT)[0]
@@ -242,7 +244,7 @@ class KernelRegression(Predictor):
         return Terms(self.center.terms(query), (neighbors,), reasons=reasons)
 
     def similarities(self, newcomers: Sparse | None = None) -> Similarity:
-        """Half of F·Fᵀ, so that it runs to 1, without the traits and with no rating left out."""
+        """For showing and picking neighbors, not for the solve: the mean of the two cosines."""
         prior = self.caution * residual_variance(self.train, self.center)
         return Similarity(View(self.train, self.side, self.center, newcomers), LEARNED, prior)
 
@@ -263,6 +265,7 @@ class KernelRegression(Predictor):
 
     @property
     def _ridge(self) -> float:
+        """As stated, or else as `fit_settings` finds it, once."""
         return self.ridge or self.fitted()._ridge
 
     @property
@@ -275,7 +278,10 @@ class KernelRegression(Predictor):
 
 
 class _Problem:
-    """The systems for some cells, with a `solver`, and one for products `across` to the targets."""
+    """The linear systems for some cells: item-based, one for each user.
+
+    The `solver` finds α, and the `target_solver` multiplies it by A[j,I].
+    """
 
     def __init__(self, model: KernelRegression, cells: Cells) -> None:
         self.model, self.cells = model, cells
@@ -283,10 +289,10 @@ class _Problem:
         k = None if model.k == "all" else model.k
         self.systems = Systems(view, cells, k, partial(model.similarities, cells.newcomers))
         self.solver, self.costs = solver_for(view, self.systems.sizes, self.systems.columns)
-        self.across, self.of_neighbors = self.solver, Features(model)
+        self.target_solver, self.of_neighbors = self.solver, Features(model)
         self.of_targets = self.of_neighbors
         if view.new_targets:  # They are in no table of products.
-            self.across, self.of_targets = (
+            self.target_solver, self.of_targets = (
                 Solver(self.solver.width),
                 Features(model, view.newcomers),
             )
@@ -316,14 +322,14 @@ def usual_k(train: Ratings, side: Side) -> Count:
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Learned(Neighborhood):
+class Learned(SidedModel):
     """Ratings by the regression above, and lists by `lists.learned.ByRegression`.
 
     Args:
         side: "item" or "user": whose weights are learned.
         ridge: The penalty on the weights. None fits it on validation ratings.
         caution: Draws the similarities of thinly rated rows toward 0.
-        traits: How much a like quality and fame make two rows alike. None goes by the side.
+        traits: How much a like quality and popularity make two rows alike. None goes by the side.
         k: Solves among only the k nearest. None is all, unless the data is too large.
         clip: Whether predictions are kept on the scale.
         reg_user, reg_item: The penalties on the biases. None fits them.
@@ -341,12 +347,12 @@ class Learned(Neighborhood):
 
     def make_predictor(self, train: Ratings) -> KernelRegression:
         traits = TRAITS[self.side] if self.traits is None else self.traits
-        return self.part(
+        return self.with_own_settings(
             KernelRegression, train, traits=traits, k=self.k or usual_k(train, self.side)
         )
 
     def make_list_maker(self, train: Ratings) -> ListMaker:
-        return self.part(ByRegression, train)
+        return self.with_own_settings(ByRegression, train)
 
     def search_space(self, implicit: bool) -> dict[str, Sequence[Any]]:
         return candidates("list_ridge") if implicit else candidates("ridge", "traits", "list_ridge")

@@ -1,7 +1,5 @@
 """What models are asked, and what they answer. Ids are codes here: positions, or -1 if unknown."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Real

@@ -28,7 +28,7 @@ ERRORS_IN_A_BAND, MOST_BANDS = 1000, 8  # So that a band's share is right to abo
 STAND_INS, SHORT_HISTORIES = 150, (0, 1, 3, 6, 12)  # Training users seldom have so few ratings.
 
 # Gives a model's predictions for held-out pairs and then, if it can, for newcomers.
-Rehearse = Callable[[Holdout, Queries], Iterator[Floats]]
+type Rehearse = Callable[[Holdout, Queries], Iterator[Floats]]
 
 
 def reliability(train: Ratings, queries: Queries) -> Floats:

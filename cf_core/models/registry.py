@@ -1,11 +1,9 @@
 """The methods that have a name, and a model as text, such as `item:knn,k=20`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 from sklearn.base import clone
@@ -22,7 +20,7 @@ from cf_core.models.settings import SETTINGS, as_text, changed_settings, from_te
 from cf_core.parallel import report
 
 SIDE_LABELS: dict[Side, str] = {"item": "Item-based", "user": "User-based"}
-ModelLike: TypeAlias = "str | Model | Spec"
+type ModelLike = str | Model | Spec
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from typing import Any
 
 from cf_core.data import Floats
 
-Settings = dict[str, Any]
+type Settings = dict[str, Any]
 
 
 def search(

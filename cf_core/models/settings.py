@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import dataclass
 from inspect import signature
 from numbers import Integral, Real
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from cf_core.models.similarity import LIST_MEASURES, MEASURES
 
 SWITCH = ("true", "false")
 RIDGES = (0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 8, 12, 20, 30, 60, 150, 1000)
-P = TypeVar("P", bound=Part)
 
 
 @dataclass(frozen=True)
@@ -231,8 +230,8 @@ def as_list_settings(settings: Mapping[str, Any], valid: Container[str]) -> dict
 class BuiltIn(Model):
     """A built-in model: a dataclass of settings, which its parts take over by name."""
 
-    def part(self, kind: type[P], train: Ratings, **resolved: Any) -> P:
-        """`resolved` has the values of those that differ from the model's own."""
+    def with_own_settings[P: Part](self, kind: type[P], train: Ratings, **resolved: Any) -> P:
+        """A part whose fields are this model's settings of the same names, but for `resolved`."""
         fields = signature(kind).parameters
         own = {name: value for name, value in vars(self).items() if name in fields}
         return kind(**own | resolved | {"train": train})
@@ -284,5 +283,5 @@ class WithLists(BuiltIn):
 
 
 @dataclass(eq=False, repr=False)
-class Neighborhood(WithLists):
+class SidedModel(WithLists):
     side: Side = "item"

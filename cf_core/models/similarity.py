@@ -6,8 +6,14 @@ the other way round, and all else is the same. Over the ratings x and y of two r
     cosine = Σ x·y / √(Σ x² · Σ y²)    jaccard = shared / either    msd = 1 / (1 + mean (x − y)²)
 
 The other `MEASURES` are cosines of the ratings less some center, and Pearson's correlation is one
-of them. No similarity matrix is stored: the kernels work out one row's similarities, use them, and
-go on to the next. So memory grows with the ratings, and not with the square of the rows.
+of them.
+
+To predict Ann's rating of Alien item-based, Alien is the *target* row and Ann the column. That pair
+is a *cell*, and its *pool* of possible neighbors is the rows with a rating in its column: the films
+that Ann rated. A *line* is one row of a `Sparse` matrix.
+
+No similarity matrix is stored: the compiled loops work out one row's similarities, use them, and go
+on to the next. So memory grows with the ratings, and not with the square of the rows.
 """
 
 from dataclasses import dataclass
@@ -24,7 +30,7 @@ from cf_core.models.kernels.neighbors import look_up
 from cf_core.models.queries import Cells
 from cf_core.parallel import in_chunks
 
-Count = int | Literal["all"]  # A number of neighbors
+type Count = int | Literal["all"]  # A number of neighbors
 COUNT_PRIOR = (
     3.0  # Added to counts in a cosine of who rated what, or one shared rater would give 1.
 )
@@ -74,8 +80,9 @@ class Sums(NamedTuple):
 class Similarity:
     """One `formula` between the `view`'s targets and its training rows.
 
-    `prior` is added to each squared norm, and `shrinkage` h multiplies a similarity from n shared
-    ratings by (n − 1) / (n − 1 + h). With fewer than `min_overlap`, it is 0.
+    Two things draw an unsure similarity toward 0. `prior` is added to each squared norm, which acts
+    on rows with few ratings. `shrinkage` h acts on pairs that share few: with n shared ratings, it
+    multiplies by (n − 1) / (n − 1 + h). With fewer than `min_overlap`, the similarity is 0.
     """
 
     def __init__(

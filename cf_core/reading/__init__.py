@@ -35,8 +35,8 @@ from cf_core.reading.table import Table
 from cf_core.reading.titles import with_titles
 from cf_core.text import counted, some
 
-Options = dict[str, Any]
-Read = Callable[[Options], Ratings]
+type Options = dict[str, Any]
+type Read = Callable[[Options], Ratings]
 
 MOST_ANSWERS = 12  # Each costs a read, and nobody compares more.
 FEWEST_TO_JUDGE = 10  # Fewer ratings are an exercise, which may have any shape.

@@ -1,7 +1,7 @@
 """Follows a plan and never guesses: from a table to ratings, and what it dropped."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 from operator import call
@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
 
-from cf_core.caching import cached
+from cf_core.caching import cached_large
 from cf_core.data import Floats, Ints, Mask, Ratings, Sparse
 from cf_core.data.account import Account, Listing, Sheet
 from cf_core.data.events import sorted_events
@@ -49,7 +49,7 @@ class Entries:
     def usable(self) -> Mask:
         return ~np.logical_or.reduce([np.zeros(len(self.values), bool), *self.faults.values()])
 
-    def checked(self) -> "Entries":
+    def checked(self) -> Entries:
         """With the faults that any layout can have, and without those that no entry has."""
         faults = self.faults | {
             NO_USER: self.users.equals(""),
@@ -163,7 +163,7 @@ def free_columns(table: Table, plan: Plan) -> Ints:
     return np.setdiff1d(np.arange(table.width), table.find(*taken))
 
 
-@cached
+@cached_large
 def _from_rows(table: Table, plan: Plan) -> Entries:
     """Those of a long table, or of baskets."""
     user, item, rating = map(table.find, (plan.user_column, plan.item_column, plan.rating_column))
@@ -172,7 +172,7 @@ def _from_rows(table: Table, plan: Plan) -> Entries:
         raise InputError("Choose a column for the user and one for the item, and none twice.")
     if len(rating) > 1:
         raise InputError("Choose one column for the rating.")
-    readers = (
+    readers: tuple[Callable[[], Any], ...] = (
         lambda: table.texts(*user),
         lambda: table.texts(*item),
         lambda: table.numbers(*rating) if rating else np.ones(len(table)),

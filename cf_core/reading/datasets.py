@@ -107,7 +107,7 @@ def _download(name: str) -> Path:
         cause = f"the server refused ({str(error).partition(' for url')[0]})."
     except requests.RequestException:
         cause = "the connection failed. Are you offline?"
-    except (ValueError, zipfile.BadZipFile):
+    except ValueError, zipfile.BadZipFile:
         cause = "what arrived was damaged (its checksum is wrong). Try again."
     except OSError as error:
         cause = f"it cannot be saved ({error.strerror}). Set CF_LAB_DATA_DIR to another folder."

@@ -184,7 +184,7 @@ def _workbook(file: File, sheet: str | None, of_titles: bool) -> Table:
         )
     (only,) = tables
     # Empty columns on the left are put back, so that columns have the numbers that users see.
-    rows = ([""] * only.start[1] + row for row in only.iter_rows()) if only.height else []
+    rows = ([""] * only.start[1] + row for row in only.iter_rows()) if only.start else []
     return replace(Table.from_rows(rows), form={"sheet": only.name})
 
 
@@ -257,7 +257,7 @@ def _python(name: str, data: bytes) -> Table:
     records = (literal_eval(line.decode()) for line in io.BytesIO(data) if line.strip())
     try:
         return _from_list(records)
-    except (ValueError, TypeError, AttributeError, SyntaxError, RecursionError, MemoryError):
+    except ValueError, TypeError, AttributeError, SyntaxError, RecursionError, MemoryError:
         raise InputError(
             f"{name} is Python text, not one record a line. Save it as JSON."
         ) from None

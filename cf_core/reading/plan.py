@@ -76,7 +76,7 @@ class Plan:
                 raise InputError(f"What means “not rated” must be a number or none, not {value!r}.")
 
     @staticmethod
-    def of(options: dict[str, Any]) -> "Plan":
+    def of(options: dict[str, Any]) -> Plan:
         for name in options:
             require_choice("reading option", name, vars(Plan()))
         return Plan(**options)
@@ -84,7 +84,7 @@ class Plan:
     def options(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}
 
-    def otherwise(self, **options: Any) -> "Plan":
+    def otherwise(self, **options: Any) -> Plan:
         """With these options, where it has none of its own."""
         return replace(self, **options | self.options())
 
@@ -110,7 +110,7 @@ def _as_scale(scale: Any) -> tuple[float, float]:
     ends = re.findall(r"(?<!\d)-?\d+(?:\.\d+)?", scale) if isinstance(scale, str) else scale
     try:
         lowest, highest = map(float, ends)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         lowest = highest = 0.0
     if not -LARGEST_RATING < lowest < highest < LARGEST_RATING:
         raise InputError(

@@ -123,7 +123,8 @@ def chunks_of(data: bytes) -> Iterator[bytes]:
 
 def count_lines(data: bytes) -> int:
     """The line feeds; several times quicker than `bytes.count`."""
-    return sum(np.count_nonzero(np.frombuffer(chunk, np.uint8) == 10) for chunk in chunks_of(data))
+    views = (np.frombuffer(chunk, np.uint8) for chunk in chunks_of(data))
+    return sum(int(np.count_nonzero(view == 10)) for view in views)
 
 
 def _unpack(file: File, depth: int = 0) -> tuple[File, File | None]:

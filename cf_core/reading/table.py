@@ -1,7 +1,5 @@
 """A file's cells, and its columns as ids, numbers or times. Each distinct cell is parsed once."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence

@@ -21,7 +21,7 @@ from cf_core.figures.data import distribution
 from cf_core.figures.style import alt_text
 from cf_core.models.learned import Learned
 from cf_core.models.settings import as_text
-from cf_core.reporting import answers, recipe
+from cf_core.reporting import answers, reproduce
 from cf_core.reporting.questions import FOLLOW_UPS, affordable_questions, findings
 from cf_core.reporting.summary import examples, guessed_roles, health, shape
 
@@ -77,7 +77,7 @@ def html_report(comparison: Comparison, questions: Iterable[str] | None = None) 
         guessed_roles=guessed_roles(ratings),
         versions={"CF Lab": __version__, "Python": platform.python_version()}
         | {name: version(name) for name in LIBRARIES},
-        command=recipe.command(comparison),
+        command=reproduce.command(comparison),
         today=date.today().isoformat(),
         plotly=Markup(get_plotlyjs()),
     )

@@ -6,7 +6,7 @@ from cf_core.data import Ratings
 from cf_core.evaluation.experiment import Experiment
 from cf_core.models.ranges import FEWEST_FOR_RANGES
 from cf_core.models.registry import Spec
-from cf_core.reporting.recipe import call, code, split_options, test_lines
+from cf_core.reporting.reproduce import call, code, split_options, test_lines
 
 
 def model_code(ratings: Ratings, model: str, *calls: str) -> str:

@@ -13,7 +13,7 @@ from cf_core.models.base import Model
 
 LIKED, LOVED = 0.55, 0.8  # Places on the scale
 # A user's id, or a newcomer's ratings in a form that can be a cache's key.
-Who = str | tuple[tuple[str, float], ...]
+type Who = str | tuple[tuple[str, float], ...]
 
 
 def user_of(who: Who) -> Any:

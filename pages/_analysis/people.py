@@ -150,4 +150,4 @@ def bestseller_share(model: Model, users: int = 200) -> float:
     assert model.list_maker_ is not None
     some = Users(np.unique(np.linspace(0, train.n_users - 1, users).astype(int)))
     items = top_items(train, model.list_maker_, some, 10).items
-    return float(np.isin(items, bestsellers(train)).sum() / max((items >= 0).sum(), 1))
+    return float(np.isin(items, bestsellers(train)).sum() / max(int((items >= 0).sum()), 1))

@@ -10,7 +10,7 @@ from cf_core.evaluation.experiment import Comparison
 from cf_core.evaluation.metrics import ERROR_FIGURES, LIST_FIGURES
 from cf_core.figures.comparison import dot_plot
 from cf_core.models.registry import Spec
-from cf_core.reporting import recipe
+from cf_core.reporting import reproduce
 from cf_core.reporting.answers import answers
 from cf_core.reporting.questions import Finding, affordable_questions, findings
 from cf_core.reporting.report import html_report
@@ -256,6 +256,6 @@ def _setup(session: Session, trial: Trial) -> None:
     with busy("Testing"):
         result = trial.compare(specs, False, between)
     st.subheader("The code", anchor=False)
-    st.code(recipe.comparison_code(result), wrap_lines=True)
-    if command := recipe.command(result):
+    st.code(reproduce.comparison_code(result), wrap_lines=True)
+    if command := reproduce.command(result):
         st.code(command, "bash", wrap_lines=True)

@@ -1,12 +1,10 @@
 """One data set with the work done on it so far, and the sets that all visitors share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from secrets import token_hex
 from threading import Condition
-from typing import Any, TypeVar
+from typing import Any
 
 import cachetools
 
@@ -22,7 +20,6 @@ from cf_core.reading import filtered
 from cf_core.reading.datasets import DATA_SETS, load, local_copy
 from cf_core.reading.sources import File
 
-T = TypeVar("T")
 UPLOAD, SERVED = "upload", "served"
 
 
@@ -79,7 +76,7 @@ class DataSet:
         return Trial(Experiment(self.ratings, test, **how))
 
     @cached
-    def view(self, compute: Callable[..., T], *arguments: Hashable) -> T:
+    def view[T](self, compute: Callable[..., T], *arguments: Hashable) -> T:
         """A small result of a pure function, such as a list or a heatmap."""
         return compute(*arguments)
 

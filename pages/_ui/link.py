@@ -21,8 +21,8 @@ from pages._ui.dataset import UPLOAD, default_set
 from pages._ui.markdown import for_markdown
 from pages._ui.session import Private, Session
 
-Link = dict[str, list[str]]
-Reader = Callable[[str], Any]
+type Link = dict[str, list[str]]
+type Reader = Callable[[str], Any]
 MOST_VALUES = 100
 # What a link can only name.
 KEPT_BACK = {

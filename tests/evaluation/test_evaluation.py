@@ -8,7 +8,7 @@ from cf_core.data.holdout import list_metrics
 from cf_core.evaluation import experiment
 from cf_core.evaluation.metrics import RMSE, Scores
 from cf_core.evaluation.outcomes import paired_gap
-from cf_core.reporting.findings import findings
+from cf_core.reporting.questions import findings
 from tests.samples import from_matrix, numbers_in, random_matrix, typed
 
 RATINGS = from_matrix(random_matrix(0, 60, 40, 0.4))
@@ -87,7 +87,7 @@ def test_the_verdict_is_on_the_two_best_in_the_order_asked():
     assert cf.compare(asked, RATINGS, between=(asked[1], "mean")).verdict.winner == "mean"
     assert cf.compare(["item:knn"], RATINGS).verdict.second == "bias"
     assert comparison[asked[1]].rmse > comparison["mean"].rmse
-    assert numbers_in(comparison.notes[0]) == [1, 0]  # Its damping, and what that pulls toward
+    assert comparison[asked[1]].spec.method.label in comparison.notes[0]
 
 
 def test_implicit_data_is_judged_on_lists(movies):

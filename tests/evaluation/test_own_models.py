@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 import cf_core as cf
-from cf_core.reporting import recipe
+from cf_core.reporting import reproduce
 from tests.samples import from_matrix, random_matrix
 
 TRAIN, TEST = cf.split(from_matrix(random_matrix(0, 80, 40, 0.6)))
@@ -51,7 +51,7 @@ def test_a_class_of_one_s_own_is_scored_tuned_and_reported():
     assert comparison[models[1]].ndcg is None
     assert comparison.verdict.winner == "item:knn"
     assert "Constant 2 (guess=3)" in cf.html_report(comparison)
-    assert recipe.command(comparison) == ""
+    assert reproduce.command(comparison) == ""
     assert cf.compare([Constant()], TRAIN, TEST, tune=True).results[0].tuned == "Constant,guess=3.5"
 
 

@@ -98,7 +98,7 @@ def test_only_user_based_learned_is_limited_on_large_data(side, monkeypatch):
     matrix, model = random_matrix(1), cf.Learned(side, ridge=3, traits=1)
     expected = dense.learned(matrix, side, 3, 16, 1, 3 if side == "user" else None)
     assert_allclose(predictions(model, matrix), expected, atol=1e-6)
-    assert numbers_in(" ".join(shortcut_notes(model))) == ([3] if side == "user" else [])
+    assert numbers_in(" ".join(model.notes())) == ([3] if side == "user" else [])
 
 
 def test_the_learned_heatmap_is_its_kernel(side):

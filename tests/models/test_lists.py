@@ -83,7 +83,7 @@ def test_past_the_dense_limit_the_tail_is_learned_among_neighbors(side, share, m
         dense.list_scores(w, rated, evidence, (0, 0) if len(head) else (0.1, 0.1), known=30),
         rated,
     )
-    assert numbers_in(shortcut_notes(model)[0]) == ([12, 20] if len(head) else [4])
+    assert numbers_in(model.notes()[0]) == ([12, 20] if len(head) else [4])
 
 
 def test_the_obvious_pick_is_listed_though_it_is_past_the_size_cap(side, monkeypatch):

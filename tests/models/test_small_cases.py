@@ -11,7 +11,7 @@ from pytest import approx
 
 import cf_core as cf
 from cf_core.errors import AmbiguousInputError
-from cf_core.models.warm_up import warm_up
+from cf_core.models.registry import warm_up
 from cf_core.reporting.summary import health, no_overlap
 from tests.samples import EVERY_MODEL, all_pairs, from_matrix, random_matrix, typed
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
@@ -13,9 +13,6 @@ from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 
 from cf_core.data import sparse
-
-F = TypeVar("F", bound=Callable[..., Any])
-
 
 # Numba only watches a kernel's own file, but kernels call each other and share `Sparse`.
 _SOURCES = [*sorted(Path(__file__).parent.glob("*.py")), Path(sparse.__file__)]
@@ -41,7 +38,7 @@ class _Cache(FunctionCache):
         return super()._index_key(sig, codegen), _FINGERPRINT
 
 
-def kernel(function: F, fastmath: set[str] | bool = False) -> F:
+def kernel[F: Callable[..., Any]](function: F, fastmath: set[str] | bool = False) -> F:
     """Serial and without the GIL: Numba's own thread pool aborts when two visitors use it."""
     compiled: Any = njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
     with suppress(RuntimeError):  # Neither the install folder nor the user's cache is writable.
@@ -49,7 +46,7 @@ def kernel(function: F, fastmath: set[str] | bool = False) -> F:
     return cast(F, compiled)
 
 
-def summing_kernel(function: F) -> F:
+def summing_kernel[F: Callable[..., Any]](function: F) -> F:
     """A kernel whose sums may be reordered, so that they can use vector instructions."""
     return kernel(function, fastmath={"reassoc", "contract", "nsz"})
 

@@ -18,7 +18,7 @@ class Product(NamedTuple):
     right: Sparse
 
     @staticmethod
-    def nothing(users: int) -> "Product":
+    def nothing(users: int) -> Product:
         return Product(Sparse.empty(users, 0), Sparse.empty(0, 0))
 
 
@@ -35,18 +35,18 @@ class Evidence(NamedTuple):
     lift: Floats
 
     @staticmethod
-    def product(left: Sparse, right: Sparse) -> "Evidence":
+    def product(left: Sparse, right: Sparse) -> Evidence:
         products = Product(left, right), Product.nothing(left.height)
         return Evidence(np.empty((left.height, 0)), unsigned([]), products, np.empty(0))
 
     @staticmethod
-    def of_table(scores: Floats) -> "Evidence":
+    def of_table(scores: Floats) -> Evidence:
         table = np.ascontiguousarray(scores, dtype=float)
         columns = unsigned(np.arange(table.shape[1]))
         return Evidence.nothing(*table.shape)._replace(table=table, columns=columns)
 
     @staticmethod
-    def nothing(users: int, items: int) -> "Evidence":
+    def nothing(users: int, items: int) -> Evidence:
         return Evidence.product(Sparse.empty(users, 0), Sparse.empty(0, items))
 
 

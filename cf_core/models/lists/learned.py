@@ -126,7 +126,7 @@ class ByRegression(Linear):
         return inverse_for(self.train, self._ridge)
 
     @property
-    def _tail(self) -> "LocalRegression | None":
+    def _tail(self) -> LocalRegression | None:
         head = len(head_items(self.train))
         if head == self.train.n_items:
             return None

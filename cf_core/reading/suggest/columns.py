@@ -1,7 +1,7 @@
 """What each column looks like, from its name and some of its cells, and the plan so far."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -169,7 +169,7 @@ class Suggestion:
         option = f"ignore_{axis}"
         given = getattr(self.plan, option) or ()
         if plain and NONE not in given:
-            self.plan = replace(self.plan, **{option: (*given, *plain)})
+            self.plan = Plan(**self.plan.options() | {option: (*given, *plain)})
 
     def doubt(self, names: list[str], **lines: list[Any]) -> None:
         """Asks whether to ignore some rows or columns, unless such have been stated."""
