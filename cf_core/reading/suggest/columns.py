@@ -169,7 +169,7 @@ class Suggestion:
         option = f"ignore_{axis}"
         given = getattr(self.plan, option) or ()
         if plain and NONE not in given:
-            self.plan = Plan(**self.plan.options() | {option: (*given, *plain)})
+            self.plan = Plan.of(self.plan.options() | {option: (*given, *plain)})
 
     def doubt(self, names: list[str], **lines: list[Any]) -> None:
         """Asks whether to ignore some rows or columns, unless such have been stated."""
