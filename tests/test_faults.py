@@ -14,7 +14,7 @@ from tests.samples import INPUTS, ROOT
 
 ONE_KERNEL = """
 from cf_core.data.sparse import Sparse, unsigned
-from cf_core.models.kernels.selection import look_up
+from cf_core.models.kernels.neighbors import look_up
 print(look_up(Sparse.from_counts([1], [3], [4.5], 5), unsigned([0]), unsigned([3]))[0])
 print(len(look_up.stats.cache_hits))
 """

@@ -185,7 +185,7 @@ def _facts(guess: Suggestion) -> None:
 
 def _rows(guess: Suggestion) -> None:
     """The rows that are not simply one rating each."""
-    users, items = each(lambda side: guess.texts(*guess.at(side)), SIDES)
+    items, users = each(lambda side: guess.texts(*guess.at(side)), SIDES)
     for side, own, others in (("user", users, items), ("item", items, users)):
         guess.ignore("rows", [f"{guess.plan.column(side)}={t}" for t in _totals(own, others)])
         if _is_written_once(own):
