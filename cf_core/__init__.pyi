@@ -20,7 +20,7 @@ from .models.registry import model as model
 from .parallel import progress as progress
 from .reading import read_ratings as read_ratings
 from .reading.datasets import load as load
-from .reporting.questions import breakdown as breakdown
+from .reporting.findings import breakdown as breakdown
 from .reporting.report import html_report as html_report
 
 __version__: str

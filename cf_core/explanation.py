@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from cf_core.data import Floats, Ints, Ratings, Side
-from cf_core.text import mid_sentence
+from cf_core.data.ratings import LIKED
+from cf_core.text import Pictured, mid_sentence
 
 COLUMNS = [
     "kind",
@@ -99,7 +100,7 @@ class Terms:
 
 
 @dataclass(frozen=True, eq=False)
-class Explanation:
+class Explanation(Pictured):
     """`terms["value"]` adds up to `prediction`, and `score_terms["value"]` to the list's `score`.
 
     A term's `kind` is `start`, `neighbor`, `clip` or, in `combined`, `context`. A neighbor's value
@@ -122,6 +123,12 @@ class Explanation:
         """Both sets of terms, with a first column `part`: `prediction` or `score`."""
         parts = {"prediction": self.terms, "score": self.score_terms}
         return pd.concat(parts, names=["part"]).reset_index("part").reset_index(drop=True)
+
+    def plot(self) -> Any:
+        """The steps to the prediction or, for implicit data, to the score, as a Plotly figure."""
+        from cf_core.figures import explanation
+
+        return explanation.waterfall(self)
 
     def __str__(self) -> str:
         terms = self.score_terms if self.terms.empty else self.terms
@@ -151,11 +158,10 @@ def explain(
     score_terms = _table(train, listing, listing.total)
     why_listed = "This method lists items by their predicted rating."
     if not by_rating:
-        why_listed = _score_sentence(score_terms, they, train.implicit)
+        why_listed = _score_sentence(score_terms, they, train)
     rising = ""
     if listing.rise >= RISING and listing.total > 0:
-        verb = "chosen" if train.implicit else "rated"
-        rising = f"It is rising: lately it is {verb} {listing.rise:.1f} times as often as usual."
+        rising = f"It is rising: lately it gets {listing.rise:.1f} times its usual share."
     return Explanation(
         item=train.item_ids[item],
         title=train.labels("item")[item],
@@ -230,7 +236,7 @@ def _rating_sentence(
     )
 
 
-def _score_sentence(terms: pd.DataFrame, they: str, implicit: bool) -> str:
+def _score_sentence(terms: pd.DataFrame, they: str, train: Ratings) -> str:
     near = terms[terms["kind"] == "neighbor"]
     liked = near["deviation"] > 0
     backers = near[liked & (near["value"] > 0)]
@@ -240,15 +246,18 @@ def _score_sentence(terms: pd.DataFrame, they: str, implicit: bool) -> str:
         return f"Its list score comes most of all from {mid_sentence(general['label'])}."
     if near["value"].sum() > 0 and len(backers):
         side = backers["side"].iloc[0]
-        named = " and ".join(backers.loc[backers["side"] == side, "label"].head(2))
-        verb = "chose" if implicit else "liked"
+        most = backers[backers["side"] == side].head(2)
+        named = " and ".join(most["label"])
+        verb = (
+            train.words.chose if min(train.places(most["rating"].to_numpy())) >= LIKED else "rated"
+        )
         who = f"which {they} {verb}" if side == "item" else f"who {verb} it"
         return f"Its list score comes most of all from {named}, {who}."
-    if len(against) and not implicit:
+    if len(against) and not train.implicit:
         lead = against.iloc[0]
         if lead["deviation"] < 0:
             who = f"which {they} rated low" if lead["side"] == "item" else "who rated it low"
             return f"It is pushed down, most of all by {lead['label']}, {who}."
         if lead["side"] == "user":
-            return f"It is pushed down, most of all by {lead['label']}, an opposite who liked it."
+            return f"It is pushed down, most of all by {lead['label']}, an opposite in taste."
     return f"Nothing personal speaks for it: its place rests on {mid_sentence(general['label'])}."

@@ -1,7 +1,8 @@
-"""Keeps users' text as text in charts and in spreadsheets."""
+"""How results reach people: users' text stays text in charts and spreadsheets."""
 
 import html
 import re
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from os.path import commonprefix
@@ -94,3 +95,14 @@ def some(values: Sequence[object], most: int = 5) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+class Pictured(ABC):
+    """A result that shows its picture in a notebook."""
+
+    @abstractmethod
+    def plot(self) -> Any:
+        """Its Plotly figure."""
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        return {**self.plot()._repr_mimebundle_(), "text/plain": repr(self)}

@@ -1,59 +1,77 @@
-"""Item- or user-based: which is better on these ratings, does it matter, and what to do?"""
+"""Which of two models is better on these ratings, for whom, and what should I do?"""
 
 import streamlit as st
 
-from cf_core.figures.comparison import bars
+from cf_core.data.splitting import SEED
+from cf_core.evaluation.experiment import Comparison
+from cf_core.evaluation.metrics import RMSE
 from cf_core.reporting import answers
-from pages._ui import compare_details, compare_top, shell, split_controls
+from cf_core.reporting.findings import breakdown
+from cf_core.reporting.summary import guessed_roles, no_overlap
+from pages._ui import compare_tabs, shell, split_controls
+from pages._ui.dataset import UPLOAD
 from pages._ui.markdown import for_markdown
-from pages._ui.widgets import busy, chart, notes, stages, when_asked
-
-MOST_FOR_RIVALS = 500_000
+from pages._ui.widgets import busy, chart, explained, headings, notes, stages
 
 session = shell.enter()
+ratings, pair = session.ratings, session.pair
+if (tap := session.tapped()).get("user"):
+    session.choices.user, session.choices.item = str(tap["user"]), tap.get("item")
+    session.choices.tested = True
+    st.switch_page(shell.FOLDER.parent / "predictions.py")
 trial = split_controls.trial_or_stop(session)
-with_lists = compare_details.lists_are_quick(session, session.pair)
 
-headline, advice = st.empty(), st.container(key="advice").empty()
-compare_top.data_warnings(session)
-left, right = st.columns(2, gap="large")
-worth = right.empty()
-picture = right.empty()
-waiting = right.container()
-with left, busy("Testing both sides"):
-    comparison = trial.compare(session.pair, lists=False)
-with left:
-    compare_top.scores(session, comparison)
-    compare_top.example(session, comparison)
-remarks = st.container(gap="xxsmall")
-with waiting:
-    with_rivals = when_asked(
-        session,
-        "Add matrix factorization (slow on this much data)",
-        len(session.ratings) <= MOST_FOR_RIVALS,
+
+def draw_cards(comparison: Comparison) -> None:
+    duel, experiment = comparison.duel, comparison.experiment
+    with st.container(horizontal=True, wrap=False):
+        for result, name in zip(duel.outcome.pair, headings(pair).values(), strict=True):
+            if duel.metric is RMSE:
+                figure, unit = f"{result.rmse:.3f}", f"{ratings.unit} off (RMSE). Lower is better."
+                meaning = "How far a guess typically lands from the true rating."
+            else:
+                figure = "None" if result.hit_rate is None else f"{result.hit_rate:.0%}"
+                unit = f"of {ratings.words.user}s got a hit"
+                meaning = (
+                    "A hit is a list that held something hidden. The verdict also asks how high."
+                )
+            with st.container(border=True, gap=None, height="stretch"):
+                st.markdown(name, help=meaning)
+                st.metric(name, figure, label_visibility="collapsed")
+                st.caption(unit)
+    seed = "" if experiment.seed == SEED else f" Seed {experiment.seed}."
+    st.markdown(
+        f"We hid {duel.outcome.hidden}, and had both guess. {experiment.repeats_note}{seed}"
     )
 
-# The answer on ratings comes first. Lists, and then each rival, follow as they are ready.
-for stage in stages(trial, session.pair, 4 if with_rivals else 2):
-    with waiting, busy(compare_top.STAGES[stage]):
-        if stage >= 1:
-            comparison = trial.compare(session.pair, lists=with_lists)
-        rivals = [answers.MF, session.combined][: max(stage - 1, 0)]
-        further = answers.lead_of_mf(comparison) if stage >= 2 else ""
-        further = further or (
-            answers.gain_of_both(comparison, session.combined) if stage >= 3 else ""
-        )
-        gains = answers.worth(comparison, with_mf=stage >= 2)
-        overview = bars(comparison, [*comparison.pair, *reversed(rivals)])
-    headline.title(answers.headline(comparison), anchor=False)
-    if stage or not with_lists or session.ratings.implicit:
-        advice.markdown(f"**{answers.advice(comparison)}** {answers.stakes(comparison)} {further}")
-    lines = [answers.hit_rate(comparison), *(f"- **{rival}:** {text}." for rival, text in gains)]
-    worth.markdown("\n".join(lines) if gains else for_markdown(comparison.verdict.detail))
-    if gains:
-        with picture:
-            chart(overview, f"overview {stage}")
 
-with remarks:
-    notes(comparison.notes)
-compare_details.draw(session, trial, comparison)
+headline, advice = st.empty(), st.container(key="advice").empty()
+if lonely := no_overlap(ratings):
+    st.warning(lonely)
+if session.choices.data != UPLOAD and (guess := guessed_roles(ratings)):  # An upload was reviewed.
+    st.markdown(guess)
+left, right = st.columns([4, 5], gap="large")
+cards, works, waiting = left.container(), left.empty(), left.container()
+
+# The answer on ratings comes first, and that on lists once it is ready.
+with_lists = compare_tabs.lists_are_quick(session, pair)
+only_lists = not all(trial.experiment.fitted(spec, 0).predicts_ratings for spec in pair)
+for number, stage in enumerate(stages(trial, pair, 2)):
+    with waiting, busy("Testing the lists" if stage else "Testing both"):
+        comparison = trial.compare(pair, only_lists or bool(stage and with_lists), pair)
+    headline.title(for_markdown(answers.headline(comparison)), anchor=False)
+    if number == 0:
+        with cards:
+            draw_cards(comparison)
+        with right, explained():
+            dots = breakdown(comparison, "users")
+            chart(dots.draw(), "users")
+            st.caption(f"{dots.title}. Tap one to see their two lists.")
+decision = f"**{for_markdown(answers.advice(comparison))}** {answers.stakes(comparison)}"
+advice.markdown(decision)
+works.markdown(for_markdown(answers.hit_rate(comparison) or comparison.verdict.detail))
+notes(comparison.notes)
+compare_tabs.draw(session, trial, comparison)
+if compare_tabs.with_rivals(session) and answers.MF not in pair:
+    with waiting, busy("Training matrix factorization"):
+        advice.markdown(f"{decision} {answers.lead_of_mf(comparison)}")

@@ -5,6 +5,7 @@ from typing import Any
 
 import streamlit as st
 
+from cf_core.data import SIDES
 from cf_core.figures import data as figures
 from cf_core.reading.datasets import DATA_SETS, local_copy
 from cf_core.reporting import reproduce
@@ -58,8 +59,8 @@ if fits_by_hand(ratings) and st.button(
     st.switch_page(shell.FOLDER.parent / "how_it_works.py")
 with st.container(horizontal=True):
     st.metric(nouns.capitalize(), f"{len(ratings):,}", border=True)
-    st.metric("Users", f"{ratings.n_users:,}", border=True)
-    st.metric("Items", f"{ratings.n_items:,}", border=True)
+    st.metric(f"{ratings.words.user.capitalize()}s", f"{ratings.n_users:,}", border=True)
+    st.metric(f"{ratings.words.item.capitalize()}s", f"{ratings.n_items:,}", border=True)
     meaning = f"Density: the share of all pairs of a user and an item that have a {ratings.noun}."
     st.metric("Filled", f"{ratings.density * 100:.3g}%", border=True, help=meaning)
 if ratings.implicit and ratings.scale[0] < ratings.scale[1]:
@@ -76,10 +77,10 @@ with busy("Summing up"), st.container(border=True):
     st.subheader("Health check", anchor=False)
     st.markdown("\n".join(f"- {line}" for line in session.data.view(health, ratings)))
     with st.container(horizontal=True):
-        for side in ("user", "item"):
+        for side in reversed(SIDES):
             choice(
                 st.number_input,
-                f"Fewest {nouns} per {side}",
+                f"Fewest {nouns} per {ratings.words.of(side)}",
                 f"min_per_{side}",
                 min_value=1,
                 max_value=10**6,
@@ -90,7 +91,10 @@ with busy("Summing up"), st.container(border=True):
 panels: dict[str, tuple[Any, ...]] = {
     "How often" if ratings.implicit else "What people give": (figures.distribution, ratings),
     "Who has what": (figures.sparse_matrix, ratings),
-    **{f"{nouns.capitalize()} per {s}": (figures.long_tail, ratings, s) for s in session.sides},
+    **{
+        f"{nouns.capitalize()} per {ratings.words.of(s)}": (figures.long_tail, ratings, s)
+        for s in SIDES
+    },
 }
 for column, (title, call) in zip([*st.columns(2), *st.columns(2)], panels.items(), strict=True):
     with column, busy("Drawing"):

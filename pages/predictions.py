@@ -1,108 +1,119 @@
-"""What does this user get, from each side, and why?"""
+"""What does this user get from each of two models, and why?"""
 
+from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
 
 from cf_core.data.catalog import items_in_genre
-from cf_core.models.registry import SIDE_LABELS
-from cf_core.text import shortened
+from cf_core.errors import InputError
+from cf_core.models.registry import short_names
+from cf_core.text import counted, shortened
 from pages._analysis import code, entries, people
 from pages._ui import shell
 from pages._ui.lists import Lists, genre_filter, novelty_slider
 from pages._ui.markdown import for_markdown
 from pages._ui.tables import table
-from pages._ui.widgets import busy, download_csv, explained, open_tab, picker, show_code
+from pages._ui.widgets import busy, choice, download_csv, explained, open_tab, picker, show_code
 
-MOST_FOR_ALL_PREDICTIONS = 2_000_000
+MOST_FOR_ALL_PREDICTIONS = 2_000_000  # With more ratings, the download would time out.
 
 session = shell.enter()
-ratings, model = session.ratings, session.model()
-verb = "chose" if ratings.implicit else "rated"
+ratings, pair, choices = session.ratings, session.pair, session.choices
+words, brought = ratings.words, not all(spec.trainable for spec in pair)
+verb = words.chose if ratings.implicit else "rated"
+choices.item = session.tapped().get("item", choices.item)
 
 
 def choose(user: str) -> None:
-    session.choices.user, session.choices.item = user, None  # The explanation follows the new list.
+    choices.user, choices.item = user, None  # The explanation follows the new list.
 
 
+def disputed() -> str:
+    return people.most_disputed_user(session.trial().compare(pair, True, pair).duels[-1])
+
+
+examples: dict[str, Callable[[], str]] = {
+    "A typical one": partial(people.typical_user, ratings),
+    "The shortest history": partial(people.thinnest_user, ratings),
+    "Where the two differ most": disputed,
+}
 title, favorites = st.empty(), st.empty()
-controls = st.container(horizontal=True)
-with controls:
-    picker(session, "Another user", "user", choose, width=240)
+with st.container(horizontal=True, vertical_alignment="top"):
+    picker(session, f"Another {words.user}", "user", choose, width=220)
     genre = genre_filter(session)
     with st.container(width="content", gap=None):
         st.space(28)
-        jump = st.menu_button(
-            "Example users",
-            [
-                "A typical user",
-                "The user with the shortest history",
-                "Where the sides disagree most",
-            ],
-            icon=":material/person_search:",
-        )
+        jump = st.menu_button("Examples", list(examples), icon=":material/person_search:")
+    with st.container(width="content", gap=None):
+        st.space(36)
+        hint = "Trains on the test's training part, to see what the lists find of the hidden part."
+        if not brought:
+            choice(st.toggle, "Check the hits", "tested", help=hint)
 with explained(), busy("Looking"):
-    if jump == "A typical user":
-        choose(people.typical_user(ratings))
-    elif jump == "The user with the shortest history":
-        choose(people.thinnest_user(ratings))
-    elif jump:
-        choose(people.most_disputed_user(session.trial().experiment, session.pair))
+    if jump:
+        choose(examples[jump]())
 
-user = session.chosen("user", people.typical_user(ratings))
-history = people.history(ratings, user)
+# A model that was brought as a file has answers for the test split alone.
+tested, user = choices.tested or brought, session.chosen("user", people.typical_user(ratings))
 title.title(f"What does {for_markdown(session.label('user', user))} get?", anchor=False)
-best = " · ".join(shortened(list(history["title"].head(3)), 36))
-first = "Their favorites" if history["rating"].nunique() > 1 else "Among them"
-favorites.markdown(for_markdown(f"They {verb} {len(history):,} titles. {first}: {best}"))
+train, hits = ratings, None
+if tested:
+    with busy("Setting some aside for the test"):
+        experiment = session.trial().experiment
+    models = {spec: experiment.fitted(spec, 0) for spec in pair}
+    train, hits = (
+        experiment.folds[0].train,
+        set(people.liked(experiment.folds[0].test, user)["item"]),
+    )
+else:
+    models = {spec: session.model(spec) for spec in pair}
+is_known = user in train.user_ids
+history = people.history(train, user) if is_known else people.liked(train, user)
+said = f"They {verb} {counted(len(history), words.item)}{' in the training part' * tested}."
+if best := " · ".join(shortened(list(people.liked(train, user)["title"].head(3)), 36)):
+    said += f" {'Among them' if ratings.implicit else 'Their favorites'}: {best}"
+favorites.markdown(for_markdown(said))
 
-lists = Lists(
-    session, user, genre, session.chosen("item", "") or None, partial(session.choose, "item")
-)
-item = lists.draw(*st.container(key="lists").columns([4, 3], gap="medium"))
+lists = Lists(session, models, user if is_known else (), genre, hits)
+left, right = st.container(key="lists").columns([7, 4], gap="medium")
+item = lists.draw(left, right, session.chosen("item", "") or None, partial(session.choose, "item"))
 
-name, tab = open_tab(
-    session,
-    {
-        "history": f"What they {verb}",
-        "hidden": "Hidden ones",
-        "export": "Novelty and files",
-    },
-)
-given = "Count" if ratings.implicit else "Their rating"
+labels = {"history": f"What they {verb}", "hidden": "Hidden ones", "export": "Novelty and files"}
+name, tab = open_tab(session, labels)
+shown = {
+    "title": words.item.capitalize(),
+    "rating": "Count" if ratings.implicit else "Their rating",
+}
 with tab, explained():
     if name == "history":
-        columns = {"title": "Title", "rating": given}
-        table(history[list(columns)].rename(columns=columns), "The user's history", height=320)
+        table(
+            history.reindex(columns=list(shown)).rename(columns=shown), "Their history", height=320
+        )
     elif name == "hidden":
         with busy("Predicting the hidden ones"):
-            hidden = people.held_out(session.trial().experiment, session.specs, user)
-        guesses = {
-            str(spec): SIDE_LABELS[spec.side] if spec.side else "Both sides"
-            for spec in session.specs
-        }
-        if ratings.implicit:
-            hidden = hidden.assign(
-                **{column: hidden[column].map(people.place) for column in guesses}
-            )
+            hidden = people.held_out(session.trial().experiment, pair, user)
         if hidden.empty:
-            st.info(f"None of this user's {ratings.noun}s fell in the test part.")
-        else:
-            st.caption("From models that were trained without these, unlike the list above.")
-            columns = {"title": "Title", "rating": given, **guesses}
-            table(
-                hidden[list(columns)].rename(columns=columns),
-                "Hidden titles and the guesses",
-                {given: "g", "": ".2f"},
-                height=400,
-            )
+            raise InputError(f"None of their {ratings.noun}s fell in the test part.")
+        st.caption("From models that were trained without these.")
+        formats = {shown["rating"]: "g", "": ".2f"}
+        shown |= dict(zip(map(str, pair), short_names(*pair), strict=True))
+        table(
+            hidden[list(shown)].rename(columns=shown),
+            "Hidden ones and the guesses",
+            formats,
+            height=400,
+        )
     else:
         novelty_slider(session)
-        among = None if genre is None else items_in_genre(ratings, genre)
-        everyone = partial(model.recommend_all, 10, len(ratings) <= MOST_FOR_ALL_PREDICTIONS, among)
-        own = partial(entries.list_to_download, model, user, among)
-        with st.container(horizontal=True):
-            download_csv("This user's list", own, "list.csv")
-            download_csv("Every user's list", everyone, "all-lists.csv")
-time = entries.rated_at(model, user, item) if item else None
-show_code(code.lists_code(ratings, session.specs, user, item, genre, time))
+        if pair[0].trainable and (model := session.model(pair[0])).makes_lists:
+            among = None if genre is None else items_in_genre(ratings, genre)
+            everyone = partial(
+                model.recommend_all, 10, len(ratings) <= MOST_FOR_ALL_PREDICTIONS, among
+            )
+            own = partial(entries.list_to_download, model, user, among)
+            st.caption(for_markdown(f"From {pair[0].label}, trained on all {ratings.noun}s."))
+            with st.container(horizontal=True):
+                download_csv(f"This {words.user}'s list", own, "list.csv")
+                download_csv(f"Every {words.user}'s list", everyone, "all-lists.csv")
+show_code(code.lists_code(ratings, models, lists.who, item, genre, experiment if tested else None))

@@ -13,10 +13,10 @@ from pages._ui.widgets import busy, chart, download_csv, explained, open_tab, pi
 
 session = shell.enter()
 ratings, side, spec = session.ratings, session.side, session.spec()
-model = session.model(spec)
+model, noun = session.model(spec), ratings.words.of(side)
 chosen = session.chosen(side, ratings.ids(side)[ratings.most_rated(side)[0]])
 
-st.title(f"Which {side}s are alike?", anchor=False)
+st.title(f"Which {noun}s are alike?", anchor=False)
 if spec not in session.specs:
     st.caption(f"As under {spec.method.label}, which the combined method builds on.")
 name, tab = open_tab(
@@ -26,18 +26,18 @@ with tab, explained():
     if name == "heatmap":
         heatmap_panel.draw(session, chosen)
     elif name == "neighbors":
-        picker(session, f"Another {side}", side, partial(session.choose, side), width=420)
+        picker(session, f"Another {noun}", side, partial(session.choose, side), width=420)
         st.subheader(f"Nearest to {for_markdown(session.label(side, chosen))}", anchor=False)
         with busy("Finding neighbors"):
             neighbors = session.data.view(model.neighbors, chosen, 15)
         if neighbors.empty:
             st.info(
-                f"This {side} has no neighbors: no other {side} shares {ratings.noun}s with it and "
+                f"This {noun} has no neighbors: no other {noun} shares {ratings.noun}s with it and "
                 "is similar."
             )
         else:
             columns = {
-                "title": side.capitalize(),
+                "title": noun.capitalize(),
                 "similarity": "Similarity",
                 "overlap": f"Shared {ratings.noun}s",
             }
@@ -49,7 +49,7 @@ with tab, explained():
                 )
         with st.container(horizontal=True):
             download_csv("Download these", neighbors, "neighbors.csv")
-            download_csv(f"Every {side}'s neighbors", model.all_neighbors, "all-neighbors.csv")
+            download_csv(f"Every {noun}'s neighbors", model.all_neighbors, "all-neighbors.csv")
         show_code(code.model_code(ratings, str(spec), f"neighbors({chosen!r}, 15)"))
     else:
         picker(session, "Find on the map", side, partial(session.choose, side), width=420)
@@ -57,11 +57,11 @@ with tab, explained():
             base = session.data.view(layout, model)
             points = place_on_map(model, base, chosen)
         st.caption(
-            f"The {len(base):,} {side}s with the most {ratings.noun}s. Similar ones lie together, "
+            f"The {len(base):,} {noun}s with the most {ratings.noun}s. Similar ones lie together, "
             "and each color is one such group. The directions mean nothing."
         )
         if chosen not in set(points["id"]):
-            st.info(f"That {side} is similar to none of these, so it has no place on the map.")
+            st.info(f"That {noun} is similar to none of these, so it has no place on the map.")
         elif len(points) > len(base):
             st.caption(
                 for_markdown(

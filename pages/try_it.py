@@ -89,10 +89,11 @@ with busy("Choosing well-known items"):
             break
         trying.offered.append(item)
 
-rating_column, list_column, why_column = st.columns([5, 8, 6], gap="small")
+rating_column, list_column, why_column = st.columns([5, 10, 6], gap="small")
 with rating_column, st.container(gap="xsmall"):
     st.subheader(
-        "Tick what you would choose" if ratings.implicit else "Rate what you know", anchor=False
+        f"Tick what you would {ratings.words.choose}" if ratings.implicit else "Rate what you know",
+        anchor=False,
     )
     if trying.offered:
         st.caption("These say most about a taste.")
@@ -100,20 +101,18 @@ with rating_column, st.container(gap="xsmall"):
         with st.container(border=True, gap="xxsmall", key=f"offer {ratings.code('item', item)}"):
             skip = partial(trying.skipped.add, item)
             control(item, None).button("Skip", f"skip {item}", on_click=skip, type="tertiary")
-    picker(session, "Or find a title", "item", offer)
+    picker(session, "Or find one", "item", offer)
     genre = genre_filter(session)
 
 before = tuple(sorted(usable(trying.before).items())) if mine else None
-explained = trying.explained if trying.explained in ratings.item_ids else None
-lists = Lists(
-    session,
-    tuple(sorted(mine.items())),
-    genre,
-    explained,
-    partial(setattr, trying, "explained"),
-    before,
-)
-item = lists.draw(list_column, why_column)
+trying.explained = session.tapped().get("item", trying.explained)
+chosen = trying.explained if trying.explained in ratings.item_ids else None
+models = {
+    spec: (session.data if spec.trainable else session.private_data()).model(spec)
+    for spec in session.pair
+}
+lists = Lists(session, models, tuple(sorted(mine.items())), genre, before=before)
+item = lists.draw(list_column, why_column, chosen, partial(setattr, trying, "explained"))
 
 if mine:
     st.subheader(f"Your {ratings.noun}s", anchor=False)
@@ -137,7 +136,7 @@ if mine:
         }
         download_csv(
             f"My {ratings.noun}s",
-            pd.DataFrame(columns).drop(columns="choice", errors="ignore"),
+            pd.DataFrame(columns).iloc[:, : 3 if ratings.implicit else 4],
             "mine.csv",
         )
-show_code(code.lists_code(ratings, session.specs, mine, item, genre))
+show_code(code.lists_code(ratings, models, lists.who, item, genre))

@@ -14,7 +14,7 @@ from pages._ui.widgets import busy, chart, download_csv, heading, open_tab, show
 
 session = shell.enter()
 noun = session.ratings.noun
-in_use = dict(zip(session.sides, session.pair, strict=True))
+in_use = dict(zip(session.sides, session.both_sides, strict=True))
 st.title("Which settings are best?", anchor=False)
 trial = split_controls.trial_or_stop(session)
 with busy("Setting some aside for validation"):
@@ -29,12 +29,12 @@ st.markdown(
     f"Settings are tried on {len(tuner.holdout.actual):,} {noun}s that are set aside from training "
     f"(validation). {honesty}"
 )
-if session.pair[0] not in session.specs:
+if session.both_sides[0] not in session.specs:
     st.caption(
-        f"The combined method tunes itself. This page is for {session.pair[0].method.label}."
+        f"The combined method tunes itself. This page is for {session.both_sides[0].method.label}."
     )
 
-space = list(session.pair[0].build().search_space(session.ratings.implicit))
+space = list(session.both_sides[0].build().search_space(session.ratings.implicit))
 settings = {
     "ratings": [name for name in space if not is_list_setting(name)][:2],
     "lists": [name for name in space if is_list_setting(name)][:2],
@@ -101,7 +101,7 @@ with tab:
         columns = st.columns(len(shown), border=True)
         slots = {setting: column.empty() for setting, column in zip(shown, columns, strict=True)}
         # The first curve comes at once. After the search, all pass through the proposed settings.
-        for stage in stages(trial, (name, session.pair), 2):
+        for stage in stages(trial, (name, session.both_sides), 2):
             if stage == 0:
                 with slots[shown[0]].container():
                     draw_curve(shown[0], in_use, False)
@@ -123,4 +123,4 @@ with tab:
                 with slot.container():
                     tables.append(draw_curve(setting, best, True))
         download_csv("Download the curves", pd.concat(tables), "curves.csv")
-        show_code(code.tuning_code(trial.experiment, session.pair, shown[0], name == "lists"))
+        show_code(code.tuning_code(trial.experiment, session.both_sides, shown[0], name == "lists"))

@@ -110,7 +110,7 @@ def inspect(data: str, as_json: bool, **reading: Any) -> None:
     "--ask",
     multiple=True,
     type=click.Choice(
-        ["mf", "latest", "ingredients", "ranges", "newcomers", "more-data", "all", "none"]
+        ["mf", "latest", "ingredients", "ranges", "newcomers", "more-data", "reach", "all", "none"]
     ),
     help="Further questions. Default, on small data: mf and latest as text, and all in a report.",
 )
@@ -142,7 +142,8 @@ def compare(
 ) -> None:
     """Score models on held-out ratings, and say which is better."""
     # These bring Numba, which `inspect` does without.
-    from cf_core.reporting.questions import FOLLOW_UPS, affordable_questions, findings
+    from cf_core.reporting.findings import findings
+    from cf_core.reporting.questions import FOLLOW_UPS, affordable_questions
 
     how = {name: options.pop(name) for name in ("split", "folds", "seed", "all_users", "top")}
     for name in models:
@@ -152,7 +153,7 @@ def compare(
         raise cf.InputError(f"The report's name must end in .html, not {report.name!r}.")
     if report and not report.parent.is_dir():
         raise cf.InputError(f"There is no folder {str(report.parent)!r} for the report.")
-    brought = [entry.partition("=")[2] for entry in (*predictions, *lists)]
+    brought = [_name_and_file(entry)[1] for entry in (*predictions, *lists)]
     protect_inputs([report] if report else [], _path(data), test, options["items"], *brought)
     ratings = _read(data, options)
     held_out = _read(test, {"like": ratings}) if test else None
@@ -371,11 +372,17 @@ def _path(data: str) -> str:
     return data if Path(data).exists() else str(local_copy(data) or data)
 
 
+def _name_and_file(entry: str) -> tuple[str, str]:
+    """Either may hold "=" too, so the entry is cut where a file's name follows."""
+    cuts = [(entry[:at], entry[at + 1 :]) for at, mark in enumerate(entry) if mark == "="]
+    return next((cut for cut in cuts if Path(cut[1]).is_file()), cuts[-1] if cuts else (entry, ""))
+
+
 def _brought(predictions: tuple[str, ...], lists: tuple[str, ...]) -> list[Any]:
     files: dict[str, dict[str, str]] = {}
     for kind, entries in {"predictions": predictions, "lists": lists}.items():
         for entry in entries:
-            name, _, file = entry.partition("=")
+            name, file = _name_and_file(entry)
             if not file or kind in files.get(name, {}):
                 raise cf.InputError(f"Write --{kind} NAME=FILE once for each model, not {entry!r}.")
             files.setdefault(name, {})[kind] = file

@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 
 from cf_core.caching import cached, forget
-from cf_core.data.ratings import Ratings, Side
+from cf_core.data.ratings import DISLIKED, LIKED, Ratings, Side
 from cf_core.data.sparse import Floats, Ints, Mask
 from cf_core.data.splitting import SEED, TEST_SIZE, Fold, cut_of, split
 from cf_core.errors import InputError
 
-LIKED, DISLIKED = 0.75, 0.4  # Places on the scale: from here up, and from here down.
 FEWEST_SAMPLED = 500  # Users. Fewer would seldom settle a verdict.
 VALIDATION_SHARE = 0.1  # Small, so that what is fitted on the rest suits the whole
 FEWEST_TO_VALIDATE = 300  # Ratings. A tenth of them is the 30 that a verdict takes.
@@ -160,17 +159,21 @@ def sample_users(everyone: pd.Index, size: int, seed: int) -> pd.Index:
     return everyone[np.sort(np.random.default_rng(seed).choice(len(everyone), size, replace=False))]
 
 
+def discounts(top: int) -> Floats:
+    """What a hit is worth at each place of a list."""
+    return 1 / np.log2(np.arange(top) + 2)
+
+
 def list_metrics(hits: Mask, relevant: Ints) -> pd.DataFrame:
     """Each line's figures, from its hits (best rank first) and its number of relevant items."""
     top = hits.shape[1]
     ranks = np.arange(top) + 1
-    discounts = 1 / np.log2(ranks + 1)
-    ideal = np.cumsum(discounts)[np.minimum(relevant, top) - 1]
+    ideal = np.cumsum(discounts(top))[np.minimum(relevant, top) - 1]
     found = hits.sum(axis=1)
     columns = {
         "precision": found / top,
         "recall": found / relevant,
-        "ndcg": hits @ discounts / ideal,
+        "ndcg": hits @ discounts(top) / ideal,
         "hit_rate": 1.0 * (found > 0),
         "map": (hits * hits.cumsum(axis=1)) @ (1 / ranks) / np.minimum(relevant, top),
         "mrr": (hits / ranks).max(axis=1),

@@ -18,6 +18,7 @@ from cf_core.errors import InputError, require_choice
 
 type Side = Literal["item", "user"]
 SIDES: tuple[Side, Side] = ("item", "user")
+LIKED, DISLIKED = 0.75, 0.4  # Places on the scale: from here up, and from here down.
 
 SHOP = re.compile(r"cust|buyer|shopper|product|sku|stock|order|invoice|basket|purchas|quantity|qty")
 
@@ -29,6 +30,11 @@ class Words(NamedTuple):
     item: str
     choose: str
     chose: str
+    entry: str
+    genre: str = "genre"
+
+    def of(self, side: Side) -> str:
+        return self.item if side == "item" else self.user
 
 
 def other_side(side: Side) -> Side:
@@ -97,15 +103,16 @@ class Ratings(Events):
     @property
     def noun(self) -> str:
         """What one entry is called."""
-        return "choice" if self.implicit else "rating"
+        return self.words.entry
 
     @property
+    @cached
     def words(self) -> Words:
         if not self.implicit:
-            return Words("user", "item", "like", "liked")
+            return Words("user", "item", "like", "liked", "rating")
         if self.account and SHOP.search(" ".join(self.account.sheet.names).lower()):
-            return Words("customer", "product", "buy", "bought")
-        return Words("user", "item", "choose", "chose")
+            return Words("customer", "product", "buy", "bought", "purchase", "category")
+        return Words("user", "item", "choose", "chose", "choice")
 
     @property
     def unit(self) -> str:
@@ -214,7 +221,8 @@ class Ratings(Events):
     def labels(self, side: Side) -> Texts:
         """A readable and unique name for each item or user."""
         if side == "user":
-            names = [f"User {name}" if name.isdecimal() else name for name in self.user_names]
+            who = self.words.user.capitalize()
+            names = [f"{who} {name}" if name.isdecimal() else name for name in self.user_names]
         else:
             names = self.titles.tolist()
         labels = np.array(names, dtype=object)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cf_core.data.sparse import Floats
+from cf_core.data.sparse import Floats, Mask
 from cf_core.errors import InputError
 
 DAY = 86400
@@ -26,6 +26,21 @@ def moment_in_words(earlier: Floats, later: Floats) -> str:
     moment = pd.Timestamp(last, unit="s")
     hour = f" at {moment:%H:%M}" if last // DAY == following // DAY and last % DAY else ""
     return f"{moment.day} {moment.month_name()} {moment.year}{hour}"
+
+
+def periods(times: Floats, count: int = 5) -> dict[str, Mask]:
+    """Spans of time that hold about as many each, named by their starts, as roundly as will do."""
+    known = times[np.isfinite(times)]
+    if not len(known):
+        return {}
+    starts = np.unique(np.quantile(known, np.arange(count) / count, method="lower"))
+    labels = [f"{start:.10g}" for start in starts]
+    for form in ("%b %Y", "%d %b %Y", "%d %b %Y, %H:%M:%S") if are_dates(starts) else ():
+        labels = list(pd.to_datetime(starts, unit="s").strftime(form).str.lstrip("0"))
+        if len(set(labels)) == len(labels):
+            break
+    spans = zip(labels, starts, [*starts[1:], np.inf], strict=True)
+    return {f"From {label}": (times >= start) & (times < end) for label, start, end in spans}
 
 
 def times_like(given: Any, known: Floats | None) -> Floats:

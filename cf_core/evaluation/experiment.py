@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 
 from cf_core import reporting
 from cf_core.caching import cached, forget, stopwatch
@@ -33,6 +34,8 @@ from cf_core.evaluation.tuning import Tuner
 from cf_core.models.base import Model
 from cf_core.models.queries import Estimates
 from cf_core.models.registry import DEFAULT_METHOD, ModelLike, Spec, warm_up
+from cf_core.models.settings import in_words
+from cf_core.text import Pictured
 
 FULL_WORK = 1e9  # Steps, about a second. Where scoring everyone takes more, users are sampled.
 MOST_FOR_ALL_USERS = 3_000_000  # Training ratings; past this, a second look is still a sample.
@@ -258,14 +261,14 @@ class Experiment:
         pairs = list(zip(made, self.holdouts, strict=True))
         gains = Scores.joined([Scores.of_lists(*pair, self.list_metric) for pair in pairs])
         per_user = pd.concat(held.judge_lists(lists) for lists, held in pairs)
-        figures = {"seconds": watch.seconds, "lists": per_user, "gains": gains}
+        figures = {"seconds": watch.seconds, "lists": made, "gains": gains}
         if len(per_user):
             shares = [len(np.unique(m[m >= 0])) / held.train.n_items for m, held in pairs]
             figures |= per_user.mean().to_dict() | {"coverage": float(np.mean(shares))}
         return figures
 
 
-class Comparison:
+class Comparison(Pictured):
     """Several models' `results`, in the order asked, beside the yardsticks.
 
     The table of outcomes is `duel`, on the data's own metric, and `list_duel`, on lists. All words
@@ -367,10 +370,10 @@ class Comparison:
         """A further question. Each trains models again.
 
         Args:
-            question: "mf", "latest", "ingredients", "ranges", "newcomers" or "more-data".
+            question: "mf", "latest", "ingredients", "ranges", "newcomers", "more-data" or "reach".
 
         Returns:
-            The answer as a `sentence` and a `table`.
+            The answer as a `sentence` and a `table`, and with `plot()` as a picture.
         """
         require_choice("question", question, reporting.FOLLOW_UPS)
         if question not in self._answered:
@@ -393,6 +396,9 @@ class Comparison:
     def display_table(self, columns: Iterable[str] = HEADINGS) -> pd.DataFrame:
         """With readable headings, and only the models that have one of these figures."""
         table = self.table()
+        if "tuned" in table:
+            chosen = ((in_words(spec.settings) for spec in r.ran) for r in self.everything)
+            table["tuned"] = ["; ".join(dict.fromkeys(words)) for words in chosen]
         figures = [
             name for name in columns if name in table and name not in ("label", *FOR_FILES_ONLY)
         ]
@@ -402,6 +408,10 @@ class Comparison:
     def to_dict(self) -> dict[str, Any]:
         """Ready for JSON. docs/reference.md lists the keys."""
         return reporting.as_dict(self)
+
+    def plot(self) -> go.Figure:
+        """The better model's lead on every other and on each yardstick, as a Plotly figure."""
+        return reporting.gaps(self, self.everything).plot()
 
     def __repr__(self) -> str:
         return reporting.as_lines(self)
@@ -419,7 +429,7 @@ class Comparison:
     ) -> Outcome:
         pair = self.on_stage(first, metric, stage), self.on_stage(second, metric, stage)
         gap = stage.gap(pair[0].on(metric), pair[1].on(metric))
-        return Outcome(metric, pair, gap, stage.hidden)
+        return Outcome(metric, pair, gap, stage.hidden, stage.holdouts)
 
     def _duel(self, pair: Pair, metric: Metric) -> Duel:
         stage = self._stage([result.spec for result in pair], metric)

@@ -1,13 +1,12 @@
 """Rating error and list quality, and one model's figures on both."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import accumulate
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 
 from cf_core.data import Floats, Ints, Mask
 from cf_core.data.holdout import Holdout
@@ -55,7 +54,7 @@ class Metric:
     negligible: float
     from_mean: Callable[[Any], Any]
 
-    def loss(self, figure: float) -> float:
+    def loss[T: (float, Floats)](self, figure: T) -> T:
         """Lower is better, whichever the metric."""
         return -figure if self.higher_is_better else figure
 
@@ -120,6 +119,7 @@ class Result:
     """A figure is None where it does not apply or was not asked for.
 
     `model` is the name as given, `ran` and `fitted` what ran in each fold, and `tuned` its name.
+    `lists` has each fold's, as item codes.
     `seconds` covers fitting and predicting (for a model that only ranks, making the lists), with
     work that models share counted for each of them.
     """
@@ -137,7 +137,7 @@ class Result:
     mae: float | None = None
     fallbacks: int | None = None
     gains: Scores | None = None
-    lists: pd.DataFrame | None = None
+    lists: list[Ints] = field(default_factory=list)
     ndcg: float | None = None
     precision: float | None = None
     recall: float | None = None

@@ -7,14 +7,20 @@ import numpy as np
 from scipy.special import ndtr, stdtrit
 
 from cf_core.data import Floats, Ints
+from cf_core.data.holdout import Holdout
 from cf_core.evaluation.metrics import Metric, Result, Scores
-from cf_core.models.registry import SIDE_LABELS
+from cf_core.models.registry import short_names
 
 RESAMPLES = 2000  # Fifty in each tail
 MOST_RESAMPLED = 1000  # With more users, the normal approximation is as good and instant.
 FEWEST_USERS, FEWEST_RATINGS = 8, 30  # With fewer, the interval would not hold its 95%.
 # A sample may settle a question only at 99.8%, so that a second look keeps false winners at 5%.
 EARLY_STRETCH = 3.09 / 1.96
+NO_LEADER = {
+    "too few": "too few to tell",
+    "too close": "too close to call",
+    "too small": "about level",
+}
 type Pair = tuple[Result, Result]
 
 
@@ -43,6 +49,11 @@ class Gap:
     def leader(self) -> int | None:
         return self.ahead if self.outcome == "clear" else None
 
+    def lead(self, metric: Metric, whole: float) -> Floats:
+        """How far the first is ahead, as a share of `whole`; then both ends of its interval."""
+        shares = np.array([self.difference, self.low, self.high]) / (whole or 1)
+        return shares if metric.higher_is_better else -shares[[0, 2, 1]]
+
     @property
     def settled_early(self) -> bool:
         """Whether more users could hardly change the outcome."""
@@ -51,16 +62,23 @@ class Gap:
         return size + reach < self.matters or (size > reach and size > self.matters)
 
 
-def paired_gap(first: Scores, second: Scores) -> Gap:
-    """Users are what is resampled, since one user's errors are not independent."""
+def paired_gap(first: Scores, second: Scores, tests: int = 1) -> Gap:
+    """Users are what is resampled, since one user's errors are not independent.
+
+    Where this is one of many `tests`, the interval is wider, so that all of them together name a
+    false winner only one time in twenty (Bonferroni).
+    """
     metric, difference = first.metric, first.overall - second.overall
     totals_first, counts = first.by_user()
     totals_second, _ = second.by_user()
     low = high = np.nan
-    if len(counts) > MOST_RESAMPLED:
-        reach = 1.96 * standard_error(first, second)
+    enough = len(counts) >= FEWEST_USERS and len(first.values) >= FEWEST_RATINGS
+    if enough and (
+        tests > 1 or len(counts) > MOST_RESAMPLED
+    ):  # Too far out in the tail to resample
+        reach = -stdtrit(len(counts) - 1, 0.025 / tests) * standard_error(first, second)
         low, high = difference - reach, difference + reach
-    elif len(counts) >= FEWEST_USERS and len(first.values) >= FEWEST_RATINGS:
+    elif enough:
         low, high = _bootstrap(metric, totals_first, totals_second, counts)
     matters = metric.negligible * max(first.overall, second.overall)
     return Gap(difference, float(low), float(high), int(second.loss < first.loss), matters)
@@ -96,6 +114,7 @@ class Outcome:
     pair: Pair
     gap: Gap
     hidden: str
+    holdouts: list[Holdout]
 
     @property
     def figures(self) -> tuple[float, float]:
@@ -104,6 +123,11 @@ class Outcome:
     @property
     def winner(self) -> Result | None:
         return None if self.gap.leader is None else self.pair[self.gap.leader]
+
+    @property
+    def lead(self) -> Floats:
+        """The gap's, as a share of the second's figure."""
+        return self.gap.lead(self.metric, self.figures[1] or self.figures[0])
 
     @property
     def won(self) -> bool:
@@ -156,9 +180,4 @@ class Duel:
 
     @property
     def names(self) -> tuple[str, str]:
-        """The shortest that tell the pair apart."""
-        first, second = (result.spec for result in self.pair)
-        sides_differ = first.side != second.side and first.method is second.method
-        if first.side and second.side and sides_differ:
-            return SIDE_LABELS[first.side], SIDE_LABELS[second.side]
-        return first.label, second.label
+        return short_names(self.pair[0].spec, self.pair[1].spec)

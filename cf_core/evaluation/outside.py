@@ -1,6 +1,6 @@
 """Models trained elsewhere: the split goes out as files, and their answers come back as a model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from cf_core.caching import cached
 from cf_core.data import Floats, Ints, Ratings
+from cf_core.data.ids import as_id
 from cf_core.data.splitting import Fold
 from cf_core.errors import InputError
 from cf_core.models.base import Model
@@ -79,6 +80,17 @@ class Outside(Model):
     def predict(self, users: Any, items: Any, times: Any = None) -> Floats:
         asked = pd.MultiIndex.from_arrays([users, items])
         return np.asarray(self._predicted(self.train_).reindex(asked), dtype=float)
+
+    def recommend(
+        self, user: Any, n: int = 10, among: Iterable[Any] | None = None, predictions: bool = True
+    ) -> pd.DataFrame:
+        """The list that was brought for a user: `rank` and `item`."""
+        if isinstance(user, Mapping):
+            raise InputError("A model that was brought as a file has no list for someone new.")
+        table = self._listed(self.train_).sort_values("rank")
+        items = table.loc[table["user"] == as_id(user), "item"]
+        items = items if among is None else items[items.isin(list(among))]
+        return pd.DataFrame({"rank": range(1, len(items) + 1), "item": items.to_numpy()})[:n]
 
     def lists_for(self, users: Ints, top: int) -> Ints:
         """An item keeps its rank, so an unknown or already rated one wastes a place."""

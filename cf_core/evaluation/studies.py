@@ -1,31 +1,31 @@
 """Closer looks at a comparison: who wins where, and how quality grows with what is known."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from cf_core.data import Floats, Ints, Ratings, Sparse
-from cf_core.data.holdout import Holdout
+from cf_core.caching import cached
+from cf_core.data import SIDES, Floats, Ints, Mask, Ratings, Sparse
+from cf_core.data.catalog import genres, item_genres
+from cf_core.data.holdout import Holdout, discounts
 from cf_core.data.splitting import BY_TIME, Fold
+from cf_core.data.times import periods
 from cf_core.errors import InputError, require_choice
-from cf_core.evaluation.experiment import Comparison, Experiment
-from cf_core.evaluation.metrics import RMSE, Metric, Scores
-from cf_core.evaluation.outcomes import FEWEST_USERS, paired_gap
+from cf_core.evaluation.experiment import Experiment
+from cf_core.evaluation.metrics import RMSE, Result, Scores
+from cf_core.evaluation.outcomes import FEWEST_USERS, Duel, Gap, Outcome, paired_gap
 from cf_core.models.base import Model
 from cf_core.models.parts import ByPrediction, ListMaker, top_items
 from cf_core.models.queries import Queries, Users
 from cf_core.models.registry import Spec
 from cf_core.parallel import report
 
-GROUPINGS = {
-    "activity": "Size of the user's history",
-    "popularity": "Ratings of the item",
-    "rating": "True rating",
-    "neighbors": "Neighbors on the side with fewer",
-}
+GROUPINGS = ("activity", "popularity", "genre", "time", "rating", "neighbors")
+MOST_GROUPS = 8  # Of genres. More would not fit on a phone, and each makes the intervals wider.
 SMALLEST_GROUP = 5  # Smaller groups are noise, and would come close to showing single ratings.
 COUNT_EDGES = (2, 3, 5, 10, 20, 40, 100, 200, 500, 1000, 2000, 5000, 10000, 20000)
 
@@ -35,82 +35,149 @@ MOST_NEWCOMERS = 400  # Each is tried at every step, so more would be slow.
 MOST_TESTED = 30  # For each newcomer's predictions; lists are judged on all their test ratings.
 
 
-@dataclass(frozen=True, eq=False)
-class Breakdown:
-    """`table` has `group`, `model`, `score` and `n`. `leaders` has each group's, as in a `Gap`."""
-
-    by: str
-    table: pd.DataFrame
-    leaders: dict[str, int | None]
+def groupings(duel: Duel) -> tuple[str, ...]:
+    return GROUPINGS if duel.metric is RMSE else GROUPINGS[:4]
 
 
-def by_group(board: Comparison, by: str) -> Breakdown:
-    require_choice("breakdown", by, GROUPINGS)
-    groups, rows, leaders = _groups(board, by), [], {}
-    for label in groups.categories:
-        first, second = (result.on(board.metric).where(groups == label) for result in board.pair)
+@cached
+def by_group(duel: Duel, by: str) -> dict[str, tuple[Scores, Scores, Gap]]:
+    """Both models' scores in each group, and their gap, corrected for the many groups."""
+    require_choice("breakdown", by, groupings(duel))
+    groups, found = _groups(duel.outcome, by), {}
+    for label, rows in groups.items():
+        first, second = (_within(duel.outcome, place, rows) for place in (0, 1))
         if len(first.values) >= SMALLEST_GROUP:
-            for name, part in zip(board.duel.names, (first, second), strict=True):
-                rows.append((label, name, part.overall, len(part.values)))
-            leaders[label] = paired_gap(first, second).leader
-    return Breakdown(by, pd.DataFrame(rows, columns=["group", "model", "score", "n"]), leaders)
+            found[label] = (
+                first,
+                second,
+                paired_gap(first, second, len(groups) * len(groupings(duel))),
+            )
+    return found
 
 
-def calibration(board: Comparison) -> pd.DataFrame:
-    """For each `model` and `actual` rating: the mean `predicted`, and its middle half."""
-    actual, frames = board.experiment.actual, []
-    for name, result in zip(board.duel.names, board.pair, strict=True):
-        if result.estimates is None:
-            raise InputError(f"{result.model} predicts no ratings here.")
-        pairs = pd.DataFrame({"actual": actual, "predicted": result.estimates.ratings})
-        grouped = pairs.groupby(_rating_groups(actual), observed=True)
-        predicted = grouped["predicted"]
-        summary = grouped.mean().assign(
-            low=predicted.quantile(0.25),
-            high=predicted.quantile(0.75),
-            n=predicted.size(),
-            model=name,
+def _within(outcome: Outcome, place: int, rows: Mask) -> Scores:
+    """One model's scores on some test ratings. Lists are judged as if only those were relevant."""
+    scores = outcome.pair[place].on(outcome.metric)
+    if outcome.metric is RMSE:
+        return scores.where(rows)
+    liked = _found_places(outcome, place)
+    liked = liked[rows[liked.index]]
+    per_list = liked.groupby(["fold", "person"])["discount"].agg(["sum", "size"])
+    ideal = np.cumsum(discounts(outcome.pair[place].lists[0].shape[1]))
+    gains = per_list["sum"] / ideal[np.minimum(per_list["size"].to_numpy(), len(ideal)) - 1]
+    return Scores(outcome.metric, gains.to_numpy(), gains.index.get_level_values(1).to_numpy())
+
+
+@cached
+def _found_places(outcome: Outcome, place: int) -> pd.DataFrame:
+    """For each liked test rating, what its place on the list is worth: 0 if it is not listed."""
+    frames, start = [], 0
+    for fold, (held, lists) in enumerate(
+        zip(outcome.holdouts, outcome.pair[place].lists, strict=True)
+    ):
+        lines = np.searchsorted(held.listed_users, held.users[held.liked])
+        discount = np.zeros(len(lines))
+        for items, worth in zip(lists.T, discounts(lists.shape[1]), strict=True):
+            discount[items[lines] == held.items[held.liked]] = worth
+        columns = {"fold": fold, "person": held.people[held.liked], "discount": discount}
+        frames.append(pd.DataFrame(columns, start + held.liked))
+        start += len(held.actual)
+    return pd.concat(frames)
+
+
+def _groups(outcome: Outcome, by: str) -> dict[str, Mask]:
+    """Which test ratings each group has. An item can be in several genres."""
+
+    def column(of: Callable[[Holdout], Any]) -> Any:
+        return np.concatenate([of(held) for held in outcome.holdouts])
+
+    match by:
+        case "genre":
+            names = genres(outcome.holdouts[0].test)[:MOST_GROUPS]
+            return {name: column(partial(_in_genre, name)) for name in names}
+        case "time" if outcome.holdouts[0].times is None:
+            return {}
+        case "time":
+            return periods(column(lambda held: held.times))
+        case "rating":
+            groups = _rating_groups(column(lambda held: held.actual))
+        case "neighbors":
+            counts = [result.estimates.neighbors for result in outcome.pair if result.estimates]
+            groups = _count_groups(np.min([n for n in counts if n.any()] or counts, axis=0))
+        case "activity":  # The ranges go by users, or the few busiest would fill most of them.
+            counts = column(lambda held: held.support("user"))
+            each_user = np.unique(column(lambda held: held.people), return_index=True)[1]
+            groups = _count_groups(counts, counts[each_user])
+        case _:
+            groups = _count_groups(column(lambda held: held.support("item")))
+    return {label: groups == label for label in groups.categories}
+
+
+def _in_genre(genre: str, held: Holdout) -> Mask:
+    found = item_genres(held.test)
+    return np.isin(held.ids("item").codes, found.index[found == genre])
+
+
+@cached
+def by_user(duel: Duel) -> pd.DataFrame:
+    """Each tested `user`, the size of their `history`, and the first model's `lead` for them."""
+    metric, holdouts = duel.metric, duel.outcome.holdouts
+    first, second = (result.on(metric) for result in duel.outcome.pair)
+    losses = [metric.loss(metric.from_mean(np.divide(*s.by_user()))) for s in (first, second)]
+    history, people = np.zeros(len(holdouts[0].scored), int), np.unique(first.users)
+    for held in holdouts:
+        history[held.people] = held.support("user")
+    columns = {"user": holdouts[0].scored[people], "history": history[people]}
+    return pd.DataFrame(columns).assign(lead=np.round(losses[1] - losses[0], 9))
+
+
+def guesses(duel: Duel) -> pd.DataFrame:
+    """For each test rating: the `actual` one, its `group`, and the `first` and `second` guess."""
+    first, second = (result.estimates for result in duel.pair)
+    if duel.metric is not RMSE or not (first and second):
+        raise InputError("This takes two models that predict ratings.")
+    actual = np.concatenate([held.actual for held in duel.outcome.holdouts])
+    columns = {"actual": actual, "first": first.ratings, "second": second.ratings}
+    return pd.DataFrame(columns).assign(group=_rating_groups(actual))
+
+
+def disputes(duel: Duel, count: int = 8) -> pd.DataFrame:
+    """The `guesses` that lie furthest apart, one for each user at most, with `user` and `item`."""
+    table, holdouts = guesses(duel), duel.outcome.holdouts
+    for side in SIDES:
+        table[side] = np.concatenate([np.asarray(held.ids(side)) for held in holdouts])
+    apart = (table["first"] - table["second"]).abs().sort_values(ascending=False, kind="stable")
+    return table.loc[apart.index[apart > 1e-9]].drop_duplicates("user").head(count)
+
+
+def shared_items(first: Result, second: Result) -> float:
+    """How many items two models' lists have in common, for the average user."""
+    shared = []
+    for ours, theirs in zip(first.lists, second.lists, strict=True):
+        both = np.sort(np.hstack([ours, theirs]), axis=1)
+        shared.append(((both[:, 1:] == both[:, :-1]) & (both[:, 1:] >= 0)).sum(axis=1))
+    return float(np.concatenate(shared).mean())
+
+
+def times_listed(duel: Duel) -> pd.DataFrame:
+    """For each item's label, the share of the `first` and of the `second` model's lists with it."""
+    held = duel.outcome.holdouts[0]
+    counts = {
+        name: np.bincount(lists[lists >= 0], minlength=held.train.n_items) / max(len(lists), 1)
+        for name, lists in zip(
+            ("first", "second"), (r.lists[0] for r in duel.outcome.pair), strict=True
         )
-        frames.append(summary[summary["n"] >= SMALLEST_GROUP])
-    return pd.concat(frames, ignore_index=True)
+    }
+    return pd.DataFrame(counts, held.train.labels("item"))
 
 
-def users_served(board: Comparison) -> Ints:
-    """How many users the first model serves better, equally, and worse."""
-    first, second = (result.on(board.metric).by_user()[0] for result in board.pair)
-    gains = first - second if board.metric.higher_is_better else second - first
-    return np.array([np.sum(gains > 1e-9), np.sum(np.abs(gains) <= 1e-9), np.sum(gains < -1e-9)])
-
-
-def _groups(board: Comparison, by: str) -> pd.Categorical:
-    """The same groups for both models, so that they are compared on the same ratings."""
-    experiment = board.experiment
-    if board.metric is not RMSE:
-        if by != "activity":
-            raise InputError("Lists can be broken down by activity only.")
-        return _count_groups(
-            np.concatenate([h.train.by_user.counts[h.listed_users] for h in experiment.holdouts])
-        )
-    if by == "rating":
-        return _rating_groups(experiment.actual)
-    if by == "neighbors":
-        counts = [
-            r.estimates.neighbors for r in board.pair if r.estimates and r.estimates.neighbors.any()
-        ]
-        return _count_groups(
-            np.min(counts or [np.zeros(len(experiment.actual), dtype=int)], axis=0)
-        )
-    supports = [h.support("user" if by == "activity" else "item") for h in experiment.holdouts]
-    return _count_groups(np.concatenate(supports))
-
-
-def _count_groups(counts: Ints) -> pd.Categorical:
-    """Round ranges; each holds at least a tenth of the counts (0 stands alone)."""
-    edges = [0, 1]
+def _count_groups(counts: Ints, typical: Ints | None = None) -> pd.Categorical:
+    """Round ranges; each holds a tenth of the `typical` counts, or of all. 0 stands alone."""
+    edges, typical = [0, 1], counts if typical is None else typical
     for edge in COUNT_EDGES:
-        inside = (counts >= edges[-1]) & (counts < edge)
-        beyond = counts >= edge
-        if min(inside.sum(), beyond.sum()) >= max(len(counts) / 10, 1):
+        inside = (typical >= edges[-1]) & (typical < edge)
+        beyond = typical >= edge
+        if min(inside.sum(), beyond.sum()) >= max(len(typical) / 10, 1):
             edges.append(int(edge))
     labels = [f"{a:,}" if b - a == 1 else f"{a:,}–{b - 1:,}" for a, b in pairwise(edges)]
     codes = np.searchsorted(edges, counts, side="right") - 1
@@ -127,8 +194,7 @@ def _rating_groups(actual: Floats) -> pd.Categorical:
     return pd.Categorical.from_codes(codes, labels if len(set(labels)) == 8 else list("12345678"))
 
 
-@dataclass(frozen=True, eq=False)
-class Point:
+class Point(NamedTuple):
     """One model's scores at one step of a curve."""
 
     step: float
@@ -204,10 +270,6 @@ def more_data(experiment: Experiment, specs: list[Spec]) -> Iterator[Point]:
                 top = top_items(part, maker, Users(users), experiment.top, seen=seen).items
                 lists = np.where(top >= 0, np.flatnonzero(codes >= 0)[top], -1)
                 yield Point(share, spec, Scores.of_lists(lists, holdout, experiment.list_metric))
-
-
-def on_metric(points: list[Point], metric: Metric, spec: Spec) -> dict[float, Scores]:
-    return {p.step: p.scores for p in points if p.spec == spec and p.scores.metric is metric}
 
 
 def _list_score(model: Model) -> ListMaker | None:

@@ -1,6 +1,6 @@
 """Picks settings on a validation part of the training ratings. It never sees test ratings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cf_core.caching import cached
-from cf_core.data import Ratings
+from cf_core.data import Ints, Ratings
 from cf_core.data.holdout import FEWEST_TO_VALIDATE, validation
 from cf_core.data.splitting import SEED
 from cf_core.errors import InputError
@@ -80,6 +80,16 @@ class Tuner:
         pinned = self._pinned(spec, metric)
         scores = [self._score(pinned.with_settings(**{name: value}), metric) for value in values]
         return pd.Series(scores, pd.Index(values, dtype=object, name=setting), name=str(spec))
+
+    def reach(self, model: ModelLike) -> pd.DataFrame:
+        """What `novelty` does to a `model`'s lists: at each value, their `ndcg` and `reach`."""
+        metric, held = ndcg(self.top), self._for_lists
+        spec = self._pinned(self._spec(model), metric)
+
+        def figures(tried: Spec) -> Mapping[str, Any]:
+            return held.judge_lists(self._lists(tried)).mean().to_dict()
+
+        return novelty_curve(spec, figures)
 
     def grid(self, model: ModelLike) -> pd.DataFrame:
         """The score of each similarity (rows) with each center, at its best k and damping."""
@@ -224,8 +234,25 @@ class Tuner:
     def _scores(self, spec: Spec, metric: Metric) -> Scores:
         if metric is RMSE:
             return Scores.of_errors(self._fit(spec).estimates_for(self.holdout), self.holdout)
-        held = self._for_lists
-        return Scores.of_lists(self._fit(spec).lists_for(held.listed_users, self.top), held, metric)
+        return Scores.of_lists(self._lists(spec), self._for_lists, metric)
+
+    @cached
+    def _lists(self, spec: Spec) -> Ints:
+        return self._fit(spec).lists_for(self._for_lists.listed_users, self.top)
+
+
+def novelty_curve(spec: Spec, figures: Callable[[Spec], Mapping[str, Any]]) -> pd.DataFrame:
+    """`reach` is the share of the lists beyond the bestsellers. `in_use` marks the model's own."""
+    own, tried = spec.build().get_params().get("novelty"), {None: spec}
+    if own is not None and spec.method.role != "unnamed":
+        values = sorted({own, *SETTINGS["novelty"].steps})
+        tried = {n: spec if n == own else spec.with_settings(novelty=n) for n in values}
+    rows = []
+    for done, (novelty, each) in enumerate(tried.items()):
+        report("Trying each novelty", done / len(tried))
+        found = figures(each)
+        rows.append((novelty, found["ndcg"], 1 - found["bestsellers"], each is spec))
+    return pd.DataFrame(rows, columns=["novelty", "ndcg", "reach", "in_use"])
 
 
 def tune(model: ModelLike, train: Ratings, seed: int = SEED) -> str:

@@ -1,145 +1,232 @@
-"""Figures of a comparison."""
+"""Figures of several models: their gaps with intervals, their overlap, and their reach."""
 
-from collections.abc import Sequence
-from math import inf, isnan
-from textwrap import wrap
-from typing import Any
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from math import inf
+from typing import Any, NamedTuple
 
+import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 
+from cf_core.data import Ratings
+from cf_core.data.holdout import bestsellers
 from cf_core.evaluation.experiment import Comparison
-from cf_core.evaluation.metrics import RMSE, Metric, Result
-from cf_core.figures.style import GRAY, axis, figure, model_color, model_symbol, stacked
-from cf_core.models.registry import SIDE_LABELS, Spec
-from cf_core.text import for_plotly
+from cf_core.evaluation.metrics import RMSE, Metric
+from cf_core.figures.style import (
+    BOTH_SIDES,
+    FAINT,
+    GRAY,
+    axis,
+    figure,
+    model_color,
+    row_axis,
+    stacked,
+    tint,
+    wrapped,
+)
+from cf_core.models.registry import Spec
+from cf_core.text import counted, for_plotly
 
 FAR = 0.15  # A model this much worse than guessing the mean stands at the edge of a dot plot.
 
 
-def score_title(board: Comparison, metric: Metric) -> str:
-    unit = f", {board.experiment.ratings.unit}" if metric is RMSE else ""
-    return f"{metric.label} ({metric.term}{unit})"
+class Row(NamedTuple):
+    """A dot, with its interval from `low` to `high`. The `finding` stands over the label."""
+
+    label: str
+    finding: str
+    color: str
+    value: float
+    low: float
+    high: float
+    symbol: str = "circle"
 
 
-def bars(board: Comparison, models: Sequence[Result | Spec]) -> go.Figure:
-    """How far each model is ahead of the simplest way, on ratings and on lists, from zero."""
-    panels = []
-    for duel in board.judged:
-        simple = board["mean"] if duel.metric is RMSE else duel.yardstick.spec
-        shown = [board["bias"] if duel.metric is RMSE else simple, *models]
-        able = [m for m in shown if isinstance(m, Spec) or m.has(duel.metric)]
-        outcomes = [board.outcome(model, simple, duel.metric) for model in able]
-        if duel.metric is RMSE:
-            gains = {o.pair[0].spec: 1 - o.figures[0] / (o.figures[1] or 1) for o in outcomes}
-            texts = [f"{gain:.1%}" for gain in gains.values()]
-            panels.append(("Ratings: less error than guessing the average", gains, texts))
-        else:
-            gains = {o.pair[0].spec: o.pair[0].hit_rate or 0 for o in outcomes}
-            texts = [f"{100 * gain:.0f} of 100" for gain in gains.values()]
-            panels.append(
-                (f"Lists: {board.experiment.ratings.words.user}s with a hit", gains, texts)
+class Panel(NamedTuple):
+    """Rows beside a `line`. Within `band` of it, a gap is too small to matter."""
+
+    title: str
+    rows: list[Row]
+    across: str
+    form: str = ".1~%"
+    line: float = 0.0
+    band: float = 0.0
+
+
+def intervals(panels: Sequence[Panel], alt: str) -> go.Figure:
+    """One panel below the other. All words stand beside the data."""
+    labels = [[_tick(row) for row in panel.rows] for panel in panels]
+    lines = max((label.count("<br>") + 1 for ticks in labels for label in ticks), default=1)
+    sizes, between = [(12 + 15 * lines) * len(panel.rows) for panel in panels], 95
+    height = sum(sizes) + between * (len(panels) - 1)
+    domains = stacked(len(panels), sizes, between / height)
+    traces, shapes, notes, layout = [], [], [], {}
+    for n, (panel, ticks, domain) in enumerate(zip(panels, labels, domains, strict=True), 1):
+        for place, row in enumerate(panel.rows):
+            reach = {"array": [row.high - row.value], "arrayminus": [row.value - row.low]}
+            traces.append(
+                {
+                    "x": [row.value],
+                    "y": [place],
+                    "xaxis": f"x{n}",
+                    "yaxis": f"y{n}",
+                    "mode": "markers",
+                    "marker": {"color": row.color, "size": 9, "symbol": row.symbol},
+                    "error_x": reach | {"color": row.color, "thickness": 3, "width": 0},
+                    "hovertemplate": f"{for_plotly(row.label)}: %{{x:{panel.form}}}<extra></extra>",
+                }
             )
-    names = {result.spec: name for result, name in zip(board.pair, board.duel.names, strict=True)}
-    traces, notes, layout, alt = [], [], {}, []
-    sizes = [len(gains) + 1.2 for _, gains, _ in panels]
-    for n, ((title, gains, texts), domain) in enumerate(
-        zip(panels, stacked(len(panels), sizes, 0), strict=True), 1
-    ):
-        rows = [names.get(spec, spec.label) for spec in gains]
-        values = list(gains.values())
-        on_axes = {"y": list(range(len(rows))), "xaxis": f"x{n}", "yaxis": f"y{n}"}
-        colors = [model_color(spec) for spec in gains]
-        bar = {"type": "bar", "orientation": "h", "x": values, "marker": {"color": colors}}
-        # The figure of a bar that points left stands right of zero, clear of the names.
-        figures = {
-            "type": "scatter",
-            "mode": "text",
-            "x": [max(value, 0) for value in values],
-            "text": [f"\xa0{text.replace('-', '−')}" for text in texts],
-            "textposition": "middle right",
-            "cliponaxis": False,
+        upright = {
+            "xref": f"x{n}",
+            "yref": "paper",
+            "y0": domain[0],
+            "y1": domain[1],
+            "layer": "below",
         }
-        traces += [trace | on_axes | {"hoverinfo": "skip"} for trace in (bar, figures)]
-        left, right = min(*values, 0), max(*values, 0)
-        reach = [left, right + 0.3 * (right - left or 1)]
-        layout[f"xaxis{n}"] = axis(range=reach, visible=False, anchor=f"y{n}")
-        layout[f"yaxis{n}"] = axis(
-            domain=domain,
-            range=[len(rows) - 0.4, -1.6],
-            tickvals=list(range(len(rows))),
-            ticktext=["<br>".join(map(for_plotly, wrap(row, 24))) for row in rows],
-            showgrid=False,
+        band = {"x0": panel.line - panel.band, "x1": panel.line + panel.band, "line": {"width": 0}}
+        shapes.append(upright | band | {"type": "rect", "fillcolor": tint(GRAY, 0.2)})
+        line = {"x0": panel.line, "x1": panel.line, "line": {"color": GRAY, "width": 1.5}}
+        shapes.append(upright | line | {"type": "line"})
+        title = wrapped(panel.across, 30)
+        layout[f"xaxis{n}"] = axis(
+            title, tickformat=panel.form, anchor=f"y{n}", nticks=5, showgrid=True, tickangle=0
         )
-        place = {"x": 1, "xref": "paper", "xanchor": "right", "y": -1, "yref": f"y{n}"}
-        notes.append({"text": f"<b>{title}</b>", "showarrow": False, **place})
-        alt.append(f"{title}: " + ", ".join(map(" ".join, zip(rows, texts, strict=True))) + ".")
-    return figure(
-        traces, " ".join(alt), int(24 + 29 * sum(sizes)), annotations=notes, bargap=0.3, **layout
-    )
-
-
-def dot_plot(comparison: Comparison) -> go.Figure:
-    """Both sides of each method on one axis, with the simple yardsticks as lines."""
-    metric = comparison.metric
-    values = {r: r.on(metric).overall for r in comparison.everything if r.has(metric)}
-    values = {result: value for result, value in values.items() if not isnan(value)}
-    lines = [result for result in values if result.is_simple]
-    edge = (1 + FAR) * values[comparison["mean"]] if metric is RMSE else inf
-    rows = {result: _row(result, comparison) for result in values if result not in lines}
-    methods = list(dict.fromkeys(rows.values()))
-    dots: list[dict[str, Any]] = []
-    for result, row in rows.items():
-        side, value = result.spec.side, values[result]
-        name = SIDE_LABELS[side] if side else ""
-        dots.append(
-            {
-                "type": "scatter",
-                "mode": "markers+text",
-                "x": [min(value, edge)],
-                "y": [methods.index(row) + {"item": -0.1, "user": 0.1, None: 0}[side]],
-                "text": [f"{value:.3f}"],
-                "textposition": "bottom center" if side == "user" else "top center",
-                "name": name,
-                "showlegend": bool(name) and all(dot["name"] != name for dot in dots),
-                "marker": {
-                    "color": model_color(result.spec),
-                    "size": 13,
-                    "symbol": "triangle-right" if value > edge else model_symbol(result.spec),
-                },
-                "cliponaxis": False,
-                "hovertemplate": f"{for_plotly(result.label)}<extra></extra>",
+        layout[f"yaxis{n}"] = row_axis(ticks, domain=domain, anchor=f"x{n}")
+        above = {"x": 1, "xref": "paper", "xanchor": "right", "y": domain[1], "yref": "paper"}
+        notes.append(
+            above
+            | {
+                "text": f"<b>{wrapped(panel.title, 40)}</b>",
+                "yanchor": "bottom",
+                "align": "right",
+                "showarrow": False,
             }
         )
-    title = score_title(comparison, metric)
-    better = "higher" if metric.higher_is_better else "lower"
-    ticks = [
-        "<br>".join(map(for_plotly, wrap(name, 16, break_long_words=False))) for name in methods
-    ]
-    chart = figure(
-        dots,
-        f"{title}: " + "; ".join(f"{r.label} {value:.3f}" for r, value in values.items()),
-        140 + 66 * max(len(methods), 1),
-        xaxis=axis(f"{title}: {better} is better", showgrid=False, nticks=6),
-        yaxis=axis(
-            tickvals=list(range(len(methods))), ticktext=ticks, range=[len(methods) - 0.4, -1.1]
-        ),
-        showlegend=True,
+    top = 14 + 16 * (wrapped(panels[0].title, 40).count("<br>") + 1)
+    margin = {"l": 8, "r": 16, "t": top, "b": 60}
+    return figure(
+        traces, alt, height + top + 60, shapes=shapes, annotations=notes, margin=margin, **layout
     )
-    for result in lines:
-        x = values[result]
-        anchor = "left" if result.model in ("mean", "trending") else "right"
-        chart.add_vline(x, line={"color": GRAY, "width": 1.5, "dash": "dot"})
-        label: dict[str, Any] = {
-            "text": f"{result.label}<br>{x:.3f}",
-            "font": {"size": 11},
-            "showarrow": False,
-        }
-        chart.add_annotation(x=x, y=1, yref="paper", yanchor="top", xanchor=anchor, **label)
-    return chart
 
 
-def _row(result: Result, board: Comparison) -> str:
-    """The sides of a method share a row, unless they differ in their settings too."""
-    spec = result.spec
-    twins = [r for r in board.results if (r.spec.side, r.spec.method) == (spec.side, spec.method)]
-    return spec.method_label if len(twins) > 1 else spec.short_label
+def _tick(row: Row) -> str:
+    return (f"<b>{wrapped(row.finding)}</b><br>" if row.finding else "") + wrapped(row.label)
+
+
+def dot_plot(comparison: Comparison, metrics: Sequence[Metric] | None = None) -> go.Figure:
+    """Every model's figure, best first. Its bar is the 95% interval of its gap to the best.
+
+    Args:
+        comparison: From `compare`.
+        metrics: A panel for each. None is ratings and lists, as far as they were scored.
+
+    Returns:
+        The Plotly figure.
+    """
+    experiment, panels = comparison.experiment, []
+    for metric in metrics or [duel.metric for duel in comparison.duels]:
+        scores = {r: r.on(metric) for r in comparison.everything if r.has(metric)}
+        ranked = sorted(scores, key=lambda result: scores[result].loss)
+        best = scores[ranked[0]]
+        edge = (1 + FAR) * scores[comparison["mean"]].overall if metric is RMSE else inf
+        rows = []
+        for result in ranked:
+            gap, value = experiment.gap(scores[result], best), scores[result].overall
+            finding = {"clear": "behind", "too few": "unsure"}.get(gap.outcome, "level")
+            finding = "the best" if result is ranked[0] else finding
+            low, high = best.overall + gap.low, best.overall + gap.high
+            row = Row(
+                result.label, f"{value:.3f}, {finding}", model_color(result.spec), value, low, high
+            )
+            if value > edge:
+                row = row._replace(value=edge, low=edge, high=edge, symbol="triangle-right")
+            rows.append(row)
+        across = "← Less error" if metric is RMSE else "Better lists →"
+        panels.append(
+            Panel(
+                f"{metric.label} ({metric.term})",
+                rows,
+                across,
+                ".2~f" if metric is not RMSE else ".3~f",
+                best.overall,
+            )
+        )
+    alt = " ".join(
+        f"{p.title}: {'; '.join(f'{r.label}: {r.finding}' for r in p.rows)}." for p in panels
+    )
+    return intervals(panels, alt)
+
+
+def overlap(table: pd.DataFrame, top: int, alt: str) -> go.Figure:
+    """How many items each two models' lists share. A letter names the column below it."""
+    letters = [chr(ord("A") + n) for n in range(len(table))]
+    below = np.tril(np.ones(table.shape, bool), -1)
+    cells = {
+        "type": "heatmap",
+        "z": table.where(below).to_numpy(),
+        "zmin": 0,
+        "zmax": top,
+        "colorscale": [[0, FAINT], [1, tint(BOTH_SIDES, 0.8)]],
+        "showscale": False,
+        "xgap": 2,
+        "ygap": 2,
+        "hoverinfo": "skip",
+    }
+    rows, columns = np.nonzero(below)
+    texts = [f"{table.iloc[r, c]:.1f}" for r, c in zip(rows, columns, strict=True)]
+    numbers: dict[str, Any] = {
+        "x": [*columns, *range(len(table))],
+        "y": [*rows, *range(len(table))],
+        "mode": "text",
+    }
+    numbers |= {
+        "text": [*texts, *(f"<b>{letter}</b>" for letter in letters)],
+        "hoverinfo": "skip",
+        "textfont": {"size": 11},
+    }
+    labels = [
+        wrapped(f"{letter}: {label}") for letter, label in zip(letters, table.index, strict=True)
+    ]
+    across = axis(
+        f"Places that two lists share, of {top}",
+        showticklabels=False,
+        range=[-0.5, len(table) - 0.5],
+        showgrid=False,
+    )
+    return figure([cells, numbers], alt, 50 + 42 * len(table), xaxis=across, yaxis=row_axis(labels))
+
+
+def reach(
+    curves: Mapping[Spec, pd.DataFrame], ratings: Ratings, top: int, alt: str, height: int = 440
+) -> go.Figure:
+    """Each model's `novelty_curve`. The large mark is the setting in use."""
+    traces, drawn = [], Counter[str]()
+    for spec, curve in curves.items():
+        color = model_color(spec)
+        earlier, drawn[color] = drawn[color], drawn[color] + 1
+        symbol = ("circle", "square", "diamond", "x", "triangle-up")[earlier % 5]
+        traces.append(
+            {
+                "x": curve["reach"],
+                "y": curve["ndcg"],
+                "name": wrapped(spec.label, 44),
+                "mode": "lines+markers" if len(curve) > 1 else "markers",
+                "line": {"color": color, "dash": ("solid", "dot", "dash")[earlier % 3]},
+                "marker": {
+                    "size": np.where(curve["in_use"], 14, 5),
+                    "symbol": symbol,
+                    "color": color,
+                    "opacity": 0.85,
+                },
+                "text": ["" if pd.isna(n) else f"Novelty {n:g}: " for n in curve["novelty"]],
+                "hovertemplate": "%{text}%{y:.3f}",
+                "cliponaxis": False,
+            }
+        )
+    known = counted(len(bestsellers(ratings)), f"best-known {ratings.words.item}")
+    across = axis(
+        f"Reach: share of the lists<br>beyond the {known}", tickformat=".0%", range=[-0.03, 1.03]
+    )
+    up = axis(f"List quality (nDCG@{top})", rangemode="tozero")
+    return figure(traces, alt, height, xaxis=across, yaxis=up, showlegend=True)

@@ -142,7 +142,7 @@ def similarity_map(points: pd.DataFrame, side: Side, marked: str | None = None) 
             "arrowcolor": MARK,
             "bgcolor": "#C92A2A",
         }
-    hidden = {"visible": False, "fixedrange": True}
+    hidden = {"visible": False}
     alt = f"Map of {len(points)} {side}s, on which similar ones lie together."
     return figure(
         traces, alt, 640, xaxis=hidden, yaxis=hidden, annotations=notes, showlegend=len(colors) > 1

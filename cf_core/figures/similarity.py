@@ -136,10 +136,10 @@ def shared_ratings(pair: PairEvidence) -> go.Figure:
         },
         "hovertemplate": "%{x} and %{y}: %{customdata:,} times<extra></extra>",
     }
-    first, second = map(for_plotly, short_names(pair))
+    first, second = map(for_plotly, pair_labels(pair))
     alt = f"The shared ratings of {pair.labels[0]} and {pair.labels[1]}."
     return figure([bubbles], alt, height=230, xaxis=axis(first, showgrid=True), yaxis=axis(second))
 
 
-def short_names(pair: PairEvidence) -> list[str]:
+def pair_labels(pair: PairEvidence) -> list[str]:
     return shortened(pair.labels, 26) if len(set(pair.labels)) > 1 else ["First", "Second"]

@@ -17,6 +17,7 @@ from cf_core.models.centers import PRESENCE, View
 from cf_core.models.kernels.neighbors import LEARNED
 from cf_core.models.knn import KNN
 from cf_core.models.similarity import LIST_MEASURES, MEASURES, Similarity
+from cf_core.text import Pictured, counted
 
 MOST_HEATMAP_ROWS = 1000  # A screen has no more lines.
 THIN_OVERLAP = 5  # Fewer shared ratings often agree by chance.
@@ -24,7 +25,7 @@ MOST_BLOCKS = 5  # More names would not fit.
 
 
 @dataclass(frozen=True, eq=False)
-class Heatmap:
+class Heatmap(Pictured):
     """Similarities and overlaps of some rows with each other.
 
     `blocks` are runs of rows that are alike, and `counts` the rows' numbers of ratings.
@@ -37,6 +38,15 @@ class Heatmap:
     overlap: Ints
     counts: Ints
     blocks: list[range]
+
+    def plot(self) -> Any:
+        """The heatmap, as a Plotly figure."""
+        from cf_core.figures import similarity
+
+        return similarity.heatmap(self).update_layout(template="plotly_white")
+
+    def __repr__(self) -> str:
+        return f"<A heatmap of {counted(len(self.ids), self.side)}>"
 
     @property
     def closest_pair(self) -> tuple[str, str] | None:

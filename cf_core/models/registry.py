@@ -18,6 +18,7 @@ from cf_core.models.knn import KNN, Classic, SurpriseKNN, Textbook
 from cf_core.models.learned import Learned
 from cf_core.models.settings import SETTINGS, as_text, changed_settings, from_text, in_words
 from cf_core.parallel import report
+from cf_core.text import mid_sentence
 
 SIDE_LABELS: dict[Side, str] = {"item": "Item-based", "user": "User-based"}
 type ModelLike = str | Model | Spec
@@ -151,6 +152,19 @@ class Spec:
         """Raises an `InputError` if a built-in model does not suit the data. It takes no time."""
         if self.method.role != "unnamed":
             self.build().fit(ratings)
+
+
+def short_names(first: Spec, second: Spec) -> tuple[str, str]:
+    """The shortest that tell two models apart."""
+
+    def name(spec: Spec) -> str:
+        if spec.side is None or first.side == second.side:
+            return spec.method_label
+        if first.method is second.method:
+            return SIDE_LABELS[spec.side]
+        return f"{SIDE_LABELS[spec.side]} ({mid_sentence(spec.method.label)})"
+
+    return name(first), name(second)
 
 
 def model(name: str) -> Model:

@@ -4,7 +4,8 @@ from .answers import as_html as as_html
 from .answers import as_lines as as_lines
 from .answers import headline as headline
 from .answers import notes as notes
+from .findings import Finding as Finding
+from .findings import gaps as gaps
 from .questions import FOLLOW_UPS as FOLLOW_UPS
-from .questions import Finding as Finding
 from .verdict import Verdict as Verdict
 from .verdict import judge as judge

@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cf_core.data import Ratings
-from cf_core.data.holdout import FEWEST_TO_VALIDATE, bestsellers
+from cf_core.data.holdout import FEWEST_TO_VALIDATE
 from cf_core.evaluation.experiment import Comparison
 from cf_core.evaluation.metrics import FOR_FILES_ONLY, RMSE, Result
-from cf_core.evaluation.outcomes import Duel, Outcome
+from cf_core.evaluation.outcomes import Duel
 from cf_core.models.lists.score import Linear
 from cf_core.models.registry import Spec
 from cf_core.reporting.verdict import (
@@ -17,11 +16,10 @@ from cf_core.reporting.verdict import (
     against_yardstick,
     does_better,
     judge,
-    relation,
     standing,
     subject,
 )
-from cf_core.text import capitalized, counted, mid_sentence
+from cf_core.text import capitalized, mid_sentence
 
 NOTICEABLE = 0.05  # As a share of the larger figure.
 MF = Spec.of("mf")
@@ -68,7 +66,9 @@ def advice(board: Comparison) -> str:
         if not pick.is_simple and all(_will_do(board, pick, other) for other in picks):
             if any(other.winner for other in picks):
                 return f"Use {_name(duel, pick)}."
-            why = "its lists are easier to explain" if pick.spec.side == "item" else "it is ahead"
+            sides = [result.spec.side for result in duel.pair]
+            explains = pick.spec.side == "item" and sides[0] != sides[1]
+            why = "its lists are easier to explain" if explains else "it is a shade ahead"
             return f"Either will do. Take {_name(duel, pick)}: {why}."
     uses = (f"{_name(duel, pick)} for {subject(duel.metric)}" for duel, pick in picks.items())
     return f"Use {', and '.join(uses)}."
@@ -101,35 +101,28 @@ def stakes(board: Comparison) -> str:
     return "The choice matters." if max(leads) >= NOTICEABLE else "The gap is real, but small."
 
 
+def spoken_of(board: Comparison, duel: Duel) -> int:
+    """The place in the pair of the model that figures are given for: the one that is advised."""
+    leaders = (d.gap.leader for d in (duel, *board.duels) if d.pair == duel.pair)
+    pick = _pick(duel)
+    usual = duel.pair.index(pick) if pick in duel.pair else duel.gap.ahead
+    return next((leader for leader in leaders if leader is not None), usual)
+
+
 def hit_rate(board: Comparison) -> str:
     """How many of the better model's lists held something that was wanted."""
     duel, experiment = board.list_duel, board.experiment
     if duel is None or duel not in board.judged:
         return ""
-    own, simple = (round(100 * (result.hit_rate or 0)) for result in duel.standing.pair)
+    place = spoken_of(board, duel)
+    own, simple = (round(100 * (result.hit_rate or 0)) for result in duel.standings[place].pair)
     words, length = experiment.ratings.words, "ten" if experiment.top == 10 else experiment.top
     found = f"went on to {words.choose} something from their {length}"
-    if experiment.proof.cut == "random":
+    if duel.standing.holdouts[0].train.cut == "random":
         found = f"had something hidden that they {words.chose} among their {length}"
     rival = mid_sentence(duel.yardstick.label)
-    text = f"With {_name(duel, duel.best)}, {own} of 100 {words.user}s {found}"
-    return f"{text}." if duel.best.is_simple else f"{text}; with {rival}, {simple}."
-
-
-def worth(board: Comparison, with_mf: bool) -> list[Answer]:
-    """What the better model gains on the simple way, and on `mf`."""
-    if not board.judged:
-        return []
-
-    def claim(duel: Duel, outcome: Outcome) -> str:
-        return f"{_name(duel, duel.best)} is {relation(outcome)} on {subject(duel.metric)}"
-
-    last = board.judged[-1]
-    found = [Answer(f"Against {SHORT_WAYS[last.yardstick.model]}", claim(last, last.standing))]
-    if with_mf:
-        claims = (claim(d, board.outcome(d.best, MF, d.metric)) for d in reversed(board.judged))
-        found.append(Answer("Against matrix factorization", ", and ".join(claims)))
-    return found
+    text = f"With {mid_sentence(duel.names[place])}, {own} of 100 {words.user}s {found}"
+    return f"{text}." if duel.pair[place].is_simple else f"{text}; with {rival}, {simple}."
 
 
 def lead_of_mf(board: Comparison) -> str:
@@ -140,14 +133,6 @@ def lead_of_mf(board: Comparison) -> str:
         if all(board.outcome(MF, rival, duel.metric).won for rival in (duel.best, duel.yardstick))
     ]
     return f"Matrix factorization {' and '.join(leads)} than either." if leads else ""
-
-
-def gain_of_both(board: Comparison, combined: Spec) -> str:
-    """Said only where combining the sides clearly beats the better one."""
-    outcome = board.outcome(combined, board.duel.best, board.metric)
-    if not outcome.won or board.duel.state == "futile":
-        return ""
-    return f"Both sides combined is {relation(outcome)} still on {subject(board.metric)}."
 
 
 def answers(board: Comparison) -> list[Answer]:
@@ -249,18 +234,13 @@ def _same_lists(board: Comparison) -> list[str]:
     for result in board.results:
         maker = result.fitted[0].list_maker_
         if result.gains and not result.tuned and isinstance(maker, Linear):
-            makers.setdefault(maker, []).append(result.model)
+            makers.setdefault(maker, []).append(result.label)
     return [
         f"{' and '.join(models)} make the same lists: "
-        "only novelty and the list_ settings act on those."
+        "the settings that differ act only on predicted ratings."
         for models in makers.values()
         if len(set(models)) > 1
     ]
-
-
-def bestseller_sentence(share: float, ratings: Ratings) -> str:
-    titles = counted(len(bestsellers(ratings)), "best-known title")
-    return f"{share:.0%} of the slots go to the {titles}."
 
 
 def _caveats(board: Comparison) -> list[str]:

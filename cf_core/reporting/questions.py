@@ -1,151 +1,62 @@
-"""Further questions about a comparison, each answered by a table, a sentence and a chart."""
+"""Further questions about a comparison. Each trains models again, so each is asked apart."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from cf_core.data import Ratings
 from cf_core.data.catalog import has_content
 from cf_core.errors import InputError
 from cf_core.evaluation import studies
 from cf_core.evaluation.experiment import Comparison
-from cf_core.evaluation.metrics import RMSE
-from cf_core.evaluation.outcomes import Duel, paired_gap
-from cf_core.figures import breakdowns as figures
-from cf_core.figures.comparison import bars
-from cf_core.figures.curves import growth
-from cf_core.figures.ladder import coverage, ladder
+from cf_core.evaluation.metrics import RMSE, Result, Scores
+from cf_core.evaluation.outcomes import NO_LEADER, Duel, paired_gap
+from cf_core.evaluation.tuning import novelty_curve
+from cf_core.figures import comparison as charts
+from cf_core.figures.duel import colors
+from cf_core.figures.questions import coverage, growth, ladder
 from cf_core.models.queries import Queries
 from cf_core.models.registry import Spec
-from cf_core.reporting.answers import MF, headline
-from cf_core.reporting.verdict import interval, lead_in_words, relation
+from cf_core.reporting.answers import MF, SHORT_WAYS, headline
+from cf_core.reporting.findings import Finding, gaps
+from cf_core.reporting.verdict import does_better, interval, lead_in_words, relation, subject
 from cf_core.text import counted, mid_sentence
 
-BOTH, CONTENT = "Both sides", "+ genres and years"
+SHORT_HISTORY = 5  # With up to so many ratings, someone counts as new.
 BANDS, FEWEST_IN_A_BAND = 5, 100  # A share of fewer ratings would be mostly noise.
 MOST_FOR_FOLLOW_UPS = 500_000  # Ratings. With more, the questions would take minutes.
 
 
-@dataclass(frozen=True, eq=False)
-class Finding:
-    """A table, what it shows in one sentence, and a function that draws it."""
-
-    title: str
-    table: pd.DataFrame
-    sentence: str
-    draw: Callable[[], go.Figure]
-
-    def to_dict(self) -> dict[str, object]:
-        return {
-            "sentence": self.sentence,
-            "rows": self.table.astype(object).where(self.table.notna(), None).to_dict("records"),
-        }
-
-
-def findings(comparison: Comparison) -> dict[str, Finding]:
-    """Every breakdown that this data has enough ratings for."""
-    found: dict[str, Finding | None] = {"activity": breakdown(comparison, "activity")}
-    if comparison.metric is RMSE:
-        found |= {by: breakdown(comparison, by) for by in ("popularity", "rating", "neighbors")}
-        found["calibration"] = _calibration(comparison)
-    found["users"] = _users_served(comparison)
-    return {name: finding for name, finding in found.items() if finding and len(finding.table)}
-
-
-def breakdown(comparison: Comparison, by: str) -> Finding:
-    """Each model's RMSE (nDCG for implicit data) by group: `group`, `model`, `score`, `n`."""
-    found = studies.by_group(comparison, by)
-    names = comparison.duel.names
-    sentence = _leaders(found.leaders, names, by)
-    draw = partial(figures.by_group, comparison, found, sentence)
-    return Finding(studies.GROUPINGS[by], found.table, sentence, draw)
-
-
-def _calibration(comparison: Comparison) -> Finding | None:
-    table = studies.calibration(comparison)
-    if table["actual"].nunique() < 2:
-        return None
-    spans = [
-        f"{mid_sentence(name)} moves from {predicted.iloc[0]:.1f} to {predicted.iloc[-1]:.1f}"
-        for name, predicted in table.groupby("model", sort=False)["predicted"]
-    ]
-    low, high = table["actual"].iloc[[0, -1]]
-    sentence = f"As true ratings rise from {low:.3g} to {high:.3g}, {' and '.join(spans)}."
-    draw = partial(figures.calibration, comparison, table, sentence)
-    return Finding("Predicted against actual", table, sentence, draw)
-
-
-def _users_served(comparison: Comparison) -> Finding | None:
-    counts = studies.users_served(comparison)
-    first, second = comparison.duel.names
-    if counts.sum() < studies.SMALLEST_GROUP:
-        return None
-    shares = counts / counts.sum()
-    table = pd.DataFrame({"model": [first, "No difference", second], "share": shares})
-    sentence = (
-        f"{first} serves {shares[0]:.0%} of {counts.sum():,} users better, and "
-        f"{mid_sentence(second)} {shares[2]:.0%}."
-    )
-    draw = partial(figures.users_served, comparison, table, sentence)
-    return Finding("Users served better", table, sentence, draw)
-
-
-def _leaders(leaders: dict[str, int | None], names: tuple[str, str], by: str) -> str:
-    phrase = {
-        "activity": "for users with a history of {}",
-        "popularity": "on items with {} ratings",
-        "neighbors": "with {} neighbors",
-        "rating": "on true ratings of {}",
-    }[by]
-    claims = []
-    for index, name in enumerate(names):
-        won = [label for label, leader in leaders.items() if leader == index]
-        if won and len(won) == len(leaders):
-            return f"{name} is clearly better in every group."
-        if won:
-            listed = " or ".join(filter(None, [", ".join(won[:-1]), won[-1]]))
-            claims.append(f"{name} is clearly better {phrase.format(listed)}.")
-    return " ".join(claims) or "Neither is clearly better in any group."
-
-
 def ingredients(board: Comparison) -> Finding:
-    experiment = board.experiment
-    ratings = experiment.ratings
-    if ratings.implicit:
-        raise InputError("Implicit data has no ratings to predict.")
-    content = has_content(ratings)
-    models = {
-        "Guess the average": "mean",
-        "+ usual ratings": "bias",
-        "Item-based": "item:learned",
-        "User-based": "user:learned",
-        BOTH: "combined,genres=false" if content else "combined",
-    }
-    if content:
-        models[CONTENT] = "combined"
-    steps = {name: experiment.result(model, lists=False) for name, model in models.items()}
-    mf = experiment.result("mf", lists=False)
-    better = min(list(steps.values())[2:4], key=lambda r: r.rmse or 0)
-    if board.outcome(better, mf, RMSE).gap.outcome == "too few":
+    """From the average, by way of the two compared models, to `combined`."""
+    experiment, duel = board.experiment, board.duel
+    if duel.metric is not RMSE:
+        raise InputError("This takes two models that predict ratings.")
+    if duel.state == "too few":
         raise InputError("There is too little data to tell what each ingredient is worth.")
-    names = {BOTH: "Using both sides, not just the better one,", CONTENT: "Adding genres and years"}
+    result, content = partial(experiment.result, lists=False), has_content(experiment.ratings)
+    steps = {"Guess the average": result("mean"), "+ usual ratings": result("bias")}
+    for name, own in zip(duel.names, duel.pair, strict=True):
+        if not own.is_simple and own.spec not in (MF, Spec.of("combined")):
+            steps[name] = own
+    name, before = min(steps.items(), key=lambda step: step[1].rmse or 0)
+    further = {"Both sides": "combined,genres=false" if content else "combined"}
+    further |= {"+ genres and years": "combined"} if content else {}
+    causes = (
+        f"Against {mid_sentence(name).removeprefix('+ ')}, combining both sides of learned weights",
+        "Adding genres and years",
+    )
     claims = []
-    for (_, before), (name, after) in pairwise([("", better), *list(steps.items())[4:]]):
-        gap = board.outcome(after, before, RMSE).gap
-        share = f"{abs(gap.difference) / (before.rmse or 1):.1%}"
-        effect = {
-            0: f"cuts the error by {share}",
-            1: f"raises the error by {share}",
-            None: "makes no clear difference",
-        }
-        claims.append(f"{names[name]} {effect[gap.leader]}.")
-    rows = [(name, result.model, result.rmse) for name, result in (steps | {mf.label: mf}).items()]
-    sentence = " ".join(claims)
+    for (name, model), cause in zip(further.items(), causes, strict=False):
+        steps[name] = result(model)
+        outcome = board.outcome(steps[name], before, RMSE)
+        effect = f"{'cuts' if outcome.won else 'raises'} the error by {abs(outcome.lead[0]):.1%}"
+        claims.append(f"{cause} {effect if outcome.winner else 'makes no clear difference'}.")
+        before = steps[name]
+    mf, sentence = result(MF), " ".join(claims)
+    rows = [(name, step.model, step.rmse) for name, step in (steps | {mf.label: mf}).items()]
     table = pd.DataFrame(rows, columns=["step", "model", "rmse"])
     return Finding("Why not both?", table, sentence, partial(ladder, steps, mf, sentence))
 
@@ -196,7 +107,7 @@ def against_mf(board: Comparison) -> Finding:
     if not claims:
         raise InputError("There is too little data to tell.")
     table = pd.DataFrame(rows, columns=["metric", "model", "score", "mf", "low", "high", "winner"])
-    draw = partial(bars, board, [*board.pair, MF])
+    draw = gaps(board, [MF]).draw
     return Finding("Is it better than matrix factorization?", table, " ".join(claims), draw)
 
 
@@ -219,52 +130,90 @@ def on_latest(board: Comparison) -> Finding:
         sentence += ", which flatters them." if then < 0.9 * now else "."
     table = pd.DataFrame(rows, columns=["metric", "model", "score"])
     return Finding(
-        "Does it hold for what comes next?", table, sentence, partial(bars, later, list(later.pair))
+        "Does it hold for what comes next?", table, sentence, gaps(later, later.yardsticks).draw
     )
 
 
 def newcomers(board: Comparison) -> Finding:
     points = list(studies.newcomers(board.experiment.proof, _with_yardsticks(board)))
-    claims = []
-    for duel, spec, simple in _best_and_yardstick(board):
-        own, theirs = (studies.on_metric(points, duel.metric, each) for each in (spec, simple))
-        wins = {n: paired_gap(own[n], theirs[n]).leader == 0 for n in own}
-        first = min(
-            (n for n in wins if all(won for m, won in wins.items() if m >= n)), default=None
-        )
-        name = mid_sentence(duel.names[duel.gap.ahead])
-        noun = board.experiment.ratings.noun
-        rival = "a simple guess" if duel.metric is RMSE else mid_sentence(simple.label)
-        if wins and first is None:
-            claims.append(
-                f"Even after {counted(int(max(wins)), noun)}, {name} does not clearly beat {rival} "
-                f"for the {len(set(own[max(wins)].users))} people tried."
-            )
-        elif wins:
-            start = f"From {counted(int(first), noun)} on" if first else "From the start"
-            claims.append(f"{start}, {name} beats {rival}.")
-    title = "What about new customers?"
-    across = f"{board.experiment.ratings.noun.capitalize()}s so far"
-    return _curve(title, points, " ".join(reversed(claims)), across, "d")
+    ratings, claims = board.experiment.ratings, []
+    for duel in reversed(board.duels):
+        curves = [_curve_of(points, duel, result) for result in duel.pair]
+        ahead, new = int(not curves[0]), f"For new {ratings.words.user}s"
+        if all(curves):
+            early = [n for n in curves[0] if 0 < n <= SHORT_HISTORY]
+            first, second = (Scores.joined([curve[n] for n in early]) for curve in curves)
+            gap = paired_gap(first, second)
+            ahead, name = gap.ahead, mid_sentence(duel.names[gap.ahead])
+            new += f", with up to {counted(int(max(early)), ratings.noun)}"
+            if gap.leader is None:
+                claims.append(f"{new}, {subject(duel.metric)} are {NO_LEADER[gap.outcome]}.")
+            else:
+                claims.append(f"{new}, {name} {does_better(duel.metric)}.")
+        own, simple = curves[ahead], _curve_of(points, duel, duel.yardstick)
+        if own and simple and not duel.pair[ahead].is_simple:
+            lost = [n for n in own if paired_gap(own[n], simple[n]).leader != 0]
+            since = [n for n in own if n > max(lost, default=-1)]
+            name, rival = duel.names[ahead], SHORT_WAYS[duel.yardstick.model]
+            if since:
+                start = f"{counted(int(since[0]), ratings.noun)} on" if since[0] else "the start"
+                claims.append(f"{name} beats {rival} from {start}.")
+            else:
+                claims.append(f"{name} does not clearly beat {rival}, even after {max(own):g}.")
+    across = f"{ratings.noun.capitalize()}s so far"
+    return _growth(board, "What about new customers?", points, claims, across, "d")
 
 
 def more_data(board: Comparison) -> Finding:
-    points = list(studies.more_data(board.experiment, _with_yardsticks(board)))
-    claims = []
-    for duel, spec, _ in _best_and_yardstick(board):
-        if own := studies.on_metric(points, duel.metric, spec):
-            gap = paired_gap(own[1.0], own[0.75])
-            what = "predictions" if duel.metric is RMSE else "lists"
+    points, claims = list(studies.more_data(board.experiment, _with_yardsticks(board))), []
+    for duel in board.duels:
+        if own := _curve_of(points, duel, duel.best):
+            gap, what = paired_gap(own[1.0], own[0.75]), subject(duel.metric)
             if gap.leader == 0:
                 gain = lead_in_words(own[1.0].overall, own[0.75].overall, better=True)
-                claims.append(
-                    f"The last quarter of the data made {what} {gain}, so more should help."
-                )
+                claims.append(f"The last quarter of the data made {what} {gain}.")
             elif gap.outcome != "too few":
                 claims.append(f"The last quarter of the data did not clearly improve {what}.")
-    return _curve(
-        "Would more data help?", points, " ".join(claims), "Share of the training data", ".0%"
+    return _growth(
+        board, "Would more data help?", points, claims, "Share of the training data", ".0%"
     )
+
+
+def reach(board: Comparison) -> Finding:
+    """What each model's lists lose as `novelty` leads them away from bestsellers."""
+    experiment = board.experiment
+    if board.list_duel not in board.judged:
+        raise InputError("There is too little data to tell.")
+    curves = {
+        result.ran[0]: novelty_curve(
+            result.ran[0], lambda spec: experiment.result(spec, ratings=False).figures()
+        )
+        for result in board.everything
+        if result.gains
+    }
+    sentence = cost_of_reach(curves)
+    table = pd.concat(curve.assign(model=str(spec)) for spec, curve in curves.items())
+    draw = partial(charts.reach, curves, experiment.folds[0].train, experiment.top, sentence)
+    return Finding(
+        "What does it cost to show the rest?", table.reset_index(drop=True), sentence, draw
+    )
+
+
+def cost_of_reach(curves: Mapping[Spec, pd.DataFrame]) -> str:
+    """For the first model with a curve: its next step of novelty, against the one in use."""
+    for spec, curve in curves.items():
+        now = curve[curve["in_use"]].iloc[0]
+        if len(further := curve[curve.index > now.name]) and now["ndcg"]:
+            then, sign = (
+                further.iloc[0],
+                "raises" if further["ndcg"].iloc[0] > now["ndcg"] else "lowers",
+            )
+            return (
+                f"{spec.label}: novelty {then['novelty']:g} in place of {now['novelty']:g} takes "
+                f"the reach from {now['reach']:.0%} to {then['reach']:.0%}, and {sign} list "
+                f"quality by {abs(then['ndcg'] / now['ndcg'] - 1):.0%}."
+            )
+    return "Each large mark is a model as it is set. Up is better, and right reaches further."
 
 
 FOLLOW_UPS: dict[str, Callable[[Comparison], Finding]] = {
@@ -274,6 +223,7 @@ FOLLOW_UPS: dict[str, Callable[[Comparison], Finding]] = {
     "ranges": range_check,
     "newcomers": newcomers,
     "more-data": more_data,
+    "reach": reach,
 }
 
 
@@ -294,16 +244,30 @@ def _with_yardsticks(board: Comparison) -> list[Spec]:
     return list(dict.fromkeys([*_specs(board), *(duel.yardstick.spec for duel in board.duels)]))
 
 
-def _best_and_yardstick(board: Comparison) -> list[tuple[Duel, Spec, Spec]]:
-    return [(duel, duel.best.ran[0], duel.yardstick.spec) for duel in board.duels]
+def _curve_of(points: list[studies.Point], duel: Duel, result: Result) -> dict[float, Scores]:
+    return {
+        p.step: p.scores
+        for p in points
+        if (p.spec, p.scores.metric) == (result.ran[0], duel.metric)
+    }
 
 
-def _curve(
-    title: str, points: list[studies.Point], sentence: str, across: str, form: str
+def _growth(
+    board: Comparison,
+    title: str,
+    points: list[studies.Point],
+    claims: list[str],
+    across: str,
+    form: str,
 ) -> Finding:
-    if not sentence:
+    if not claims:
         raise InputError("There is too little data to tell.")
-    points = [point for point in points if len(point.scores.values)]
+    points, sentence = [point for point in points if len(point.scores.values)], " ".join(claims)
     rows = [(p.step, str(p.spec), p.scores.metric.key, p.scores.overall) for p in points]
     table = pd.DataFrame(rows, columns=["step", "model", "metric", "score"])
-    return Finding(title, table, sentence, partial(growth, points, across, form, sentence))
+    looks = {
+        result.ran[0]: (name, color)
+        for duel in board.duels
+        for result, name, color in zip(duel.pair, duel.names, colors(duel), strict=True)
+    }
+    return Finding(title, table, sentence, partial(growth, points, looks, across, form, sentence))

@@ -20,9 +20,10 @@ from cf_core.figures import comparison as charts
 from cf_core.figures.data import distribution
 from cf_core.figures.style import alt_text
 from cf_core.models.learned import Learned
-from cf_core.models.settings import as_text
+from cf_core.models.settings import in_words
 from cf_core.reporting import answers, reproduce
-from cf_core.reporting.questions import FOLLOW_UPS, affordable_questions, findings
+from cf_core.reporting.findings import findings, gaps
+from cf_core.reporting.questions import FOLLOW_UPS, affordable_questions
 from cf_core.reporting.summary import examples, guessed_roles, health, shape
 
 LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn")
@@ -48,7 +49,10 @@ def html_report(comparison: Comparison, questions: Iterable[str] | None = None) 
         for name in ("mf", "latest")
         if (found := further.pop(name, None))
     ]
-    shown = list(dict.fromkeys(result for duel in comparison.duels for result in duel.pair))
+    looks = findings(comparison)
+    main_chart = ""
+    if comparison.judged:
+        main_chart = _embedded(gaps(comparison, [answers.MF] if with_mf else []).draw(), 680)
     template = files("cf_core.reporting").joinpath("report.html").read_text(encoding="utf-8")
     environment = Environment(autoescape=True, undefined=StrictUndefined)
     return environment.from_string(template).render(
@@ -60,15 +64,13 @@ def html_report(comparison: Comparison, questions: Iterable[str] | None = None) 
         advice=answers.advice(comparison),
         remarks=[answers.stakes(comparison), answers.lead_of_mf(comparison) if with_mf else ""],
         answers=answers.answers(comparison) + first_page,
-        main_chart=_embedded(
-            charts.bars(comparison, [*shown, answers.MF] if with_mf else shown), 680
-        ),
+        main_chart=main_chart,
         alike=_alike(comparison),
         all_models=len(comparison.results) > 2 and _embedded(charts.dot_plot(comparison), 680),
         errors=comparison.display_table(ERROR_FIGURES).astype(object).map(_cell),
         lists=_with_shares(comparison.display_table(LIST_FIGURES)).astype(object).map(_cell),
         further=[(found, _embedded(found.draw(), 680)) for found in further.values()],
-        findings=[(found, _embedded(found.draw(), 335)) for found in findings(comparison).values()],
+        findings=[(found, _embedded(found.draw(), 335)) for found in looks.values()],
         distribution=_embedded(distribution(ratings), 680),
         health=health(ratings),
         settings={result.label: _settings(result) for result in comparison.results},
@@ -99,6 +101,8 @@ def _alike(comparison: Comparison) -> list[tuple[str, str]]:
 
 def _embedded(chart: go.Figure, width: int) -> Markup:
     """A fixed width, since a chart is not drawn again for the printed page."""
+    for trace in chart.select_traces(lambda trace: trace.customdata is not None):
+        trace.update(customdata=None, text=None, hovertemplate=None, hoverinfo="skip")  # Users' ids
     chart.update_layout(template="plotly_white", width=width, font={"size": 11})
     body = chart.to_html(full_html=False, include_plotlyjs=False, config={"displayModeBar": False})
     return Markup('<div class="chart" role="img" aria-label="{}">{}</div>').format(
@@ -120,7 +124,7 @@ def _cell(value: object) -> str:
 def _settings(result: Result) -> str:
     """Every setting in use; with tuning, for each different choice among the folds."""
     texts = (
-        ", ".join(f"{name}={as_text(value)}" for name, value in settings.items() if name != "side")
+        in_words(setting for setting in settings.items() if setting[0] != "side")
         for settings in result.settings
     )
     return "; ".join(dict.fromkeys(texts)) or "none"

@@ -79,11 +79,11 @@ def health(ratings: Ratings) -> list[str]:
         if thin := int((counts < THIN).sum()):
             share = f"{thin / len(counts):.0%}" if 100 * thin >= len(counts) else "under 1%"
             lines.append(
-                f"{thin:,} of {len(counts):,} {side}s ({share}) have fewer than "
+                f"{thin:,} of {len(counts):,} {ratings.words.of(side)}s ({share}) have fewer than "
                 f"{THIN} {noun}, too few to predict well."
             )
         else:
-            lines.append(f"Every {side} has at least {THIN} {noun}.")
+            lines.append(f"Every {ratings.words.of(side)} has at least {THIN} {noun}.")
     shared = (ratings.by_item.counts > 1)[ratings.items]
     connected = int((ratings.by_user.totals(shared) > 0).sum())
     who = (

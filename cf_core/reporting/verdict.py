@@ -15,11 +15,6 @@ SIMPLE_WAYS = {
     "popular": "listing the bestsellers",
     "trending": "listing the recent bestsellers",
 }
-NO_LEADER = {
-    "too few": "tested too little to tell",
-    "too close": "not clearly different",
-    "too small": "about level",
-}
 
 
 @dataclass(frozen=True)
@@ -111,7 +106,8 @@ def standing(duel: Duel, ratings: Ratings) -> str:
 def relation(outcome: Outcome) -> str:
     """How the first of the two stands to the second, in a few words."""
     if outcome.gap.leader is None:
-        return NO_LEADER[outcome.gap.outcome]
+        words = {"too few": "tested too little to tell", "too close": "not clearly different"}
+        return words.get(outcome.gap.outcome, "about level")
     return lead_in_words(*outcome.figures, outcome.won)
 
 

@@ -1,17 +1,22 @@
-"""The entries of a list as a viewer reads them: a title, its likely rating, and a reason."""
+"""The entries of a list as a viewer reads them: a title, one true reason, and its likely rating."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from cf_core.caching import cached
 from cf_core.data.catalog import items_in_genre
+from cf_core.data.ratings import LIKED
 from cf_core.errors import InputError
 from cf_core.explanation import RISING, Explanation
 from cf_core.models.base import Model
+from cf_core.models.combined import Combined
+from cf_core.models.parts import NoView
+from cf_core.text import counted
 
-LIKED, LOVED = 0.55, 0.8  # Places on the scale
 # A user's id, or a newcomer's ratings in a form that can be a cache's key.
 type Who = str | tuple[tuple[str, float], ...]
 
@@ -20,9 +25,14 @@ def user_of(who: Who) -> Any:
     return dict(who) if isinstance(who, tuple) else who
 
 
-def top_ten(model: Model, who: Who, genre: str | None) -> pd.DataFrame:
+@cached
+def top_ten(model: Model, who: Who, genre: str | None) -> dict[str, str]:
+    """Each item's reason, best first."""
+    if not model.makes_lists:
+        raise InputError("It makes no lists.")
     among = None if genre is None else items_in_genre(model.train_, genre)
-    return model.recommend(user_of(who), among=among, predictions=False)
+    items = model.recommend(user_of(who), among=among, predictions=False)["item"]
+    return {item: reason(model, who, item) for item in items if item in model.train_.item_ids}
 
 
 def list_to_download(model: Model, user: str, among: Iterable[str] | None) -> pd.DataFrame:
@@ -30,43 +40,51 @@ def list_to_download(model: Model, user: str, among: Iterable[str] | None) -> pd
     return listed.assign(user=user)[["user", *listed]]
 
 
-def reason(model: Model, who: Who, item: str, backed: bool) -> str:
-    """The liked title that lifts it most, or else what the people who lift it made of it."""
-    train = model.train_
+def reason(model: Model, who: Who, item: str) -> str:
+    """What lifts it most. Where nothing personal does, or the model cannot say, a plain fact."""
+    train, words = model.train_, model.train_.words
     they, them = ("you", "you") if isinstance(who, tuple) else ("they", "them")
-    if not backed or not model.list_maker_:
-        return "popular with everyone"
-    terms = model.list_maker_.terms(model.queries(user_of(who), [item]))
-    if terms.rise >= RISING and 2 * terms.start.get("recent liking", 0) > terms.total:
-        return "rising with everyone"
-    for near in terms.neighbors:
-        lifts = near.weights * near.deviations * (near.deviations > 0)
-        if not len(lifts) or lifts.max() <= 0:
-            continue
-        if near.side == "item":
-            title = train.labels("item")[near.codes[lifts.argmax()]]
-            verb = "liked" if train.places(near.ratings)[lifts.argmax()] >= LIKED else "rated"
-            return f"because {they} {'chose' if train.implicit else verb} {title}"
-        verdict = np.average(train.places(near.ratings), weights=near.weights.clip(min=0))
-        verb = "loved" if verdict >= LOVED else "liked" if verdict >= LIKED else "chose"
-        return f"people like {them} {'chose' if train.implicit else verb} it"
-    return "nothing points to it yet" if who == () else "well rated in general"
+    with suppress(InputError):
+        terms = (model.list_maker_ or NoView(train)).terms(model.queries(user_of(who), [item]))
+        general = terms.start.get("liking", 0) + terms.start.get("recent liking", 0)
+        lifts = [near.weights * near.deviations for near in terms.neighbors]
+        side = int(np.argmax([lift.sum() for lift in lifts]))
+        near, lift = terms.neighbors[side], lifts[side]
+        if sum(map(np.sum, lifts)) <= max(general, 0):
+            if terms.rise >= RISING:
+                return f"rising: {terms.rise:.1f} times its usual share lately"
+        elif near.side == "item":
+            title, rating = (
+                train.labels("item")[near.codes[lift.argmax()]],
+                near.ratings[[lift.argmax()]],
+            )
+            if near.weights[lift.argmax()] < 0:
+                return f"unlike {title}, which {they} rated {rating[0]:g}"
+            if train.places(rating)[0] >= LIKED:
+                return f"{they} {words.chose} {title}"
+            return f"like {title}, which {they} rated {rating[0]:g}"
+        elif (alike := near.weights > 0).any():
+            if train.implicit:
+                return f"{words.user}s like {them} {words.chose} it"
+            given = np.average(near.ratings[alike], weights=near.weights[alike])
+            return f"people like {them} gave it {given:.1f}"
+    ratings = train.by_item.line(train.code("item", item))[1]
+    if train.implicit:
+        return f"{counted(len(ratings), words.user)} {words.chose} it"
+    return f"{counted(len(ratings), words.user)} gave it {ratings.mean():.1f} on average"
 
 
-def likely(model: Model, who: Who, items: tuple[str, ...], ranged: bool) -> list[str]:
+@cached
+def likely(model: Model, who: Who, item: str, ranged: bool) -> str:
     """Such as "4.4 ★, likely 3.7 to 5". Without enough data, there is no range."""
     train = model.train_
-    if train.implicit or not items:
-        return [""] * len(items)
     digits = int(np.clip(2 - np.ceil(np.log10(np.ptp(train.scale) or 1)), 0, 3))
     unit = " ★" if train.in_stars else f" of {train.scale[1]:g}"
+    text = f"{model.predict(user_of(who), item)[0]:.{digits}f}{unit}"
     if not ranged or why_no_range(model):
-        return [f"{value:.{digits}f}{unit}" for value in model.predict(user_of(who), items)]
-    return [
-        f"{value:.{digits}f}{unit}, likely {round(low, digits) + 0:g} to "
-        f"{round(high, digits) + 0:g}"
-        for value, low, high in model.predict_range(user_of(who), items).to_numpy().tolist()
-    ]
+        return text
+    _, low, high = model.predict_range(user_of(who), item).round(digits).to_numpy()[0] + 0
+    return f"{text}, likely {low:g} to {high:g}"
 
 
 def why_no_range(model: Model) -> str:
@@ -80,12 +98,13 @@ def why_no_range(model: Model) -> str:
 def rated_at(model: Model, who: Who, item: str) -> float | None:
     """When the user rated the item, if they did and the model has a use for that."""
     train = model.train_
-    if isinstance(who, tuple) or train.times is None or model.side:
+    if isinstance(who, tuple) or train.times is None or not isinstance(model, Combined):
         return None
     items, times = train.times_by("user").line(train.code("user", who))
     found = times[(items == train.code("item", item)) & np.isfinite(times)]
     return float(found[0]) if len(found) else None
 
 
+@cached
 def receipt(model: Model, who: Who, item: str) -> Explanation:
     return model.explain(user_of(who), item, rated_at(model, who, item))

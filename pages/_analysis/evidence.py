@@ -2,17 +2,17 @@
 
 import pandas as pd
 
-from cf_core.data import other_side
-from cf_core.figures.similarity import short_names
+from cf_core.data import Ratings, other_side
+from cf_core.figures.similarity import pair_labels
 from cf_core.figures.style import GRAY, NEGATIVE, SIDE_COLORS
 from cf_core.models.inspection import PairEvidence
 from cf_core.text import counted
 from pages._analysis.receipts import Step
 
 
-def overlap_sentence(pair: PairEvidence, implicit: bool) -> str:
-    verb = "chose" if implicit else "rated"
-    count = counted(len(pair.shared), other_side(pair.side))
+def overlap_sentence(pair: PairEvidence, ratings: Ratings) -> str:
+    verb = ratings.words.chose if ratings.implicit else "rated"
+    count = counted(len(pair.shared), ratings.words.of(other_side(pair.side)))
     shared = f"{count} {verb} both" if pair.side == "item" else f"Both {verb} the same {count}"
     return f"{shared}. In all, the first has {pair.counts[0]:,} and the second {pair.counts[1]:,}."
 
@@ -42,7 +42,7 @@ def parts(pair: PairEvidence) -> list[Step]:
 
 
 def shared_table(pair: PairEvidence, implicit: bool) -> pd.DataFrame:
-    first, second = short_names(pair)
+    first, second = pair_labels(pair)
     table = pair.shared.set_axis(
         [other_side(pair.side).capitalize() + " ", first, second], axis="columns"
     )

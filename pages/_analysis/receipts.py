@@ -5,7 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from cf_core.data import Ratings
+from cf_core.data.ratings import LIKED
 from cf_core.explanation import Explanation
+from cf_core.figures.explanation import condensed
 from cf_core.figures.style import BOTH_SIDES, GRAY, NEGATIVE, SIDE_COLORS
 
 
@@ -20,14 +23,16 @@ class Step(NamedTuple):
     is_total: bool = False
 
 
-def backers(receipt: Explanation, implicit: bool) -> pd.DataFrame:
+def backers(receipt: Explanation, train: Ratings) -> pd.DataFrame:
     """The liked items, or the people who liked it, that lift it most."""
     terms = receipt.score_terms
     near = terms[terms["kind"] == "neighbor"]
     if near["value"].sum() <= max(terms.loc[terms["kind"] == "start", "value"].sum(), 0):
         return near[:0]
-    lifting = near[(near["deviation"] > 0) & (near["value"] > 0)]
-    return lifting.assign(rating=np.nan) if implicit else lifting
+    lifting = near[(train.places(near["rating"].to_numpy()) >= LIKED) & (near["value"] > 0)]
+    if lifting["value"].sum() < near["value"].sum() / 2:  # Most of the lift is not from liking.
+        return near[:0]
+    return lifting.assign(rating=np.nan) if train.implicit else lifting
 
 
 def backer_steps(lifting: pd.DataFrame) -> list[Step]:
@@ -69,21 +74,6 @@ def waterfall(terms: pd.DataFrame, total: str, named: int, rated: bool = True) -
         *steps,
         Step(total, f"{running[-1].round(digits):.{digits}f}", places[-1], 0, GRAY, True),
     ]
-
-
-def condensed(terms: pd.DataFrame, named: int) -> pd.DataFrame:
-    """The same sum, with all but the `named` largest of each kind folded into one term."""
-    small = terms["kind"].isin(["neighbor", "context"]) & (
-        terms.groupby(["kind", "side"], dropna=False).cumcount() >= named
-    )
-    parts = [terms[~small & (terms["kind"] != "clip")]]
-    for side, rest in terms[small].groupby(terms["side"].astype(object).fillna("reason")):
-        noun = {"item": "similar titles", "user": "similar people", "reason": "reasons"}[str(side)]
-        folded = rest[:1].assign(
-            label=f"{len(rest):,} more {noun}", rating=np.nan, value=rest["value"].sum()
-        )
-        parts.append(rest if len(rest) == 1 else folded)
-    return pd.concat([*parts, terms[terms["kind"] == "clip"]])
 
 
 def _gave(rating: float) -> str:

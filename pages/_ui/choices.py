@@ -32,14 +32,18 @@ class Choices:
     size: int = 25
     color: str = "similarity"
     beside: str | None = None
+    on: str = "ratings"  # What "Who wins where" is about
+    tested: bool = False  # Whether Predictions shows the test split
+    open: list[str] = field(default_factory=list)  # The expanders that are open
     tabs: dict[str, str] = field(default_factory=dict)  # By page
     # The rest belong to the data set.
     settings: dict[Spec, Spec] = field(default_factory=dict)
     min_per_user: int = 1
     min_per_item: int = 1
     add: list[str] = field(default_factory=list)
-    judge: str | None = None
-    against: str | None = None
+    asked: list[str] = field(default_factory=list)  # Slow work that was asked for
+    judge: str | None = None  # In place of the chosen side of the chosen method
+    against: str | None = None  # In place of the other side
     user: str | None = None
     item: str | None = None
     genre: str | None = None
@@ -51,4 +55,13 @@ class Choices:
 
 # These quote the data, so an upload's stay out of the link and of the browser's history.
 QUOTING = ("user", "item", "genre", "pair", "few_items", "few_users", "cell")
-OF_ONE_SET = ("settings", "min_per_user", "min_per_item", "add", "judge", "against", *QUOTING)
+OF_ONE_SET = (
+    "settings",
+    "min_per_user",
+    "min_per_item",
+    "add",
+    "asked",
+    "judge",
+    "against",
+    *QUOTING,
+)

@@ -50,8 +50,8 @@ def draw(session: Session, center: str) -> None:
             st.subheader(for_markdown(spec.short_label), anchor=False)
         chart(figures.heatmap(block, choices.color == "overlap", pair), "heatmap")
         st.caption(
-            f"Similar {session.side}s stand together, and a stronger color means more. "
-            "Tap a cell for its evidence."
+            f"Similar {ratings.words.of(session.side)}s stand together, and a stronger color "
+            "means more. Tap a cell for its evidence."
         )
     if choices.beside:
         with right, st.container(key="cells beside", gap="xxsmall"), busy("Comparing"):
@@ -69,7 +69,11 @@ def draw(session: Session, center: str) -> None:
 def _rows(session: Session, center: str) -> list[str]:
     ratings, side, choices = session.ratings, session.side, session.choices
     genres = session.data.genres() if side == "item" else []
-    kinds = {name: label for name, label in HEATMAP_ROWS.items() if name != "genre" or genres}
+    kinds = {
+        name: label.replace("genre", ratings.words.genre)
+        for name, label in HEATMAP_ROWS.items()
+        if name != "genre" or genres
+    }
     choice(st.selectbox, "Show", "rows", **menu(kinds, width=210, filter_mode=None))
     if choices.rows == "few":
         return _chosen_few(session)
@@ -77,9 +81,23 @@ def _rows(session: Session, center: str) -> list[str]:
     if choices.rows == "genre":
         genre = choices.genre if choices.genre in genres else genres[0]
         keep = partial(setattr, choices, "genre")
-        controlled(st.selectbox, "Genre", "genre", genre, keep, options=genres, width=170)
+        controlled(
+            st.selectbox,
+            ratings.words.genre.capitalize(),
+            "genre",
+            genre,
+            keep,
+            options=genres,
+            width=170,
+        )
     elif choices.rows == "near":
-        picker(session, f"Around another {side}", side, partial(session.choose, side), width=240)
+        picker(
+            session,
+            f"Around another {ratings.words.of(side)}",
+            side,
+            partial(session.choose, side),
+            width=240,
+        )
     choice(st.selectbox, "How many", "size", options=HEATMAP_SIZES, width=100, filter_mode=None)
     if choices.rows == "near":
         st.caption(for_markdown(f"Around {session.label(side, center)}"), width="content")
@@ -105,8 +123,8 @@ def _chosen_few(session: Session) -> list[str]:
 
 def _pair(session: Session, block: inspection.Heatmap) -> tuple[str, str]:
     """That of the cell just tapped, the one chosen before, or else the closest."""
-    if tapped := st.session_state.pop("tapped", None):
-        row, column = (block.ids[int(share * len(block.ids)) % len(block.ids)] for share in tapped)
+    if cell := session.tapped().get("cell"):
+        row, column = (block.ids[int(place) % len(block.ids)] for place in cell)
         if row != column:
             session.choices.pair = [row, column]
     pair = [name for name in session.choices.pair if name in session.ratings.ids(session.side)]
@@ -122,8 +140,7 @@ def _evidence(session: Session, pair: tuple[str, str]) -> None:
         found = session.data.view(inspection.evidence, session.model(session.spec()), *pair)
     st.subheader(" and ".join(map(for_markdown, found.labels)), anchor=False)
     st.markdown(
-        f"**Similarity {found.similarity:.3f}.** "
-        f"{evidence.overlap_sentence(found, ratings.implicit)}"
+        f"**Similarity {found.similarity:.3f}.** {evidence.overlap_sentence(found, ratings)}"
     )
     if found.parts:
         bars(evidence.parts(found), "The two parts of the similarity")

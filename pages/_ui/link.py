@@ -57,7 +57,9 @@ READERS: dict[str, Reader] = {
     "beside": partial(_one_of, MEASURES),
     "min_per_user": partial(_number, 1, 10**6),
     "min_per_item": partial(_number, 1, 10**6),
-    **dict.fromkeys(("add", "judge", "against", "pair", "few_items", "few_users", "cell"), str),
+    "on": partial(_one_of, ("ratings", "lists")),
+    "tested": partial(_one_of, (True, False)),
+    **dict.fromkeys(("add", "asked", "open", "pair", "few_items", "few_users", "cell"), str),
 }
 
 
@@ -103,6 +105,10 @@ def adopt_model(session: Session) -> None:
         spec.check(session.ratings)
         return spec
 
+    def rival(text: str) -> str:
+        session.named(text).check(session.ratings)
+        return text
+
     def known(side: Side, text: str) -> str:
         return str(session.ratings.ids(side)[session.ratings.code(side, text)])
 
@@ -111,6 +117,8 @@ def adopt_model(session: Session) -> None:
         session.choices.method = spec.method.name
         session.keep(*(replace(spec, side=spec.side and side) for side in SIDES))
     session.keep(*_read("other", model), *_read("also", model))
+    for name in ("judge", "against"):
+        _set(session.choices, name, rival)
     for side in SIDES:
         _set(session.choices, side, partial(known, side))
     _set(session.choices, "genre", lambda text: _one_of(session.data.genres(), text))
@@ -130,7 +138,7 @@ def write(session: Session, page: str) -> None:
     """Only what differs from the defaults."""
     choices, usual = session.choices, Choices(default_set())
     session.private.last_choices = choices
-    names = {"data", "upload", *READERS, *QUOTING} - {"side"}
+    names = {"data", "upload", "judge", "against", *READERS, *QUOTING} - {"side"}
     if choices.data == UPLOAD:
         names -= set(QUOTING)
     if choices.split == TEST_FILE:

@@ -1,181 +1,184 @@
-"""A list with what the other side would list instead, for a known user or a newcomer."""
+"""Two models' lists side by side, for a known user or a newcomer, and what acts on them."""
 
-from collections.abc import Callable, Mapping
+import json
+from base64 import b64encode
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
+from html import escape
+from itertools import chain
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
-from cf_core.models.registry import SIDE_LABELS, Spec
+from cf_core.errors import InputError
+from cf_core.figures import comparison as charts
+from cf_core.figures.style import GRAY, pair_colors
+from cf_core.models.base import Model
+from cf_core.models.registry import Spec, short_names
 from cf_core.models.settings import SETTINGS
-from cf_core.reporting.answers import bestseller_sentence
-from cf_core.text import shortened, some
+from cf_core.reporting.questions import MOST_FOR_FOLLOW_UPS, cost_of_reach
+from cf_core.text import counted
 from pages._analysis import entries
 from pages._analysis.entries import Who
-from pages._analysis.people import bestseller_share
 from pages._ui import why
-from pages._ui.markdown import for_markdown
 from pages._ui.session import Session
 from pages._ui.widgets import (
     busy,
+    chart,
     choice,
     controlled,
-    entry,
-    heading,
+    explained,
     menu,
     notes,
-    stages,
+    picker,
     when_asked,
 )
 
-MOST_AT_ONCE = 300_000  # With more ratings, the first list is shown before the rest is ready.
-MOST_FOR_RANGES = 5_000_000
+MOST_AT_ONCE = 300_000  # With more ratings, the first list is shown before the second is ready.
 
 
 def genre_filter(session: Session) -> str | None:
     if not (genres := session.data.genres()):
         return None
-    labels = {None: "All genres"} | {genre: genre for genre in genres}
-    choice(st.selectbox, "Genre", "genre", **menu(labels, placeholder=labels[None], width=170))
+    labels = {None: "Any"} | {genre: genre for genre in genres}
+    label = session.ratings.words.genre.capitalize()
+    choice(st.selectbox, label, "genre", **menu(labels, placeholder=labels[None], width=150))
     return session.choices.genre
 
 
 def novelty_slider(session: Session) -> None:
-    if (novelty := session.model().settings_.get("novelty")) is None:
+    """With what each value costs, on validation ratings, so that choosing by it leaks nothing."""
+    specs = [spec for spec in session.pair if spec in session.specs]
+    if not specs or (novelty := session.model().get_params().get("novelty")) is None:
         return
-    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
-        limits: dict[str, Any] = {"min_value": 0.0, "max_value": 1.0, "step": 0.05, "width": 220}
+    left, right = st.columns([2, 5], gap="large")
+    with left:
+        limits: dict[str, Any] = {"min_value": 0.0, "max_value": 1.0, "step": 0.05}
         keep = partial(session.change, "novelty")
-        controlled(
-            st.slider,
-            "Novelty",
-            "novelty",
-            float(novelty),
-            keep,
-            help=SETTINGS["novelty"].meaning,
-            **limits,
-        )
-        with busy("Counting"):
-            share = session.data.view(bestseller_share, session.model())
-        st.caption(f"Across users, {bestseller_sentence(share, session.ratings)}")
+        controlled(st.slider, "Novelty", "novelty", float(novelty), keep, **limits)
+        st.caption(SETTINGS["novelty"].meaning)
+    quick = len(session.ratings) <= MOST_FOR_FOLLOW_UPS
+    with right, explained():
+        if when_asked(session, "reach", "Show what it costs (slow on this much data)", quick):
+            with busy("Trying it on validation data"):
+                tuner = session.trial().experiment.tuner()
+                curves = {spec: tuner.reach(spec) for spec in specs}
+            chart(
+                charts.reach(curves, tuner.train, tuner.top, cost_of_reach(curves), 300),
+                "reach",
+                caption=True,
+            )
 
 
 @dataclass(frozen=True)
 class Lists:
-    """`choose` is told of a chosen item. `before` are earlier ratings, to show what has moved."""
+    """`hits` are hidden items that the user liked. `before` are earlier ratings, to show moves."""
 
     session: Session
+    models: Mapping[Spec, Model]
     who: Who
     genre: str | None
-    chosen: str | None
-    choose: Callable[[str], None]
+    hits: Collection[str] | None = None
     before: Who | None = None
 
-    def draw(self, list_column: Any, why_column: Any) -> str | None:
+    def draw(
+        self, column: Any, why_column: Any, chosen: str | None, choose: Callable[[str], None]
+    ) -> str | None:
         """Gives the item that is explained."""
-        session, slots = self.session, (list_column.empty(), why_column.empty())
-        waiting, item = list_column.container(), None
-        with waiting:
-            quick = session.ratings.implicit or len(session.ratings) <= MOST_FOR_RANGES
-            ranged = when_asked(session, "Add ranges (slow on this much data)", quick)
-        for stage in stages(session.data, tuple(session.specs), 2):
-            if stage == 0 and len(session.ratings) <= MOST_AT_ONCE:
-                continue
-            specs = session.specs if stage else session.specs[:1]
-            with waiting, busy("Adding the rest" if stage else "Making the list"):
-                lists = {spec: self.of(spec, self.who) for spec in specs}
-                rows = self._rows(lists, ranged and stage == 1)
-            listed = list(lists[specs[0]]["item"])
-            item = self.chosen or next(iter(listed), None)
-            with slots[0].container(gap="xsmall"):
-                self._list(rows, len(listed), item, stage)
-            with slots[1].container(border=True, key=f"why {stage}", gap="xsmall"):
-                why.draw(
-                    session,
-                    self.who,
-                    item,
-                    lists,
-                    ranged and stage == 1,
-                    self.choose if stage else None,
-                )
-        with waiting:
+        slot, lists = column.empty(), {spec: dict[str, str]() for spec in self.models}
+        remarks = dict.fromkeys(self.models, "Still being made.")
+        for spec, model in self.models.items():
+            try:
+                with column, busy("Making the list"):
+                    lists[spec] = entries.top_ten(model, self.who, self.genre)
+                remarks[spec] = "" if lists[spec] else "There is nothing left to recommend."
+            except InputError as error:
+                remarks[spec] = error.plain
+            item = chosen or next(chain(*lists.values()), None)
+            if len(model.train_) > MOST_AT_ONCE or spec == list(lists)[-1]:
+                slot.html(self._html(lists, remarks, item))
+        with column:
             notes(
                 list(
-                    dict.fromkeys(n for spec in session.specs for n in session.model(spec).notes())
+                    dict.fromkeys(n for m in self.models.values() if m.trainable for n in m.notes())
                 )
+            )
+        with why_column, st.container(border=True, key="why", gap="xsmall"):
+            if item is not None:
+                why.draw(self.session, self.models, self.who, item, lists, ranged=bool(chosen))
+            picker(
+                self.session, f"Ask about another {self.session.ratings.words.item}", "item", choose
             )
         return item
 
-    def of(self, spec: Spec, who: Who) -> pd.DataFrame:
-        return self.session.data.view(entries.top_ten, self.session.model(spec), who, self.genre)
-
-    def _rows(self, lists: Mapping[Spec, pd.DataFrame], ranged: bool) -> dict[Spec, dict[str, str]]:
-        """Each entry's text by its item: the whole first list, and what only the second has."""
-        view, (first, *others) = self.session.data.view, lists
-        moves = self._moves(first, lists[first])
-        rows: dict[Spec, dict[str, str]] = {}
-        for spec, listed in lists.items():
-            model, rows[spec] = self.session.model(spec), {}
-            shown = listed if spec is first else listed[~listed["item"].isin(lists[first]["item"])]
-            ratings = view(entries.likely, model, self.who, tuple(shown["item"]), ranged)
-            for row, rating in zip(shown.itertuples(), ratings, strict=True):
-                reason = view(entries.reason, model, self.who, row.item, row.source == "model")
-                badges = moves.get(row.item, "")
-                if spec is first and any(
-                    row.item not in set(lists[other]["item"]) for other in others
-                ):
-                    badges += (
-                        f" :{'blue' if spec.side == 'item' else 'orange'}-badge[only "
-                        f"{spec.side}-based]"
-                    )
-                title = self.session.label("item", row.item)
-                below = " · ".join(filter(None, [rating, reason]))
-                rows[spec][row.item] = (
-                    f"**{row.rank}\\. {for_markdown(title)}**{badges}  \n{for_markdown(below)}"
-                )
-        return rows
-
-    def _difference(self, rows: Mapping[Spec, dict[str, str]], length: int) -> str:
-        if self.who == ():
-            return "Until you begin, this is what anyone with no history gets."
-        spec, instead = list(rows.items())[-1]
-        if len(rows) == 1 or spec.side is None:
-            return "Choose a title to see why it is here."
-        if not instead:
-            return f"{SIDE_LABELS[spec.side]} lists the same titles."
-        titles = some(shortened([self.session.label("item", item) for item in instead], 70), 2)
-        agreed = max(length - len(instead), 0)
-        return for_markdown(
-            f"{SIDE_LABELS[spec.side]} agrees on {agreed}, and has instead: {titles}"
+    def _html(
+        self, lists: Mapping[Spec, dict[str, str]], remarks: Mapping[Spec, str], chosen: str | None
+    ) -> str:
+        """A grid with rows of one height, so that a stretched picture can join equal items."""
+        (first, ours), (second, theirs) = lists.items()
+        shared, heads, columns = [item for item in ours if item in theirs], [], []
+        for spec, name, color in zip(
+            lists, short_names(first, second), pair_colors(first, second), strict=True
+        ):
+            hits = (
+                ""
+                if self.hits is None or remarks[spec]
+                else f": {counted(len(lists[spec].keys() & self.hits), 'hit')}"
+            )
+            heads.append(f'<h3 style="border-color:{color}">{escape(name)}{hits}</h3>')
+            rows = [
+                self._row(spec, item, place, reason, item in shared, item == chosen)
+                for place, (item, reason) in enumerate(lists[spec].items(), 1)
+            ]
+            body = "".join(rows) or f"<p>{escape(remarks[spec])}</p>"
+            columns.append(
+                f'<div class="list" style="--color:{color}" role="group" '
+                f'aria-label="{escape(name)} list">{body}</div>'
+            )
+        length = max(len(ours), len(theirs), 1)
+        ends = [(list(ours).index(item) + 0.5, list(theirs).index(item) + 0.5) for item in shared]
+        joins = f'<span><img alt="" src="{_joining_lines(ends, length)}"></span>'
+        said = (
+            f"They share {len(shared)} of {length}; the others are in bold."
+            if ours and theirs
+            else ""
+        )
+        said = (
+            "Until you begin, this is what anyone with no history gets." if self.who == () else said
+        )
+        tick = (
+            ""
+            if self.hits is None
+            else f" A ✓ was hidden, and they {self.session.ratings.words.chose} it."
+        )
+        return (
+            f'<p class="cf-said">{said}{tick}</p><div class="cf-lists" style="--rows:{length}">'
+            f"{heads[0]}<span></span>{heads[1]}{columns[0]}{joins}{columns[1]}</div>"
         )
 
-    def _moves(self, spec: Spec, listed: pd.DataFrame) -> dict[str, str]:
-        if self.before is None:
-            return {}
-        earlier = self.of(spec, self.before).set_index("item")["rank"]
-        moves = {}
-        for item, rank in zip(listed["item"], listed["rank"], strict=True):
-            if item not in earlier:
-                moves[item] = " :green-badge[new]"
-            elif earlier[item] > rank:
-                moves[item] = f" :green-badge[up {earlier[item] - rank}]"
-        return moves
+    def _row(
+        self, spec: Spec, item: str, place: int, reason: str, shared: bool, chosen: bool
+    ) -> str:
+        mark = "✓" if item in (self.hits or ()) else ""
+        if self.before is not None:
+            earlier = list(entries.top_ten(self.models[spec], self.before, self.genre))
+            gain = earlier.index(item) + 1 - place if item in earlier else None
+            mark = "new" if gain is None else f"up {gain}" if gain > 0 else ""
+        return (
+            f'<button class="{"" if shared else "own"}" aria-pressed="{str(chosen).lower()}" '
+            f'data-tap="{escape(json.dumps({"item": item}))}"><span><mark>{mark}</mark>'
+            f"<cite>{escape(self.session.label('item', item))}</cite></span>"
+            f"<small>{escape(reason)}</small></button>"
+        )
 
-    def _list(
-        self, rows: Mapping[Spec, dict[str, str]], length: int, item: str | None, stage: int
-    ) -> None:
-        if not length:
-            st.info("There is nothing left to recommend: every item here is taken already.")
-            return
-        for number, (spec, texts) in enumerate(rows.items()):
-            if number == 0:
-                within = f" in {for_markdown(self.genre)}" if self.genre else ""
-                st.subheader(f"{heading(spec)} top {length}{within}", anchor=False)
-                st.caption(self._difference(rows, length))
-            elif texts:
-                st.subheader(f"{heading(spec)} has instead", anchor=False)
-            with st.container(gap=None, key=f"entries {number} {stage}"):
-                for name, text in texts.items():
-                    entry(text, f"entry {stage} {name}", partial(self.choose, name), name == item)
+
+def _joining_lines(ends: list[tuple[float, float]], rows: int) -> str:
+    """As the address of a picture, since Streamlit takes SVG out of HTML."""
+    path = " ".join(f"M0 {left} C.5 {left} .5 {right} 1 {right}" for left, right in ends)
+    picture = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 1 {rows}" '
+        f'preserveAspectRatio="none"><path d="{path}" fill="none" stroke="{GRAY}" '
+        'stroke-width="1.5" vector-effect="non-scaling-stroke"/></svg>'
+    )
+    return f"data:image/svg+xml;base64,{b64encode(picture.encode()).decode()}"

@@ -73,6 +73,7 @@ def _take(session: Session, kind: str, file: File) -> None:
         models[name] = outside(name, **files | {kind: file})
         session.trial().experiment.check(models[name])
         session.trial().experiment.result(models[name])
+        session.choices.against = name
     except InputError as error:
         session.private.problem = error.plain
         models.pop(name, None)

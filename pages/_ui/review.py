@@ -125,7 +125,9 @@ def account_panel(account: Account) -> None:
         if listing.count:
             with st.expander(f"{label} rows: {listing.count:,}"):
                 table = listing.rows.rename(columns=str.capitalize)
-                tables.table(table, f"{label} rows", {"": ".12g"}, height=300)
+                tables.table(
+                    table.head(tables.MOST_ROWS), f"{label} rows", {"": ".12g"}, height=300
+                )
                 if listing.count > len(table):
                     st.caption(f"The download has the first {len(table):,}.")
                 download_csv("Download them", listing.rows, f"{label.lower()}-rows.csv")

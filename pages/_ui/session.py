@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from secrets import token_hex
 from threading import Lock
 from time import monotonic
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -139,12 +140,23 @@ class Session:
         return [self._as_set(spec) for spec in bare]
 
     @property
-    def pair(self) -> tuple[Spec, Spec]:
+    def both_sides(self) -> tuple[Spec, Spec]:
         return self.spec(self.sides[0]), self.spec(self.sides[1])
 
     @property
-    def combined(self) -> Spec:
-        return self._as_set(Spec.of("combined"))
+    def pair(self) -> tuple[Spec, Spec]:
+        """The two models that are compared."""
+        choices = self.choices
+        first = self.named(choices.judge) if choices.judge else self.specs[0]
+        second = self.named(choices.against) if choices.against else first
+        return first, self.usual_rival(first) if second == first else second
+
+    def usual_rival(self, first: Spec) -> Spec:
+        return self.spec(other_side(first.side) if first.side else self.side)
+
+    def named(self, name: str) -> Spec:
+        """A model that was brought, or one of ours with the visitor's settings."""
+        return self.private.models.get(name) or self._as_set(Spec.of(name))
 
     def spec(self, side: Side | None = None, method: str | None = None) -> Spec:
         """For one side. A method with no side gives way to the one that it is built on."""
@@ -169,6 +181,11 @@ class Session:
 
     def choose(self, side: Side, name: str | None) -> None:
         setattr(self.choices, side, name)
+
+    def tapped(self) -> dict[str, Any]:
+        """What was just tapped in a chart or a list, once: a `user`, an `item` or a `cell`."""
+        tap = st.session_state.pop("tapped", None)
+        return tap if isinstance(tap, dict) else {}
 
     def label(self, side: Side, name: str) -> str:
         return str(self.ratings.labels(side)[self.ratings.code(side, name)])

@@ -47,12 +47,12 @@ def run() -> None:
         _frame()
         downloads.settle(name)
         try:
-            sidebar.draw(session)
+            sidebar.draw(session, name)
         except InputError as error:
             st.error(for_markdown(error))
             st.stop()
         link.show_problems()
-        st.caption(for_markdown(sidebar.in_use(session)))
+        st.caption(for_markdown(sidebar.in_use(session, name)))
         with busy("Starting"):
             warm_up(lists=False)
     link.write(session, name)

@@ -1,11 +1,13 @@
 """The choices that every page obeys: data set, side, method and, folded away, settings."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 import streamlit as st
 
-from cf_core.data import Side
+from cf_core.data import SIDES, Side
+from cf_core.data.splitting import is_dated
 from cf_core.errors import InputError
 from cf_core.models.registry import METHODS, SIDE_LABELS, Spec
 from cf_core.models.settings import SETTINGS, WORDS, in_words, is_list_setting
@@ -14,12 +16,16 @@ from pages._ui import link
 from pages._ui.dataset import UPLOAD, DataSet
 from pages._ui.markdown import for_markdown
 from pages._ui.session import Session
-from pages._ui.widgets import busy, choice, controlled, menu
+from pages._ui.widgets import busy, controlled, folded, menu
 
 NEIGHBOR_COUNTS = [1, 2, 3, 5, 10, 20, 30, 40, 60, 100, 200]
 
 
-def draw(session: Session) -> None:
+TWO_MODELS = ("compare", "predictions", "try_it")  # The pages that show a pair
+ACT_ON_SIMILARITY = ("similarity", "shrinkage", "min_overlap", "caution", "reg_user", "reg_item")
+
+
+def draw(session: Session, page: str) -> None:
     sets, tag = session.data_sets(), session.upload and session.upload.tag
     if session.choices.data not in sets or session.choices.upload not in (None, tag):
         was_upload = session.choices.data == UPLOAD
@@ -47,6 +53,11 @@ def draw(session: Session) -> None:
             st.button("Got it", on_click=session.choose_data, args=(data,))
     session.data = _filtered(session)
     link.adopt_model(session)
+    for name in ("judge", "against"):  # A brought model may have been removed, even in another tab.
+        try:
+            session.named(getattr(session.choices, name) or "mf")
+        except InputError:
+            setattr(session.choices, name, None)
     with st.sidebar:
         credit = DATA_SETS[data].credit if data in DATA_SETS else ""
         st.caption(f"{_size(session)}. {credit}")
@@ -58,32 +69,27 @@ def draw(session: Session) -> None:
                 type="tertiary",
                 icon=":material/undo:",
             )
-        meaning = (
-            "Item-based asks how you rated similar items. User-based asks how similar people "
-            "rated this one."
-        )
-        controlled(
-            st.segmented_control,
-            "Side",
-            "side",
-            session.side,
-            partial(_turn, session),
-            **menu(SIDE_LABELS, required=True, width="stretch", help=meaning),
-        )
-        _method(session)
-        _settings(session)
+        if page == "data":
+            return
+        _side(session, page)
+        _method(session, page)
+        if page in TWO_MODELS:
+            _against(session)
+        if page not in TWO_MODELS or set(session.pair) & set(session.specs):
+            _settings(session, page)
 
 
-def in_use(session: Session) -> str:
+def in_use(session: Session, page: str) -> str:
     """Whatever in the sidebar changes a page's numbers. On a phone the sidebar is out of sight."""
-    settings = dict.fromkeys(in_words(spec.settings) for spec in session.specs if spec.settings)
-    changed = "".join(f" ({words})" for words in settings)
-    if len({spec.settings for spec in session.specs}) > 1:
-        changed = " with each side's own settings"
-    if len(session.specs) == 1 and any(spec.settings for spec in session.pair):
-        changed += f" · each side alone: {session.pair[0].method.label}, with changed settings"
-    name = session.data_sets()[session.choices.data]
-    return f"{name} · {_size(session)} · {session.specs[0].method.label}{changed}"
+    data = f"{session.data_sets()[session.choices.data]} · {_size(session)}"
+    if page == "data":
+        return data
+    specs = session.specs
+    if page in TWO_MODELS and list(session.pair) != specs:
+        return f"{data} · {' against '.join(spec.label for spec in session.pair)}"
+    if specs[0].settings != specs[-1].settings:
+        return f"{data} · {specs[0].method.label} with each side's own settings"
+    return f"{data} · {specs[0].method_label}"
 
 
 def _size(session: Session) -> str:
@@ -91,33 +97,88 @@ def _size(session: Session) -> str:
     size = f"{len(everything):,} {everything.noun}s"
     if session.ratings is everything:
         return size
-    minimums = {"user": choices.min_per_user, "item": choices.min_per_item}
-    rules = " and ".join(f"{least:,} per {side}" for side, least in minimums.items() if least > 1)
+    minimums: dict[Side, int] = {"user": choices.min_per_user, "item": choices.min_per_item}
+    rules = " and ".join(
+        f"{least:,} per {everything.words.of(side)}"
+        for side, least in minimums.items()
+        if least > 1
+    )
     return f"{len(session.ratings):,} of {size}, with at least {rules}"
-
-
-def _turn(session: Session, side: Side) -> None:
-    session.choices.side = side
-    session.choices.pair = []  # The ids of two items may also be those of two users.
 
 
 def _drop_minimums(session: Session) -> None:
     session.choices.min_per_user = session.choices.min_per_item = 1
 
 
-def _method(session: Session) -> None:
-    rare = [name for name in session.methods if METHODS[name].role == "published"]
-    shown = rare if st.session_state.get("more methods") else [session.choices.method]
-    labels = {
-        name: METHODS[name].label for name in session.methods if name not in rare or name in shown
+def _side(session: Session, page: str) -> None:
+    choices = session.choices
+    if page in TWO_MODELS:
+        acts = not choices.against or (not choices.judge and session.specs[0].side)
+    else:
+        acts = page != "how_it_works" or session.specs[0].side
+
+    def turn(side: Side) -> None:
+        choices.side = side
+        choices.pair = []  # The ids of two items may also be those of two users.
+
+    if acts:
+        meaning = "Item-based goes by similar items, and user-based by similar people."
+        options = menu(SIDE_LABELS, required=True, width="stretch", help=meaning)
+        controlled(st.segmented_control, "Side", "side", session.side, turn, **options)
+
+
+def _method(session: Session, page: str) -> None:
+    """Where two models are shown, the first can also be one that has no neighbors."""
+    choices, labels = session.choices, {name: METHODS[name].label for name in session.methods}
+    judge = choices.judge if page in TWO_MODELS else None
+    if page in TWO_MODELS:
+        labels |= _labels(session, [*_without_neighbors(session), judge])
+
+    def keep(name: str) -> None:
+        choices.judge = None if name in session.methods else name
+        choices.method = choices.method if choices.judge else name
+
+    controlled(
+        st.selectbox,
+        "Method",
+        "method",
+        judge or choices.method,
+        keep,
+        **menu(labels, filter_mode=None),
+    )
+
+
+def _against(session: Session) -> None:
+    first, choices = session.pair[0], session.choices
+    usual = session.usual_rival(first)
+    sided = [f"{s}:{m}" for m in session.methods if METHODS[m].template.side for s in SIDES]
+    names = [choices.against, "combined", *_without_neighbors(session), *sided]
+    others = {
+        n: label
+        for n, label in _labels(session, names).items()
+        if session.named(n) not in (first, usual)
     }
-    choice(st.selectbox, "Method", "method", **menu(labels, filter_mode=None))
-    if rare:
-        st.checkbox(
-            "More methods",
-            key="more methods",
-            help="Those that give a tutorial's numbers, and Surprise's.",
-        )
+    labels = {"": "The other side" if usual.method is first.method else usual.label} | others
+
+    def keep(name: str) -> None:
+        choices.against = name or None
+
+    current = choices.against if choices.against in labels else ""
+    controlled(st.selectbox, "Against", "against", current, keep, **menu(labels, filter_mode=None))
+
+
+def _without_neighbors(session: Session) -> list[str]:
+    ratings = session.ratings
+    simple = ["popular", "trending"] if is_dated(ratings) else ["popular"]
+    return [*session.private.models, "mf", *simple, *(() if ratings.implicit else ("bias", "mean"))]
+
+
+def _labels(session: Session, names: Iterable[str | None]) -> dict[str, str]:
+    """Two options with one label would be mixed up, so the first of them stands for both."""
+    labels: dict[str, str] = {}
+    for name in filter(None, names):
+        labels.setdefault(session.named(name).label, name)
+    return {name: label for label, name in labels.items()}
 
 
 def _filtered(session: Session) -> DataSet:
@@ -132,18 +193,11 @@ def _filtered(session: Session) -> DataSet:
     return data
 
 
-def _settings(session: Session) -> None:
+def _settings(session: Session, page: str) -> None:
     spec, other = session.specs[0], session.specs[-1]
-    state = st.session_state
-    # The expander's own state ends with the page.
-    folded = controlled(
-        st.expander,
-        "Settings",
-        "settings",
-        state.get("settings open", False),
-        partial(state.__setitem__, "settings open"),
-        icon=":material/tune:",
-    )
+    if page in ("similarity", "tune") and spec.side is None:  # They show the method under it.
+        return
+    panel = folded(session, "settings", "Settings", "tune")
     if spec.settings != other.settings:
         for side in session.sides:
             words = in_words(session.spec(side).settings) or "The defaults"
@@ -158,14 +212,15 @@ def _settings(session: Session) -> None:
             type="tertiary",
             icon=":material/undo:",
         )
-    if not folded.open:
+    if not panel.open:
         return
-    with folded:
+    with panel:
         st.caption("A change applies to both sides.")
         with busy("Fitting the settings"):
             values = session.model().settings_
         for title, of_lists in {"Predicted ratings": False, "Lists": True}.items():
             names = [n for n in SETTINGS if n in values and is_list_setting(n) == of_lists]
+            names = [name for name in names if _acts(session, page, name)]
             if names:
                 st.markdown(f"**{title}**")
             for name in names:
@@ -180,6 +235,13 @@ def _settings(session: Session) -> None:
                     help=SETTINGS[name].meaning,
                     **options,
                 )
+
+
+def _acts(session: Session, page: str, name: str) -> bool:
+    if page not in ("similarity", "how_it_works"):
+        return True
+    in_view = is_list_setting(name) == session.ratings.implicit
+    return in_view and (page != "similarity" or name.removeprefix("list_") in ACT_ON_SIMILARITY)
 
 
 def _control(name: str, value: Any) -> tuple[Any, Any, dict[str, Any]]:

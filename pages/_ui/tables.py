@@ -1,5 +1,6 @@
 """Tables as plain HTML, which wraps whole titles, can be copied, and needs no toolbar."""
 
+import re
 from collections.abc import Collection, Mapping
 from html import escape
 from typing import Any
@@ -10,6 +11,7 @@ from pandas.api.types import is_numeric_dtype
 
 from cf_core.data import Mask
 from pages._analysis.receipts import Step
+from pages._ui.widgets import download_csv
 
 MOST_ROWS = 200
 MOST_NARROW = 4  # With more columns, each row becomes a card where there is little room.
@@ -48,6 +50,11 @@ def table(
     _draw(f"<thead><tr>{head}</tr></thead><tbody>{''.join(rows)}</tbody>", alt, form, height)
     if len(frame) > len(shown):
         st.caption(f"The first {len(shown)} of {len(frame):,} are shown.")
+        download_csv(
+            f"Download all {len(frame):,}",
+            frame,
+            f"{'-'.join(re.findall(r'\w+', alt.lower()))}.csv",
+        )
 
 
 def bars(steps: list[Step], alt: str) -> None:

@@ -1,21 +1,22 @@
 """The explanation of one item: why it is listed, its likely rating, and then the arithmetic."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Collection, Mapping
 
-import pandas as pd
 import streamlit as st
 
+from cf_core.data import Ratings
 from cf_core.explanation import Explanation
+from cf_core.models.base import Model
 from cf_core.models.parts import ByPrediction
-from cf_core.models.registry import Spec
-from cf_core.text import counted
+from cf_core.models.registry import Spec, short_names
+from cf_core.text import mid_sentence
 from pages._analysis import entries, receipts
 from pages._analysis.entries import Who
+from pages._analysis.people import history
 from pages._ui.markdown import for_markdown
 from pages._ui.session import Session
 from pages._ui.tables import bars, table
-from pages._ui.widgets import busy, controlled, download_csv, heading, picker
+from pages._ui.widgets import busy, download_csv, folded, headings, when_asked
 
 TERMS = {
     "label": "From",
@@ -26,103 +27,101 @@ TERMS = {
 }
 
 
+MOST_FOR_RANGES = 5_000_000  # Ratings. With more, learning the ranges takes a minute.
+
+
 def draw(
     session: Session,
+    models: Mapping[Spec, Model],
     who: Who,
-    item: str | None,
-    lists: Mapping[Spec, pd.DataFrame],
+    item: str,
+    lists: Mapping[Spec, Collection[str]],
     ranged: bool,
-    choose: Callable[[str], None] | None,
 ) -> None:
-    """From the first model that lists the item. Without `choose`, there are no controls yet."""
-    if item is not None:
-        ranks = {
-            spec: list(listed["rank"][listed["item"] == item]) for spec, listed in lists.items()
-        }
-        spec = next((spec for spec in lists if ranks[spec]), next(iter(lists)))
-        st.subheader(for_markdown(session.label("item", item)), anchor=False)
-        with busy("Adding up the terms"):
-            receipt = session.data.view(entries.receipt, session.model(spec), who, item)
-        _why_listed(session, who, spec, receipt, ranks[spec])
-        if not session.ratings.implicit:
-            _likely(session, who, item, list(lists), ranged)
-        if choose:
-            _arithmetic(session, spec, receipt)
-    if choose:
-        picker(session, "Ask about another title", "item", choose)
-
-
-def _why_listed(
-    session: Session, who: Who, spec: Spec, receipt: Explanation, ranks: list[int]
-) -> None:
-    name = f"{spec.side}-based" if spec.side else "combined"
-    they = "you" if isinstance(who, tuple) else "they"
-    lifting = receipts.backers(receipt, session.ratings.implicit)
-    verb = "chose" if session.ratings.implicit else "liked"
-    user = entries.user_of(who)
-    taken = (
-        user
-        if isinstance(user, dict)
-        else session.ratings.item_ids[
-            session.ratings.by_user.line(session.ratings.code("user", user))[0]
-        ]
-    )
-    if receipt.item in taken:
-        st.markdown(f"**Not on the list:** {they} have it already. What follows leaves that out.")
-    elif not ranks:
-        st.markdown(f"**Not in the top 10.** {for_markdown(receipt.score_sentence)}")
-    elif lifting.empty:
-        st.markdown(
-            f"**Number {ranks[0]} on the {name} list.** {for_markdown(receipt.score_sentence)}"
-        )
+    """From the first model that lists the item and can explain it."""
+    st.subheader(for_markdown(session.label("item", item)), anchor=False)
+    train, names = next(iter(models.values())).train_, headings(session.pair)
+    if item not in train.item_ids:
+        st.markdown("It is not in the training part, so neither model knows it.")
+        return
+    places = {spec: list(items).index(item) + 1 for spec, items in lists.items() if item in items}
+    taken = dict(who) if isinstance(who, tuple) else set(history(train, who)["item"])
+    if item in taken:
+        st.markdown(f"**On no list:** {_they(who)} have it already. What follows leaves that out.")
     else:
-        because = f"{they} {verb} titles that go with it"
-        if spec.side == "user":
-            people = counted(len(lifting), "person").replace("persons", "people")
-            because = f"{people} with a similar taste {verb} it"
-        elif spec.side is None:
-            because = "of similar titles and similar people"
-        st.markdown(
-            f"**Number {ranks[0]} on the {name} list**, because {because}. These weigh most:"
-        )
-        most = lifting.groupby("side").head(4 // lifting["side"].nunique())
-        bars(receipts.backer_steps(most), "What lifts it most")
-        if receipt.rising:
-            st.markdown(receipt.rising)
+        where = {
+            spec: f"number {places[spec]}" if spec in places else "not listed" for spec in names
+        }
+        st.markdown("  \n".join(f"{names[spec]}: **{where[spec]}**" for spec in names))
+    able = [
+        spec
+        for spec in sorted(models, key=lambda s: s not in places)
+        if spec.method.role not in ("yardstick", "unnamed")
+    ]
+    if able:
+        with busy("Adding up the terms"):
+            receipt = entries.receipt(models[able[0]], who, item)
+        _why_listed(train, who, short_names(*session.pair)[session.pair.index(able[0])], receipt)
+    _likely(session, {names[s]: m for s, m in models.items() if m.predictor_}, who, item, ranged)
+    if able:
+        _arithmetic(session, names[able[0]], models[able[0]], receipt)
 
 
-def _likely(session: Session, who: Who, item: str, specs: list[Spec], ranged: bool) -> None:
-    lines = [f"**What would {'you' if isinstance(who, tuple) else 'they'} give it?**"]
-    for spec in specs:
-        (rating,) = session.data.view(entries.likely, session.model(spec), who, (item,), ranged)
-        lines.append(f"{heading(spec)}: {for_markdown(rating)}")
-    st.markdown("  \n".join(lines))
+def _they(who: Who) -> str:
+    return "you" if isinstance(who, tuple) else "they"
+
+
+def _why_listed(train: Ratings, who: Who, name: str, receipt: Explanation) -> None:
+    lifting, words = receipts.backers(receipt, train), train.words
+    if lifting.empty:
+        st.markdown(for_markdown(f"{name}: {mid_sentence(receipt.score_sentence)}"))
+        return
+    kinds = {
+        "item": f"{words.item}s that {_they(who)} {words.chose}",
+        "user": f"similar {words.user}s who {words.chose} it",
+    }
+    sources = " and ".join(kinds[side] for side in lifting["side"].unique())
+    st.markdown(for_markdown(f"{name} goes by {sources}. These weigh most:"))
+    most = lifting.groupby("side").head(4 // lifting["side"].nunique())
+    bars(receipts.backer_steps(most), "What lifts it most")
+    if receipt.rising:
+        st.markdown(receipt.rising)
+
+
+def _likely(
+    session: Session, models: Mapping[str, Model], who: Who, item: str, ranged: bool
+) -> None:
+    if not models:
+        return
+    slot, quick = st.empty(), len(session.ratings) <= MOST_FOR_RANGES
+    ranged = ranged and when_asked(session, "ranges", "Add ranges (slow on this much data)", quick)
+    for with_range in dict.fromkeys([False, ranged]):  # The guesses come first.
+        with busy("Working out how sure that is" if with_range else "Predicting"):
+            lines = [
+                f"{name}: {for_markdown(entries.likely(model, who, item, with_range))}"
+                for name, model in models.items()
+            ]
+        slot.markdown("  \n".join([f"**What would {_they(who)} give it?**", *lines]))
     if ranged:
         st.caption(
-            entries.why_no_range(session.model())
-            or "The real rating falls in such a range 8 times in 10."
+            entries.why_no_range(next(iter(models.values())))
+            or "Such a range holds the real rating 8 times in 10."
         )
 
 
-def _arithmetic(session: Session, spec: Spec, receipt: Explanation) -> None:
-    state = st.session_state
-    is_open = state.get("arithmetic open", False)
-    keep = partial(state.__setitem__, "arithmetic open")
-    folded = controlled(
-        st.expander, "The arithmetic", "arithmetic", is_open, keep, icon=":material/calculate:"
-    )
-    if not folded.open:
+def _arithmetic(session: Session, name: str, model: Model, receipt: Explanation) -> None:
+    if not (panel := folded(session, "arithmetic", "The arithmetic", "calculate")).open:
         return
-    with folded:
+    with panel:
         if len(receipt.terms):
-            st.markdown(f"{heading(spec)}. {for_markdown(receipt.sentence)}")
+            st.markdown(f"{name}. {for_markdown(receipt.sentence)}")
             bars(
                 receipts.waterfall(receipt.terms, "Predicted rating", 4),
                 "The steps to the prediction",
             )
-        if not isinstance(session.model(spec).list_maker_, ByPrediction):
+        if not isinstance(model.list_maker_, ByPrediction):
             st.markdown(
-                "The list goes by a score of its own, which also asks how likely a title is to be "
+                "The list goes by a score of its own, which also asks how likely it is to be "
                 "picked at all."
             )
             steps = receipts.waterfall(
@@ -131,7 +130,7 @@ def _arithmetic(session: Session, spec: Spec, receipt: Explanation) -> None:
             bars(steps, "The steps to the list score")
         times = "how far its rating was from the usual"
         if session.ratings.implicit:
-            times = "how much that choice counts, which is about 1"
+            times = "how much that one counts, which is about 1"
         st.markdown(f"**Every term.** A neighbor adds its weight times {times}.")
         terms = receipt.terms if len(receipt.terms) else receipt.score_terms.drop(columns="rating")
         shown = terms.filter(list(TERMS)).dropna(axis="columns", how="all").rename(columns=TERMS)

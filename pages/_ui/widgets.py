@@ -15,15 +15,15 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from cf_core.caching import cached
 from cf_core.data import Side
 from cf_core.errors import InputError
-from cf_core.figures.style import alt_text
-from cf_core.models.registry import SIDE_LABELS, Spec
+from cf_core.figures.style import alt_text, model_color, pair_colors
+from cf_core.models.registry import SIDE_LABELS, Spec, short_names
 from cf_core.parallel import progress
 from cf_core.text import to_csv
 from pages._analysis.search import search
 from pages._ui.markdown import for_markdown
 from pages._ui.session import Session, current
 
-SIDE_MARKS = {"item": ":blue[●]", "user": ":orange[◆]", None: ":green[■]"}
+TOOLS = {"zoom": "Zoom", "svg": "SVG", "png": "PNG"}
 
 
 def choice(widget: Callable[..., Any], label: str, name: str, **options: Any) -> None:
@@ -88,7 +88,7 @@ def picker(
         state.picks = state.get("picks", 0) + 1  # A new key empties the box.
 
     with st.container(gap="xsmall", **options):
-        hint = f"Search {len(ratings.ids(side)):,} {side}s"
+        hint = f"Search {len(ratings.ids(side)):,} {ratings.words.of(side)}s"
         text = st.text_input(
             label, key=key, type="search", live="200ms", placeholder=hint, max_chars=200
         )
@@ -96,7 +96,7 @@ def picker(
             return
         codes = search(ratings, side, text)
         if not len(codes):
-            st.caption(f"No {side} matches that.")
+            st.caption(f"No {ratings.words.of(side)} matches that.")
         with st.container(gap=None, key=f"entries found {label}"):
             for code in codes:
                 title = for_markdown(ratings.labels(side)[code])
@@ -116,10 +116,9 @@ def cell_to_follow(session: Session, cells: list[tuple[str, str]]) -> tuple[str,
     return cell
 
 
-def entry(text: str, key: str, choose: Callable[[], None], chosen: bool = False) -> None:
+def entry(text: str, key: str, choose: Callable[[], None]) -> None:
     """A row that wraps and can be chosen, inside a container whose key starts with "entries"."""
-    kind: Any = "secondary" if chosen else "tertiary"
-    st.button(text, key, on_click=choose, type=kind, width="stretch", wrap=True)
+    st.button(text, key, on_click=choose, type="tertiary", width="stretch", wrap=True)
 
 
 @contextmanager
@@ -155,14 +154,25 @@ def _reached(owner: object) -> LRUCache[Hashable, int]:
     return LRUCache(6)
 
 
-def when_asked(session: Session, label: str, by_itself: bool) -> bool:
+def when_asked(session: Session, name: str, label: str, by_itself: bool) -> bool:
     """Whether to do slow work: by itself, or once its button has been pressed for this data."""
-    asked = st.session_state.setdefault("asked", set())
-    key = label, session.data.key
-    if by_itself or key in asked:
+    if by_itself or name in session.choices.asked:
         return True
-    st.button(label, on_click=asked.add, args=(key,), icon=":material/hourglass_top:")
+    ask = partial(session.choices.asked.append, name)
+    st.button(label, f"ask {name}", on_click=ask, icon=":material/hourglass_top:")
     return False
+
+
+def folded(session: Session, name: str, label: str, icon: str) -> Any:
+    """An expander that stays `open`, or shut, across pages and in the link."""
+    choices = session.choices
+
+    def keep(is_open: bool) -> None:
+        choices.open = sorted({*choices.open, name} if is_open else set(choices.open) - {name})
+
+    return controlled(
+        st.expander, label, name, name in choices.open, keep, icon=f":material/{icon}:"
+    )
 
 
 @contextmanager
@@ -175,16 +185,32 @@ def explained() -> Iterator[None]:
 
 
 def chart(figure: go.Figure, key: str, caption: bool = False) -> None:
-    """With `caption`, the chart's finding stands above it."""
-    if caption:
-        st.caption(for_markdown(alt_text(figure)))
-    st.plotly_chart(
-        figure, key=f"{key} chart", alt=alt_text(figure), config={"displayModeBar": False}
+    """With `caption`, the chart's finding stands above it. frame.js works the tools below it."""
+    with st.container(key=f"figure {key}", gap=None):
+        if caption:
+            st.caption(for_markdown(alt_text(figure)))
+        st.plotly_chart(
+            figure, key=f"{key} chart", alt=alt_text(figure), config={"displayModeBar": False}
+        )
+        buttons = (f'<button data-tool="{name}">{label}</button>' for name, label in TOOLS.items())
+        st.html(f'<div class="cf-tools">{"".join(buttons)}</div>')
+
+
+def heading(spec: Spec, name: str = "", color: str = "") -> str:
+    """A model's name after its mark. By default, its side's name and its own color."""
+    mark = {"item": "●", "user": "◆", None: "■"}[spec.side]
+    name = name or (SIDE_LABELS[spec.side] if spec.side else spec.method.label)
+    return f':color[{mark}]{{foreground="{color or model_color(spec)}"}} {for_markdown(name)}'
+
+
+def headings(pair: tuple[Spec, Spec]) -> dict[Spec, str]:
+    return dict(
+        zip(
+            pair,
+            map(heading, pair, short_names(*pair), pair_colors(*pair), strict=True),
+            strict=True,
+        )
     )
-
-
-def heading(spec: Spec) -> str:
-    return f"{SIDE_MARKS[spec.side]} {SIDE_LABELS[spec.side] if spec.side else 'Both sides'}"
 
 
 def notes(lines: list[str]) -> None:

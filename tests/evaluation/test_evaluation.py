@@ -8,7 +8,7 @@ from cf_core.data.holdout import list_metrics
 from cf_core.evaluation import experiment
 from cf_core.evaluation.metrics import RMSE, Scores
 from cf_core.evaluation.outcomes import paired_gap
-from cf_core.reporting.questions import findings
+from cf_core.reporting.findings import findings
 from tests.samples import from_matrix, numbers_in, random_matrix, typed
 
 RATINGS = from_matrix(random_matrix(0, 60, 40, 0.4))

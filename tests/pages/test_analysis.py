@@ -3,7 +3,6 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import cf_core as cf
-from cf_core.figures.comparison import bars
 from cf_core.figures.map import layout, place_on_map
 from cf_core.models.registry import Spec
 from cf_core.models.similarity import MEASURES
@@ -11,6 +10,7 @@ from pages._analysis.entries import reason
 from pages._analysis.lesson import Lesson, as_matrix, example
 from pages._analysis.receipts import waterfall
 from pages._analysis.search import search
+from pages._ui.tables import bars
 from tests.samples import from_matrix, noise, random_matrix, read_text, typed
 
 
