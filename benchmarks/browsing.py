@@ -242,8 +242,8 @@ class Visitor:
         self.press(self.page.locator("[class*=st-key-entries-found] button:visible").first)
 
     def entries(self, number: int = 0) -> Locator:
-        """Those of the first list, or of what the other side has instead."""
-        return self.main.locator(f"[class*=st-key-entries-{number}] button:visible")
+        """Those of the first or the second list."""
+        return self.main.locator(".cf-lists .list").nth(number).locator("button")
 
     def table(self, name: str) -> list[list[str]]:
         rows = self.main.get_by_role("table", name=name).first.locator("tbody tr")

@@ -30,10 +30,11 @@ def draw_cards(comparison: Comparison) -> None:
                 figure, unit = f"{result.rmse:.3f}", f"{ratings.unit} off (RMSE). Lower is better."
                 meaning = "How far a guess typically lands from the true rating."
             else:
-                figure = "None" if result.hit_rate is None else f"{result.hit_rate:.0%}"
-                unit = f"of {ratings.words.user}s got a hit"
+                figure = f"{result.hit_rate or 0:.0%}"
+                unit = f"of {ratings.words.user}s got a hit. List quality: {result.ndcg or 0:.3f}."
                 meaning = (
-                    "A hit is a list that held something hidden. The verdict also asks how high."
+                    "A hit is something hidden that was on the list. The verdict goes by list "
+                    "quality (nDCG), which also counts how many hits there are, and how high."
                 )
             with st.container(border=True, gap=None, height="stretch"):
                 st.markdown(name, help=meaning)

@@ -49,7 +49,7 @@ def control(item: str, value: float | None) -> Any:
     draw = partial(
         controlled, label=label, name=f"rate {session.data.key} {item}", keep=partial(rate, item)
     )
-    if ratings.in_stars:
+    if ratings.in_stars or ratings.implicit:
         st.markdown(label)
     row = st.container(
         horizontal=True,
@@ -58,7 +58,8 @@ def control(item: str, value: float | None) -> Any:
         gap="xxsmall",
     )
     if ratings.implicit:
-        draw(row.checkbox, current=value is not None)
+        tick = f"I would {ratings.words.choose} it"
+        draw(lambda _, **options: row.checkbox(tick, **options), current=value is not None)
     elif ratings.in_stars:
         draw(
             lambda _, **options: row.feedback("stars", **options),

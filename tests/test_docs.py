@@ -4,7 +4,9 @@ import re
 import shlex
 from pathlib import Path
 
+import nbformat
 import pytest
+from nbclient import NotebookClient
 
 from tests.samples import ROOT, run
 
@@ -32,6 +34,12 @@ def test_command_line_examples(command, tmp_path, monkeypatch):
     done = run(*shlex.split(command))
     assert done.exit_code == 0
     assert len(done.stdout.splitlines()) > 1 or "Wrote" in done.stderr
+
+
+def test_each_step_of_the_notebook_shows_a_picture():
+    notebook = NotebookClient(nbformat.read(ROOT / "docs/example.ipynb", 4)).execute()
+    shown = [cell.outputs[-1].data for cell in notebook.cells if cell.cell_type == "code"]
+    assert ["application/vnd.plotly.v1+json" in forms for forms in shown] == [True] * 5
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -93,18 +93,12 @@ def intervals(panels: Sequence[Panel], alt: str) -> go.Figure:
             title, tickformat=panel.form, anchor=f"y{n}", nticks=5, showgrid=True, tickangle=0
         )
         layout[f"yaxis{n}"] = row_axis(ticks, domain=domain, anchor=f"x{n}")
-        above = {"x": 1, "xref": "paper", "xanchor": "right", "y": domain[1], "yref": "paper"}
-        notes.append(
-            above
-            | {
-                "text": f"<b>{wrapped(panel.title, 40)}</b>",
-                "yanchor": "bottom",
-                "align": "right",
-                "showarrow": False,
-            }
-        )
-    top = 14 + 16 * (wrapped(panels[0].title, 40).count("<br>") + 1)
-    margin = {"l": 8, "r": 16, "t": top, "b": 60}
+        # Over the edge between labels and data, which is in view at any width.
+        above = {"x": 0, "xref": "paper", "xanchor": "center", "y": domain[1], "yref": "paper"}
+        text = f"<b>{wrapped(panel.title, 32)}</b>"
+        notes.append(above | {"text": text, "yanchor": "bottom", "showarrow": False})
+    top = 14 + 16 * (wrapped(panels[0].title, 32).count("<br>") + 1)
+    margin = {"l": 115, "r": 16, "t": top, "b": 60}
     return figure(
         traces, alt, height + top + 60, shapes=shapes, annotations=notes, margin=margin, **layout
     )

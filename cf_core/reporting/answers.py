@@ -221,9 +221,10 @@ def _split_notes(board: Comparison) -> list[str]:
         lines.append(f"Nothing was tuned: that takes {FEWEST_TO_VALIDATE} training {noun}s.")
     unknown = np.mean(np.concatenate([(h.users < 0) | (h.items < 0) for h in experiment.holdouts]))
     if unknown > 0.25:
+        words = experiment.ratings.words
         lines.append(
-            f"{unknown:.0%} of the test {noun}s have a user or an item that is not in the training "
-            "part, so no model has neighbors for them."
+            f"In {unknown:.0%} of the hidden {noun}s, the {words.user} or the {words.item} is new, "
+            "so no model has neighbors for them."
         )
     return lines
 

@@ -93,15 +93,15 @@ def gaps(board: Comparison, rivals: Sequence[Result | Spec], duels: Sequence[Due
             label, color = SHORT_WAYS.get(rival.model, rival.label), model_color(rival.spec)
             if rival.spec == duel.pair[other].spec:
                 label, color = duel.names[other], duel_charts.colors(duel)[other]
+            if outcome.winner is not rival:  # A color is always the winner's.
+                color = duel_charts.colors(duel)[ahead] if outcome.won else GRAY
             if rival.spec != own.spec and rival.spec not in rows:
                 rows[rival.spec] = charts.Row(*_lead(outcome, label), color, *figures.tolist())
                 table.append((duel.metric.key, own.model, rival.model, *figures))
-        title = f"{subject(duel.metric).capitalize()}: {mid_sentence(duel.names[ahead])} is…"
+        title = f"{subject(duel.metric).capitalize()}:\n{mid_sentence(duel.names[ahead])} is…"
         ranked = sorted(rows.values(), key=lambda row: -row.value)
         if ranked:
-            panels.append(
-                charts.Panel(title, ranked, "← worse · better →", band=duel.metric.negligible)
-            )
+            panels.append(charts.Panel(title, ranked, "Better →", band=duel.metric.negligible))
     if not panels:
         raise InputError("Name another model to set against it.")
     sentence = headline(board)
@@ -127,12 +127,9 @@ def _lead(outcome: Outcome, rival: str) -> tuple[str, str]:
 def _by_group(board: Comparison, duel: Duel, by: str) -> Finding:
     groups, words = studies.by_group(duel, by), board.experiment.ratings.words
     title, phrase = {
-        "activity": (
-            f"{words.entry.capitalize()}s in the {words.user}'s history",
-            "with a history of {}",
-        ),
+        "activity": (f"Number of {words.entry}s per {words.user}", "with a history of {}"),
         "popularity": (
-            f"{words.entry.capitalize()}s of the {words.item}",
+            f"Number of {words.entry}s per {words.item}",
             f"on {words.item}s with {{}} {words.entry}s",
         ),
         "genre": (words.genre.capitalize(), "on {}"),
@@ -140,15 +137,15 @@ def _by_group(board: Comparison, duel: Duel, by: str) -> Finding:
         "rating": ("True rating", "on true ratings of {}"),
         "neighbors": ("Neighbors on the side with fewer", "with {} neighbors"),
     }[by]
-    table, rows = [], []
+    table, rows, ahead = [], [], spoken_of(board, duel)
     for label, (first, second, gap) in groups.items():
         table += [
             (label, name, s.overall, len(s.values))
             for name, s in zip(duel.names, (first, second), strict=True)
         ]
         color = GRAY if gap.leader is None else duel_charts.colors(duel)[gap.leader]
-        lead = gap.lead(duel.metric, (first.overall + second.overall) / 2).tolist()
-        rows.append(charts.Row(label, "", color, *lead))
+        lead = gap.lead(duel.metric, (first.overall + second.overall) / 2) * (-1 if ahead else 1)
+        rows.append(charts.Row(label, "", color, lead[0], lead[1:].min(), lead[1:].max()))
     claims = []
     for place, name in enumerate(duel.names):
         won = [label for label, (_, _, gap) in groups.items() if gap.leader == place]
@@ -159,9 +156,9 @@ def _by_group(board: Comparison, duel: Duel, by: str) -> Finding:
             claims.append(f"{name} is clearly better {where}.")
     sentence = " ".join(claims) or "Neither is clearly better in any group."
     panel = charts.Panel(
-        f"{subject(duel.metric).capitalize()},\nby {mid_sentence(title)}",
+        f"{subject(duel.metric).capitalize()}, by\n{mid_sentence(title)}",
         rows,
-        "← {1} is better\n{0} is better →".format(*duel.names),
+        f"{duel.names[ahead]} is better →",
     )
     frame = pd.DataFrame(table, columns=["group", "model", "score", "n"])
     return Finding(title, frame, sentence, partial(charts.intervals, [panel], sentence))
@@ -257,9 +254,9 @@ def _overlap(board: Comparison, duel: Duel) -> Finding:
         [[studies.shared_items(a, b) for b in results] for a in results], labels, labels
     )
     sides = [
-        f"{studies.shared_items(a, b):.1f} under {mid_sentence(a.spec.method.label)}"
+        f"{studies.shared_items(a, b):.1f} under {mid_sentence(a.spec.method_label)}"
         for a, b in combinations(results, 2)
-        if a.spec.method is b.spec.method and a.spec.side != b.spec.side
+        if a.spec.method_label == b.spec.method_label and a.spec.side != b.spec.side
     ]
     first, second = duel.names
     sentence = (

@@ -15,7 +15,7 @@ from cf_core.explanation import RISING, Explanation
 from cf_core.models.base import Model
 from cf_core.models.combined import Combined
 from cf_core.models.parts import NoView
-from cf_core.text import counted
+from cf_core.text import counted, shortened
 
 # A user's id, or a newcomer's ratings in a form that can be a cache's key.
 type Who = str | tuple[tuple[str, float], ...]
@@ -54,10 +54,8 @@ def reason(model: Model, who: Who, item: str) -> str:
             if terms.rise >= RISING:
                 return f"rising: {terms.rise:.1f} times its usual share lately"
         elif near.side == "item":
-            title, rating = (
-                train.labels("item")[near.codes[lift.argmax()]],
-                near.ratings[[lift.argmax()]],
-            )
+            (title,) = shortened([train.labels("item")[near.codes[lift.argmax()]]], 40)
+            rating = near.ratings[[lift.argmax()]]
             if near.weights[lift.argmax()] < 0:
                 return f"unlike {title}, which {they} rated {rating[0]:g}"
             if train.places(rating)[0] >= LIKED:

@@ -121,7 +121,8 @@ def _questions(session: Session, comparison: Comparison, *questions: str) -> Non
 def _gaps(session: Session, trial: Trial, comparison: Comparison) -> None:
     if not comparison.judged:
         raise InputError("There is too little data to tell the two apart.")
-    slots = [column.empty() for column in st.columns(len(comparison.judged), gap="large")]
+    columns = st.container(width=700 * len(comparison.judged)).columns(len(comparison.judged))
+    slots = [column.empty() for column in columns]
     hint = "A bar across the line is too close to call. In the gray, a gap is too small to matter."
     for duel in comparison.judged:
         if duel.standing.hidden != comparison.experiment.hidden:
@@ -200,7 +201,7 @@ def _models(session: Session, trial: Trial, said: list[str]) -> None:
             with column:
                 chart(dot_plot(result, [duel.metric]), f"lineup {duel.metric.key}")
         st.caption(f"Tested on {result.experiment.hidden}. The line is the best one's.")
-        if result.list_duel:
+        if result.list_duel in result.judged:
             with st.container(width=760):
                 _grid({"overlap": partial(breakdown, result, "overlap")})
         notes([note for note in result.notes if note not in said])

@@ -2,6 +2,7 @@
 
 const NARROW = 768;
 const FINGER = 16; // Pixels by which a tap may miss a dot
+let lifted = {}; // Where the finger left. A click's own place is moved to suit a likely target.
 
 // Changing the page also rewrites the link, and that must not make Back take two presses.
 // Streamlit has no call that replaces an entry of the history.
@@ -68,7 +69,7 @@ function onClick(event) {
   const tool = target.closest("[data-tool]")?.dataset.tool;
   if (chart && tool) return tool === "zoom" ? toggleZoom(chart, target) : save(chart, tool);
   const listed = target.closest("[data-tap]")?.dataset.tap;
-  const tap = listed ? JSON.parse(listed) : chart && tappedInChart(chart, event);
+  const tap = listed ? JSON.parse(listed) : chart && tappedInChart(chart, lifted);
   if (tap) window.cfLab.send("tapped", tap);
   if (innerWidth >= NARROW) return;
   if (target.closest("[data-testid=stSidebarNavLink]")) {
@@ -82,6 +83,7 @@ function onClick(event) {
 export default function ({ setTriggerValue }) {
   if (!window.cfLab) {
     oneHistoryEntryForEachAction();
+    addEventListener("pointerup", (event) => (lifted = event), true);
     addEventListener("click", onClick, true);
   }
   window.cfLab = { send: setTriggerValue };

@@ -14,11 +14,7 @@ def rmses(ratings, method="learned", sides=("item", "user"), **how):
 
 
 def titles(you, number=0):
-    """Those of a list, without their ranks."""
-    return [
-        text.replace("\u2060", "").partition(". ")[2]
-        for text in you.entries(number).locator("strong").all_inner_texts()
-    ]
+    return you.entries(number).locator("cite").all_inner_texts()
 
 
 def explanation(you):

@@ -18,7 +18,7 @@ SIDEWAYS = "page => page.scrollWidth > page.clientWidth"
 def test_the_demo(visit, movies, look):
     you, model = visit(**LOOKS[look]), cf.model("item:learned").fit(movies)
     assert "Item-based predicts ratings better" in you.text
-    assert "Against bestsellers" in you.text and "Against matrix factorization" in you.text
+    assert "as bestsellers" in you.text and "than matrix" in you.text
     assert you.metrics() == rmses(movies)
     expect(you.main.get_by_test_id("stMetricValue").last).to_be_in_viewport()
     assert not you.main.evaluate(SIDEWAYS)
@@ -36,7 +36,7 @@ def test_the_demo(visit, movies, look):
     assert titles(you) == list(listed["title"])
     expect(you.main.locator("h1")).to_be_in_viewport()
     you.press(you.entries().nth(2))
-    assert "Number 3 on the item-based list" in you.text
+    assert "Item-based: number 3" in you.text
     expect(explanation(you).locator("h3")).to_have_text(listed["title"][2])
     expect(explanation(you)).to_be_in_viewport()
     you.press(you.page.get_by_text("The arithmetic"))
@@ -48,12 +48,12 @@ def test_the_demo(visit, movies, look):
     assert "anyone with no history" in you.text
     mine = {}
     for text, item, stars in (("star wars empire", "1196", 5), ("monsters inc", "4886", 1)):
-        you.find("Or find a title", text)
+        you.find("Or find one", text)
         expect(you.main.get_by_test_id("stFeedback").first).to_be_in_viewport()
         you.press(you.main.get_by_test_id("stFeedback").first.get_by_role("radio").nth(stars - 1))
         mine[item] = stars
         assert titles(you) == list(model.recommend(mine)["title"])
-    assert "because you liked Star Wars: Episode V" in you.text
+    assert "you liked Star Wars: Episode V" in you.text
     assert not you.main.locator(".cf-table:has([aria-label='Every term'])").evaluate(SIDEWAYS)
     you.reload()
     assert titles(you) == list(model.recommend(mine)["title"])
@@ -88,7 +88,43 @@ def test_each_entry_opens_its_own_explanation(visit, movies):
     predicted = cf.model("item:learned").fit(movies).predict(15, own["item"])
     assert list(own["prediction"]) == pytest.approx(predicted)
     you.go("Try it")
-    assert "Number 1 on" in explanation(you).inner_text()
+    assert ": number 1" in explanation(you).inner_text()
+
+
+@pytest.mark.parametrize("look", LOOKS)
+def test_a_dot_opens_its_user(visit, movies, look):
+    you = visit(**LOOKS[look])
+    dot = you.main.locator(".scatterlayer .point").nth(5)
+    (user,) = dot.evaluate("point => point.__data__.data")
+    with you.rerun():
+        (dot.tap if you.touch else dot.click)(force=True)
+    model = cf.model("user:learned").fit(cf.split(movies).train)
+    assert titles(you, 1) == list(model.recommend(user)["title"])
+
+
+def test_a_chart_zooms_and_downloads(visit):
+    you = visit(dark=True)
+    assert b"Item-based is closer for 66%" in you.download("SVG")
+    assert you.download("PNG").startswith(b"\x89PNG")
+    chart, span = you.main.locator(".js-plotly-plot").first, "chart => chart.layout.xaxis.range"
+    whole = chart.evaluate(span)
+    you.page.get_by_role("button", name="Zoom").first.click()
+    box, mouse = chart.locator(".nsewdrag").bounding_box(), you.page.mouse
+    mouse.move(box["x"] + 50, box["y"] + 50)
+    mouse.down()
+    mouse.move(box["x"] + 200, box["y"] + 150, steps=5)
+    mouse.up()
+    you.page.wait_for_function(
+        f"chart => ({span})(chart)[0] > {whole[0]}", arg=chart.element_handle()
+    )
+    you.page.get_by_role("button", name="Reset").first.click()
+    assert chart.evaluate(span) == whole
+
+
+def test_a_tab_stays_filled_when_the_tabs_change(visit):
+    you = visit("?tab=setup")
+    you.choose("Against", "Bestsellers")
+    assert "Why not both?" not in you.text and "Download the report" in you.text
 
 
 def test_a_swipe_over_a_chart_scrolls_the_page(visit):

@@ -121,7 +121,7 @@ def test_titles_that_look_like_markup_show_as_typed(visit, tmp_path):
     you.go("Try it")
     for title in titles:
         if title not in you.text:
-            you.find("Or find a title", title)
+            you.find("Or find one", title)
         assert title in you.text
     you.press(you.main.get_by_test_id("stFeedback").first.get_by_role("radio").last)
     assert (

@@ -53,8 +53,9 @@ def test_a_link_straight_to_a_page_works_on_a_fresh_server(visit):
             assert you.main.locator("h1").count() == 1
             current = you.page.get_by_test_id("stSidebarNav").locator("[aria-current=page]")
             assert page == "compare" or PAGES[page][0] in current.inner_text()
-            method = you.page.get_by_role("combobox", name="Method")
-            expect(method).to_have_value("Nearest neighbors")
+            if page != "data":  # No method acts there.
+                method = you.page.get_by_role("combobox", name="Method")
+                expect(method).to_have_value("Nearest neighbors")
             you.page.close()
 
 

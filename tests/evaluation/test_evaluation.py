@@ -8,6 +8,7 @@ from cf_core.data.holdout import list_metrics
 from cf_core.evaluation import experiment
 from cf_core.evaluation.metrics import RMSE, Scores
 from cf_core.evaluation.outcomes import paired_gap
+from cf_core.models.settings import in_words
 from cf_core.reporting.findings import findings
 from tests.samples import from_matrix, numbers_in, random_matrix, typed
 
@@ -170,8 +171,9 @@ def test_the_tuner_keeps_models_with_the_same_settings_apart():
 
 def test_the_report_names_the_settings_that_ran():
     report = cf.html_report(cf.compare(["item:knn,k=9"], from_matrix(random_matrix(0), "implicit")))
-    assert "list_k=9" in report and "list_similarity=cosine" in report
-    assert "similarity=residual" not in report
+    assert in_words([("list_k", 9)]) in report
+    assert in_words([("list_similarity", "cosine")]) in report
+    assert in_words([("similarity", "residual")]) not in report
 
 
 def test_duds_bestsellers_and_the_length_of_the_scored_list_by_hand():
@@ -189,7 +191,7 @@ def test_only_list_settings_act_on_lists_and_they_are_tuned_on_lists():
     plain, other_ratings, other_lists = comparison.results
     assert plain.ndcg == other_ratings.ndcg != other_lists.ndcg
     assert plain.rmse == other_lists.rmse != other_ratings.rmse
-    assert "item:knn,k=2" in comparison.notes[0] and "list_k=2" not in comparison.notes[0]
+    assert comparison.notes[0].startswith(f"{plain.label} and {other_ratings.label} make the same")
     curve = cf.Tuner(RATINGS).curve("item:knn", "list_k")
     apart = cf.compare([f"item:knn,list_k={k}" for k in curve.index], *cf.split(RATINGS, 0.1))
     assert list(curve) == approx([result.ndcg for result in apart.results])

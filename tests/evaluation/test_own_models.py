@@ -50,7 +50,7 @@ def test_a_class_of_one_s_own_is_scored_tuned_and_reported():
     assert comparison[models[1]].rmse == approx(np.sqrt(np.mean((TEST.values - 3) ** 2)))
     assert comparison[models[1]].ndcg is None
     assert comparison.verdict.winner == "item:knn"
-    assert "Constant 2 (guess=3)" in cf.html_report(comparison)
+    assert "Constant 2 (guess: 3)" in cf.html_report(comparison)
     assert reproduce.command(comparison) == ""
     assert cf.compare([Constant()], TRAIN, TEST, tune=True).results[0].tuned == "Constant,guess=3.5"
 

@@ -74,8 +74,10 @@ def tables(app):
 
 
 def entries(app):
-    """The text of each list entry."""
-    return [plain(button.label) for button in app.button if (button.key or "").startswith("entry ")]
+    """Each of the two lists, as its titles or else as what stands in their place."""
+    body = "".join(element.proto.body for element in app.get("html"))
+    lists = re.findall('<div class="list".*?</div>', body)
+    return [list(map(html.unescape, re.findall("<(?:cite|p)>(.*?)</", each))) for each in lists]
 
 
 def words(app):
@@ -89,7 +91,7 @@ def words(app):
         texts += [element.label for element in app.get(kind)]
     texts += [option for box in app.selectbox for option in box.options]
     for element in app.get("html"):
-        texts += re.findall("<t[dh] .*?>(.*?)</t[dh]>", element.proto.body)
+        texts += re.findall("<(?:t[dh]|small|p)\\b.*?>(.*?)</", element.proto.body)
     for chart in app.get("plotly_chart"):
         texts += re.findall(r'"(?:text|name|alt|hovertemplate)": ?"(.*?)"', chart.proto.spec)
     return plain("\n".join(texts))

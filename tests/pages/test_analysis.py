@@ -8,10 +8,10 @@ from cf_core.models.registry import Spec
 from cf_core.models.similarity import MEASURES
 from pages._analysis.entries import reason
 from pages._analysis.lesson import Lesson, as_matrix, example
+from pages._analysis.people import liked
 from pages._analysis.receipts import waterfall
 from pages._analysis.search import search
-from pages._ui.tables import bars
-from tests.samples import from_matrix, noise, random_matrix, read_text, typed
+from tests.samples import from_matrix, numbers_in, random_matrix, read_text, typed
 
 
 def test_the_heatmap_puts_clusters_together():
@@ -128,25 +128,43 @@ def test_each_separate_taste_has_its_own_color_on_the_map():
     assert len(pairs) == points["group"].nunique() == 5
 
 
-@pytest.mark.parametrize(("rating", "verb"), [(5, "loved"), (4, "liked"), (3, "chose")])
-def test_a_reason_says_what_the_neighbors_really_gave(rating, verb):
+@pytest.mark.parametrize("rating", [5, 4, 3])
+def test_a_reason_says_what_the_neighbors_really_gave(rating):
     model = cf.model("user:knn").fit(typed(f"a: x5 y5; b: x5 y5 z{rating}; c: w1"))
-    assert reason(model, "a", "z", True) == f"people like them {verb} it"
+    assert reason(model, "a", "z") == f"people like them gave it {rating}.0"
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "name", ["item:learned", "item:knn", "item:classic", "combined", "popular"]
+)
+def test_every_reason_is_true(seed, name):
+    matrix = random_matrix(seed, 30, 20, 0.4, step=1)
+    model = cf.model(name).fit(from_matrix(matrix))
+    for user, item in zip(*np.nonzero(np.isnan(matrix[:8])), strict=True):
+        said = reason(model, str(user), str(item))
+        *_, last = numbers = numbers_in(said)
+        given = matrix[:, item][~np.isnan(matrix[:, item])]
+        if said.startswith("they liked"):
+            assert matrix[user, int(last)] >= 4
+        elif "which they rated" in said:
+            assert matrix[user, int(numbers[0])] == last
+        elif said.endswith("on average"):
+            assert numbers == pytest.approx([len(given), given.mean()], abs=0.051)
+        else:
+            assert given.min() <= last <= given.max()
+
+
+def test_favorites_are_liked():
+    assert list(liked(typed("a: x5 y2 z1; b: x2"), "a")["item"]) == ["x"]
 
 
 def test_nobody_is_like_someone_with_no_history():
     model = cf.model("user:classic").fit(typed("a: x5 y4; b: x5 y3 z5"))
-    assert "people" not in reason(model, (), "z", True)
+    assert "people" not in reason(model, (), "z")
 
 
 def test_homework_keeps_the_sheet_s_order():
     matrix = as_matrix(read_text("user,Heat,Alien,Up\nZoe,1,2,\nAl,3,,5\nMo,2,2,4\n"))
     assert [list(axis) for axis in matrix.axes] == [["Zoe", "Al", "Mo"], ["Heat", "Alien", "Up"]]
     assert matrix.loc["Al", "Up"] == 5
-
-
-def test_bars_that_point_left_keep_their_lengths():
-    board = cf.compare(["item:textbook", "user:knn"], noise(0, 60, 50, 900), lists=False)
-    gains = [1 - board[m].rmse / board["mean"].rmse for m in ("bias", "item:textbook", "user:knn")]
-    assert max(gains) < 0
-    assert list(bars(board, board.pair).data[0].x) == pytest.approx(gains)

@@ -1,6 +1,7 @@
 """What the pages show is what the library gives, for what was chosen."""
 
 import contextlib
+import html
 import io
 import re
 
@@ -26,28 +27,26 @@ def follow(app, page="compare"):
 def test_six_ratings_get_a_heatmap_predictions_and_a_note():
     assert "Too few ratings" in start("compare", SIX).title[0].value
     assert start("similarity", SIX).get("plotly_chart")
-    app = start("predictions", SIX, user="a")
-    (listed,) = entries(app)
-    assert f"{cf.model('item:learned').fit(SIX).predict('a', 'z')[0]:.1f} ★" in listed
-    assert "likely" not in listed and "too few ratings to say how sure" in words(app)
+    app = start("predictions", SIX, user="a", item="z")
+    assert entries(app) == [["z"], ["z"]]
+    assert f"{cf.model('item:learned').fit(SIX).predict('a', 'z')[0]:.1f} ★" in words(app)
+    assert "too few ratings to say how sure" in words(app)
 
 
-def test_the_example_on_the_first_screen_was_hidden(movies):
-    app, (train, test) = start(), cf.split(movies)
-    user = re.search(r"For example, User (\d+)", words(app))[1]
-    hidden = test.to_frame().query("user == @user").set_index("item")["rating"]
-    items = dict(zip(test.labels("item"), test.item_ids, strict=True))
-    models = [cf.model(f"{side}:learned").fit(train) for side in ("item", "user")]
-    rows = tables(app)["One user's hidden titles"]
-    assert len(rows) == 3
-    for title, rating, *guesses in rows:
-        assert float(rating) == hidden[items[title]]
-        assert guesses == [f"{model.predict(user, items[title])[0]:.1f}" for model in models]
+def test_both_lists_follow_the_pair_and_tick_what_was_hidden(movies):
+    app = start("predictions", user="15", model="user:knn", against="popular", tested="true")
+    train, test = cf.split(movies)
+    lists = [cf.model(name).fit(train).recommend(15) for name in ("user:knn", "popular")]
+    assert entries(app) == [list(each["title"]) for each in lists]
+    liked = test.to_frame().query("user == '15' and rating >= 4")["item"]
+    ticked = re.findall("✓</mark><cite>(.*?)<", "".join(e.proto.body for e in app.get("html")))
+    hits = [title for each in lists for title in each["title"][each["item"].isin(liked)]]
+    assert list(map(html.unescape, ticked)) == hits != []
 
 
 def test_hidden_ratings_stand_beside_both_predictions(movies):
     app = start("predictions", user="15", model="user:knn", tab="hidden")
-    titles, _, *guesses = zip(*tables(app)["Hidden titles and the guesses"], strict=True)
+    titles, _, *guesses = zip(*tables(app)["Hidden ones and the guesses"], strict=True)
     train, test = cf.split(movies)
     items = dict(zip(test.labels("item"), test.item_ids, strict=True))
     for name, shown in zip(("user:knn", "item:knn"), guesses, strict=True):
@@ -84,6 +83,7 @@ def test_a_link_holds_every_choice():
     chosen.user, chosen.item, chosen.genre = "15", "260", "Horror"
     chosen.pair, chosen.few_items, chosen.few_users = ["1", "2"], ["3", "1"], ["7", "9"]
     chosen.cell = ["User A", "Jaws"]
+    chosen.on, chosen.tested, chosen.open, chosen.asked = "lists", True, ["figures"], ["rivals"]
     assert choices(follow(app.run(), "similarity")) == chosen
 
 
@@ -99,7 +99,7 @@ def test_a_filter_and_a_setting_are_named_wherever_they_act():
     assert "43,083 of 100,004 ratings, with at least 50 per item" in plain(
         app.main.caption[0].value
     )
-    assert re.search(r"Nearest neighbors.{,12}k.2", words(app))
+    assert re.search(r"Nearest neighbors.{,24}k\): 2", words(app))
     assert "43,083" not in words(press(app, "Use them all"))
 
 
@@ -115,9 +115,8 @@ def test_a_filter_and_a_setting_are_named_wherever_they_act():
 )
 def test_a_setting_reaches_both_sides_and_can_be_reset(method, widget, setting, value):
     ratings = from_matrix(random_matrix(0, 60, 40, 0.1))
-    app = start(upload=ratings, model=f"item:{method}")
-    app.session_state["settings open"] = True
-    before = metrics(app.run())
+    app = start(upload=ratings, model=f"item:{method}", open="settings")
+    before = metrics(app)
     getattr(app, widget)(f"{method} {setting} widget").set_value(value).run()
     models = [f"{side}:{method},{setting}={value}" for side in ("item", "user")]
     assert metrics(app) == rmses(ratings, *models) != before
@@ -135,12 +134,11 @@ def test_each_kind_of_heatmap_beside_a_second_measure(side, rows):
 
 def test_any_models_can_be_judged_and_stay_chosen(movies):
     added = ["item:knn,k=5", "popular", "item:nonsense"]
-    app = start(tab="models", add=added, judge=added[0], against="item:learned")
+    app = start(tab="models", add=added, judge=added[0], against="item:learned", open="settings")
     assert "Unknown method" in app.error[0].value
-    assert cf.compare([added[0], "item:learned"], movies).verdict.text in words(app)
-    app.session_state["settings open"] = True
-    app.run().number_input("learned ridge widget").set_value(8).run()
-    assert cf.compare([added[0], "item:learned,ridge=8"], movies).verdict.text in words(app)
+    assert metrics(app) == rmses(movies, added[0], "item:learned")
+    app.number_input("learned ridge widget").set_value(8).run()
+    assert metrics(app) == rmses(movies, added[0], "item:learned,ridge=8")
 
 
 def test_users_worth_a_look(movies):
@@ -160,8 +158,7 @@ def test_settings_stay_with_their_data_set():
 
 
 def test_a_receipt_lists_every_term():
-    app = start("predictions", SIX, model="item:textbook", user="a")
-    app.session_state["arithmetic open"] = True
+    app = start("predictions", SIX, model="item:textbook", user="a", open="arithmetic")
     assert f"{5 / 75**0.5:.3f}" in tables(app.run())["Every term"][-1]
 
 
@@ -195,8 +192,7 @@ def test_tuning_starts_from_the_settings_in_use_and_reaches_the_link(movies):
     ],
 )
 def test_the_code_shown_gives_the_numbers_shown(page, link, shown):
-    app = start(page, model="user:knn,k=9", min_per_item="20", seed="3", **link)
-    app.session_state["arithmetic open"] = True
+    app = start(page, model="user:knn,k=9", min_per_item="20", seed="3", open="arithmetic", **link)
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         exec(app.run().code[0].value, {})
     figure = shown(app).replace(",", "")
@@ -213,7 +209,7 @@ def test_a_search_finds_one_of_very_many_ids():
 
 def test_where_nothing_works_the_first_screen_says_so():
     app = start("compare", noise(0, 300, 400, 550))
-    assert "For now, keep to" in words(app) and "Not clearly." in words(app)
+    assert "For now, keep to" in words(app) and "Neither clearly beats" in app.title[0].value
 
 
 def test_folds_in_a_link_need_no_split(movies):
@@ -230,7 +226,7 @@ def test_the_report_sets_a_model_of_one_s_own_against_the_chosen_method():
 
 def test_lists_from_another_split_are_left_out_with_a_message():
     ratings = from_matrix(random_matrix(0, 40, 20, 0.6))
-    app = start("compare", ratings, tab="models")
+    app = start("compare", ratings, tab="models", open="figures")
     lists = cf.model("popular").fit(cf.split(ratings).train).recommend_all()[:10]
     visit(app).brought["upload"].models["mine"] = cf.outside("mine", lists=lists)
     assert "Make the split with the same data" in plain(app.run().error[0].value)
@@ -238,9 +234,9 @@ def test_lists_from_another_split_are_left_out_with_a_message():
 
 
 def test_the_first_screen_shows_combined_as_it_is_set(movies):
-    app = start(model="combined,novelty=0.6")
+    app = start(model="combined,novelty=0.6", against="item:textbook")
     own = cf.compare(["combined,novelty=0.6"], movies, split="latest").results[0]
-    assert f"Both sides combined (novelty=0.6) {100 * own.hit_rate:.0f} of 100" in words(app)
+    assert f"(Novelty: 0.6), {100 * own.hit_rate:.0f} of 100" in words(app)
 
 
 def test_the_heatmap_s_choices_do_not_spill_over():

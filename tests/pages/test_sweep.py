@@ -15,7 +15,7 @@ from tests.pages.running import choices, plain, start, visit, words
 from tests.samples import EXPECTED, INPUTS, from_matrix, random_matrix, typed
 
 TABS = {
-    "compare": ["evidence", "both", "where", "models", "setup"],
+    "compare": ["evidence", "differences", "where", "models", "reach", "both", "setup"],
     "similarity": ["heatmap", "neighbors", "map"],
     "predictions": ["history", "hidden", "export"],
     "tune": ["ratings", "lists"],
@@ -39,7 +39,7 @@ def visit_everything(upload=None, methods=(), **link):
     app = start("try_it", upload, **link)
     data = visit(app).upload.ratings if upload else cf.load(link["data"])
     visit(app).brought[choices(app).data].trying.ratings[data.item_ids[0]] = data.scale[1]
-    app.session_state["arithmetic open"] = True
+    choices(app).open = ["arithmetic", "figures"]
     methods = [m for m in methods if METHODS[m].role == "main" or not data.implicit]
     screens = [("learned", "item", page, tab) for page in PAGES for tab in TABS.get(page, [None])]
     for number, method in enumerate(["learned", *methods]):
@@ -51,8 +51,9 @@ def visit_everything(upload=None, methods=(), **link):
         app.switch_page(f"pages/{page}.py").run()
         assert not app.exception, screen
         assert app.title and not app.error, screen
-        for note in app.info:
-            assert is_true_of(data, plain(note.value)), (note.value, screen)
+        remarks = re.findall("<p>(.*?)</p>", "".join(each.proto.body for each in app.get("html")))
+        for note in [*(plain(info.value) for info in app.info), *remarks]:
+            assert is_true_of(data, note), (note, screen)
         assert choices(app).method == screen[0]
         assert "nan" not in words(app).split(), screen
         if data.implicit and page != "data":  # That page quotes the file.
@@ -68,7 +69,8 @@ def is_true_of(data, note):
         f"too few {data.noun}s to tune": len(data) < 375,
         f"too few test {data.noun}s": small or lonely,
         "too few ratings to say how sure": len(data) < 625,
-        "too little data to tell": small or lonely,
+        "too little data to tell": small or lonely or data.n_users <= 40,
+        "agree on every hidden rating": lonely or np.ptp(data.values) == 0,
         "Too few users have enough history": data.n_users < 100 or lonely,
         "A map needs": len(data) < 30 or lonely or np.ptp(data.values) == 0,
         "nothing left to recommend": data.density > 0.6,
@@ -81,7 +83,7 @@ def is_true_of(data, note):
 
 
 def distinct_sample_files():
-    """Files that hold the same ratings under the same names would only repeat each other."""
+    """One of each kind that the pages treat differently."""
     found = {}
     for name, cases in EXPECTED.items():
         for case in (case for case in cases if "error" not in case):
@@ -90,14 +92,7 @@ def distinct_sample_files():
                 k[2:].replace("-", "_"): v for k, v in zip(words[::2], words[1::2], strict=True)
             }
             ratings = cf.read_ratings(INPUTS / name, **options)
-            key = (
-                ratings.kind,
-                len(ratings),
-                ratings.n_users,
-                ratings.scale,
-                ratings.catalog is None,
-                "markup" in name,
-            )
+            key = (ratings.kind, ratings.in_stars, ratings.catalog is None, "markup" in name)
             found.setdefault(
                 key,
                 pytest.param(
@@ -109,7 +104,18 @@ def distinct_sample_files():
 
 @pytest.mark.parametrize("draft", distinct_sample_files())
 def test_every_page_works_on_each_sample_file(draft):
-    visit_everything(draft, CHOOSABLE if draft.file.name == "plain.csv" else ["knn"])
+    visit_everything(draft, ["knn"])
+
+
+def test_every_page_works_with_each_method():
+    visit_everything(Draft(File("plain.csv", (INPUTS / "plain.csv").read_bytes())), CHOOSABLE)
+
+
+@pytest.mark.parametrize(
+    ("judge", "against"), [("mf", "popular"), ("mean", "combined"), ("item:knn", "item:learned")]
+)
+def test_every_page_works_with_other_pairs(judge, against):
+    visit_everything(from_matrix(random_matrix(0, 150, 40, 0.4)), judge=judge, against=against)
 
 
 @pytest.mark.parametrize("name", ODD_SETS)
