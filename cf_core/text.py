@@ -28,7 +28,7 @@ def capitalized(text: str) -> str:
 
 def for_plotly(text: str, longest: int = 80) -> str:
     """Plotly reads HTML in ticks and hover text."""
-    return html.escape(shortened([text], longest)[0], quote=False)
+    return html.escape(shortened([text], longest)[0] if len(text) > longest else text, quote=False)
 
 
 def shortened(texts: Sequence[str], longest: int) -> list[str]:

@@ -16,9 +16,7 @@ from pages._ui.widgets import busy, chart, explained, headings, notes, stages
 session = shell.enter()
 ratings, pair = session.ratings, session.pair
 if (tap := session.tapped()).get("user"):
-    session.choices.user, session.choices.item = str(tap["user"]), tap.get("item")
-    session.choices.tested = True
-    st.switch_page(shell.FOLDER.parent / "predictions.py")
+    shell.open_user(session, tap, tested=True)
 trial = split_controls.trial_or_stop(session)
 
 
@@ -52,7 +50,7 @@ if lonely := no_overlap(ratings):
 if session.choices.data != UPLOAD and (guess := guessed_roles(ratings)):  # An upload was reviewed.
     st.markdown(guess)
 left, right = st.columns([4, 5], gap="large")
-cards, works, waiting = left.container(), left.empty(), left.container()
+cards, works, tour, waiting = left.container(), left.empty(), left.empty(), left.container()
 
 # The answer on ratings comes first, and that on lists once it is ready.
 with_lists = compare_tabs.lists_are_quick(session, pair)
@@ -70,6 +68,7 @@ for number, stage in enumerate(stages(trial, pair, 2)):
             st.caption(f"{dots.title}. Tap one to see their two lists.")
 decision = f"**{for_markdown(answers.advice(comparison))}** {answers.stakes(comparison)}"
 advice.markdown(decision)
+tour.page_link(shell.path("tour"), label="Take the tour", icon=":material/slideshow:")
 works.markdown(for_markdown(answers.hit_rate(comparison) or comparison.verdict.detail))
 notes(comparison.notes)
 compare_tabs.draw(session, trial, comparison)

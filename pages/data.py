@@ -55,8 +55,7 @@ if data == UPLOAD and session.upload and session.upload.source and not session.d
 if fits_by_hand(ratings) and st.button(
     "Work through it by hand", type="primary", icon=":material/calculate:"
 ):
-    session.choices.method = "classic"
-    st.switch_page(shell.FOLDER.parent / "how_it_works.py")
+    st.switch_page(shell.path("how_it_works"))
 with st.container(horizontal=True):
     st.metric(nouns.capitalize(), f"{len(ratings):,}", border=True)
     st.metric(f"{ratings.words.user.capitalize()}s", f"{ratings.n_users:,}", border=True)

@@ -1,111 +1,170 @@
-"""What is the arithmetic?"""
+"""The steps of a first course on a small matrix: ratings, similarities, the guess, the error."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from pages._analysis import lesson, receipts
-from pages._analysis.formulas import formula_in_words
-from pages._ui import list_lesson, shell
+from cf_core.errors import InputError
+from pages._analysis import cross, lesson, receipts
+from pages._analysis.formulas import formula_in_symbols, formula_in_words
+from pages._ui import shell, why
+from pages._ui.dataset import UPLOAD
+from pages._ui.grid import Grid
 from pages._ui.markdown import for_markdown
 from pages._ui.tables import bars, table
-from pages._ui.widgets import cell_to_follow, heading
+from pages._ui.widgets import controlled, folded, heading
+
+STEPS = 4
 
 session = shell.enter()
-state, private, spec = st.session_state, session.private, session.specs[0]
-is_own = lesson.fits_by_hand(session.ratings)
-original = lesson.as_matrix(session.ratings) if is_own else lesson.example()
-scale = session.ratings.scale if is_own else (1.0, 5.0)
+choices, spec = session.choices, session.specs[0]
+base, original = lesson.sheet(session.ratings)
+words, is_example = base.words, base is lesson.example()
+edits = choices.example if is_example else choices.edits
+matrix, shown = lesson.edited(original, edits), choices.step or STEPS
+if tap := session.tapped():
+    choices.cell = [str(tap.get("user")), str(tap.get("item"))]
+match choices.cell:
+    case [user, item] if user in matrix.index and item in matrix.columns:
+        cell = user, item
+    case _:
+        cell = lesson.first_gap(original)
+grid = Grid(base, matrix, cell)
 
 
-def start_again() -> None:
-    private.sheets = {}
-    state["matrix resets"] = state.get("matrix resets", 0) + 1
+def change(value: str | bool) -> None:
+    text = "1" * value if isinstance(value, bool) else value
+    try:
+        lesson.rating_from(text)
+    except InputError as error:
+        st.toast(for_markdown(error))
+        return
+    where = f"{matrix.index.get_loc(cell[0])},{matrix.columns.get_loc(cell[1])},"
+    edits[:] = [*(edit for edit in edits if not edit.startswith(where)), where + text.strip()]
+
+
+def step(number: int, title: str) -> list[DeltaGenerator]:
+    st.header(f"{number}. {title}", anchor=False)
+    return st.columns([5, 6], gap="medium")
+
+
+def show_matrix() -> DeltaGenerator:
+    left, right = step(1, "A table with gaps")
+    with left:
+        replace(grid, means=True).draw("The matrix")
+    source = f"Your {base.noun}s" if base is session.ratings else f"A corner of your {base.noun}s"
+    right.markdown(
+        f"{'An example' if is_example else source}: {matrix.notna().to_numpy().sum()} of "
+        f"{matrix.size} cells are known. **Tap a cell** to guess it, or to change it."
+    )
+    names = (
+        base.labels("user")[base.code("user", cell[0])],
+        base.labels("item")[base.code("item", cell[1])],
+    )
+    value, key = matrix.loc[cell], f"cell {cell}"
+    if base.implicit:
+        label = for_markdown(f" {words.chose} ".join(names))
+        controlled(right.checkbox, label, key, not np.isnan(value), change)
+    else:
+        label, text = (
+            for_markdown("{}'s rating of {}".format(*names)),
+            f"{value:.10g}".replace("nan", ""),
+        )
+        controlled(right.text_input, label, key, text, change, placeholder="None", width=260)
+    if edits:
+        right.button("Start again", on_click=edits.clear, icon=":material/undo:", type="tertiary")
+    if choices.data == UPLOAD and not is_example:
+        right.caption("An upload never travels in a link, and neither do changes to it.")
+    return right
+
+
+def show_similarities(worked: lesson.Lesson) -> None:
+    left, right = step(2, f"Which {words.of(worked.side)}s are alike")
+    neighbors = worked.neighbors()
+    with left:
+        alike = {worked.side: neighbors["similarity"]}
+        replace(grid, lit=worked.compared(), bars=alike, means=True).draw("The cells compared")
+    right.latex(formula_in_symbols(worked.model)[0])
+    right.markdown(
+        f"{for_markdown(worked.name(worked.side, worked.target))} (x) is compared with each other "
+        f"{words.of(worked.side)} (y), on the lit cells. {formula_in_words(worked.model)[0]}"
+    )
+    headings = {
+        "name": words.of(worked.side).capitalize(),
+        "sum": "Similarity",
+        "role": "As a neighbor",
+    }
+    table(neighbors[list(headings)].rename(columns=headings), "Each similarity, worked out")
+
+
+def show_guess(worked: lesson.Lesson) -> None:
+    left, right = step(3, "The guess")
+    with left:
+        specs = [spec, session.both_sides[1 if spec.side else 0]]
+        models = {own: own.build().fit(worked.ratings) for own in specs}
+        arms = cross.weights(model.explain(*cell) for model in models.values())
+        replace(grid, lit=cross.lit(matrix, *cell, arms), bars=arms).draw("The row and the column")
+        st.markdown(why.guesses(models, *cell, {}))
+    with right:
+        st.latex(formula_in_symbols(worked.model)[1])
+        st.markdown(formula_in_words(worked.model)[1])
+        if average := worked.average():
+            st.code(average, None, wrap_lines=True)
+        terms, total = worked.receipt.terms, "Predicted rating"
+        if base.implicit:
+            terms, total = worked.receipt.score_terms, "List score"
+        bars(receipts.waterfall(terms, total, lesson.MOST_BY_HAND, not base.implicit), "The steps")
+        st.caption("Numbers are printed rounded, so a calculator may differ in the last digit.")
+
+
+def show_error(worked: lesson.Lesson) -> None:
+    left, right = step(4, "How far off is it?")
+    if not (tested := worked.tested()):
+        right.markdown(f"There are too few {base.noun}s to hide any.")
+        return
+    with left:
+        form = "no. {:.0f}" if base.implicit else "{:.2f}"
+        lit = cross.lit(matrix, *cell, {})
+        for hidden in tested:
+            lit.loc[hidden] = worked.side
+        guesses = {hidden: form.format(guess) for hidden, guess in tested.items()}
+        replace(grid, cell=None, lit=lit, guesses=guesses).draw("Hidden cells and their guesses")
+    if base.implicit:
+        right.latex(r"\text{hit rate} = \frac{\text{lists with something hidden}}{\text{lists}}")
+        hits = sum(place == 1 for place in tested.values())
+        numbers = f"With lists of one: {hits} ÷ {len(tested)} = {hits / len(tested):.0%}"
+    else:
+        right.latex(r"\text{RMSE} = \sqrt{\sum (\text{true} - \text{guess})^2 / n}")
+        numbers = worked.error(tested)
+    right.markdown(
+        "We hide the lit cells, and guess them from the rest. Compare does this at scale."
+    )
+    right.code(numbers, None, wrap_lines=True)
+    if (panel := folded(session, "filled", "The whole predicted matrix", "grid_on")).open:
+        with panel:
+            filled = {gap: f"{guess:.2f}" for gap, guess in worked.filled().items()}
+            replace(grid, cell=None, guesses=filled).draw("The matrix with every prediction")
 
 
 st.title("How does it work?", anchor=False)
-if session.ratings.implicit:
-    list_lesson.draw(session)
-    st.stop()
-source = (
-    "Your ratings."
-    if is_own
-    else f"An example. A sheet of your own shows here, up to {lesson.MOST_BY_HAND} a side."
+controlled(
+    st.toggle,
+    "One step at a time",
+    "step",
+    bool(choices.step),
+    lambda on: setattr(choices, "step", int(on)),
 )
-st.markdown(
-    f"{source} Change any number, pick a cell, and follow it. The side, the method and its "
-    "settings are the sidebar's."
-)
-
-# The editor forgets its edits when the page is left, so it starts again from the last matrix.
-editor = f"matrix {session.data.key} {state.get('matrix resets', 0)}"
-edited = session.data.key
-if editor not in state or editor not in private.sheets:
-    private.sheets = {editor: private.sheets.get(edited, original)}
-left, right = st.columns([5, 2], gap="medium")
-numbers = st.column_config.NumberColumn(format="plain")
-columns = {**dict.fromkeys(original, numbers), "_index": st.column_config.Column("", disabled=True)}
-matrix = private.sheets[edited] = left.data_editor(
-    private.sheets[editor],
-    key=editor,
-    column_config=columns,
-    placeholder="",
-    alt="An editable matrix of ratings",
-).astype(float)
-if not matrix.equals(original):
-    left.button("Start again", on_click=start_again, icon=":material/undo:", type="tertiary")
-
-with right:
-    cell = cell_to_follow(session, lesson.cells(matrix))
-    worked = lesson.Lesson(matrix, scale, spec, *cell)
-    st.metric(
-        heading(spec),
-        f"{worked.receipt.prediction:.2f}",
-        border=True,
-        delta_description=spec.method.label,
+beside_matrix = show_matrix()
+worked = lesson.Lesson(base, matrix, spec, *cell)
+if shown >= 3:
+    guess = f"{worked.receipt.score:.3f}" if base.implicit else f"{worked.receipt.prediction:.2f}"
+    beside_matrix.metric(
+        heading(spec), guess, border=True, delta_description=spec.method.label, width=260
     )
-    if worked.ratings.scale != scale:
-        st.caption(
-            "A rating lies outside {:g} to {:g}, so the scale now runs from {:g} to {:g}.".format(
-                *scale, *worked.ratings.scale
-            )
-        )
-    if worked.average() is None:
-        use_classic = partial(setattr, session.choices, "method", "classic")
-        st.button(
-            "Show the formulas that courses teach", on_click=use_classic, icon=":material/school:"
-        )
-
-comparing, averaging = formula_in_words(worked.model)
-st.header("1. Find who is alike", anchor=False)
-st.markdown(
-    f"{for_markdown(worked.user if worked.side == 'user' else worked.item)} is compared with each "
-    f"other {worked.side}. {comparing}"
-)
-headings = {"name": worked.side.capitalize(), "sum": "Similarity", "role": "As a neighbor"}
-table(worked.neighbors()[list(headings)].rename(columns=headings), "Each similarity, worked out")
-
-st.header("2. Weigh their ratings", anchor=False)
-st.markdown(averaging)
-if average := worked.average():
-    st.code(average, None, wrap_lines=True)
-with st.container(width=620):
-    bars(
-        receipts.waterfall(worked.receipt.terms, "Predicted rating", lesson.MOST_BY_HAND),
-        "The steps to the prediction",
-    )
-st.caption(
-    "Numbers are printed rounded and used in full, so a calculator may differ in the last digit."
-)
-
-with st.expander("The whole predicted matrix", icon=":material/grid_on:"):
-    whole, guessed = worked.whole_matrix()
-    shown = whole.mask(guessed, whole.round(2)).rename_axis(" ").reset_index()
-    table(
-        shown,
-        "The matrix with every prediction",
-        guessed=np.pad(guessed, ((0, 0), (1, 0))),
-        sheet=True,
-    )
-    st.caption("Predictions are shaded, and rounded to two decimals.")
+for show in (show_similarities, show_guess, show_error)[: shown - 1]:
+    show(worked)
+if shown < STEPS:
+    st.button("Next step", on_click=partial(setattr, choices, "step", shown + 1), type="primary")

@@ -22,7 +22,8 @@ session = shell.enter()
 ratings, pair, choices = session.ratings, session.pair, session.choices
 words, brought = ratings.words, not all(spec.trainable for spec in pair)
 verb = words.chose if ratings.implicit else "rated"
-choices.item = session.tapped().get("item", choices.item)
+tap = session.tapped()
+choices.user, choices.item = tap.get("user") or choices.user, tap.get("item", choices.item)
 
 
 def choose(user: str) -> None:
@@ -57,15 +58,12 @@ with explained(), busy("Looking"):
 # A model that was brought as a file has answers for the test split alone.
 tested, user = choices.tested or brought, session.chosen("user", people.typical_user(ratings))
 title.title(f"What does {for_markdown(session.label('user', user))} get?", anchor=False)
-train, hits = ratings, None
+train, hidden = ratings, None
 if tested:
     with busy("Setting some aside for the test"):
         experiment = session.trial().experiment
     models = {spec: experiment.fitted(spec, 0) for spec in pair}
-    train, hits = (
-        experiment.folds[0].train,
-        set(people.liked(experiment.folds[0].test, user)["item"]),
-    )
+    train, hidden = experiment.folds[0].train, people.hidden_ratings(experiment, user)
 else:
     models = {spec: session.model(spec) for spec in pair}
 is_known = user in train.user_ids
@@ -75,9 +73,8 @@ if best := " · ".join(shortened(list(people.liked(train, user)["title"].head(3)
     said += f" {'Among them' if ratings.implicit else 'Their favorites'}: {best}"
 favorites.markdown(for_markdown(said))
 
-lists = Lists(session, models, user if is_known else (), genre, hits)
-left, right = st.container(key="lists").columns([7, 4], gap="medium")
-item = lists.draw(left, right, session.chosen("item", "") or None, partial(session.choose, "item"))
+lists = Lists(session, models, user if is_known else (), genre, hidden)
+item = lists.draw_explained(session.chosen("item", "") or None, partial(session.choose, "item"))
 
 labels = {"history": f"What they {verb}", "hidden": "Hidden ones", "export": "Novelty and files"}
 name, tab = open_tab(session, labels)
@@ -92,14 +89,14 @@ with tab, explained():
         )
     elif name == "hidden":
         with busy("Predicting the hidden ones"):
-            hidden = people.held_out(session.trial().experiment, pair, user)
-        if hidden.empty:
+            guessed = people.held_out(session.trial().experiment, pair, user)
+        if guessed.empty:
             raise InputError(f"None of their {ratings.noun}s fell in the test part.")
         st.caption("From models that were trained without these.")
         formats = {shown["rating"]: "g", "": ".2f"}
         shown |= dict(zip(map(str, pair), short_names(*pair), strict=True))
         table(
-            hidden[list(shown)].rename(columns=shown),
+            guessed[list(shown)].rename(columns=shown),
             "Hidden ones and the guesses",
             formats,
             height=400,

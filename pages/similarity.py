@@ -4,12 +4,13 @@ from functools import partial
 
 import streamlit as st
 
-from cf_core.figures.map import layout, place_on_map, similarity_map
+from cf_core.figures.map import including, similarity_map
+from cf_core.text import shortened
 from pages._analysis import code
 from pages._ui import heatmap_panel, shell
 from pages._ui.markdown import for_markdown
 from pages._ui.tables import table
-from pages._ui.widgets import busy, chart, download_csv, explained, open_tab, picker, show_code
+from pages._ui.widgets import busy, download_csv, explained, map_chart, open_tab, picker, show_code
 
 session = shell.enter()
 ratings, side, spec = session.ratings, session.side, session.spec()
@@ -52,20 +53,17 @@ with tab, explained():
             download_csv(f"Every {noun}'s neighbors", model.all_neighbors, "all-neighbors.csv")
         show_code(code.model_code(ratings, str(spec), f"neighbors({chosen!r}, 15)"))
     else:
+        if (tapped := session.tapped().get(side)) in ratings.ids(side):
+            session.choose(side, chosen := str(tapped))
         picker(session, "Find on the map", side, partial(session.choose, side), width=420)
         with busy("Laying out the map"):
-            base = session.data.view(layout, model)
-            points = place_on_map(model, base, chosen)
+            nearest = list(session.data.view(model.neighbors, chosen, 8)["neighbor"])
+            found = including(model, [chosen, *nearest])
         st.caption(
-            f"The {len(base):,} {noun}s with the most {ratings.noun}s. Similar ones lie together, "
-            "and each color is one such group. The directions mean nothing."
+            f"{len(found.points):,} {noun}s, with similar ones together, colored by the "
+            "heatmap's groups. Tap one to see its nearest. Zoom in for more names, then drag."
         )
-        if chosen not in set(points["id"]):
+        if chosen not in found.points.index:
             st.info(f"That {noun} is similar to none of these, so it has no place on the map.")
-        elif len(points) > len(base):
-            st.caption(
-                for_markdown(
-                    f"{session.label(side, chosen)} is drawn beside its nearest among these."
-                )
-            )
-        chart(similarity_map(points, side, chosen), "map")
+        marks = {shortened([session.label(side, chosen)], 30)[0]: [chosen], "Its nearest": nearest}
+        map_chart(similarity_map(found, marks, linked=True))

@@ -6,19 +6,30 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from pages._analysis import code
+from cf_core.figures.map import including, similarity_map
+from pages._analysis import code, entries
 from pages._analysis.catalog import most_telling, rating_steps
 from pages._ui import shell
 from pages._ui.lists import Lists, genre_filter
 from pages._ui.markdown import for_markdown
 from pages._ui.session import Trying
-from pages._ui.widgets import busy, controlled, download_csv, picker, show_code
+from pages._ui.widgets import (
+    busy,
+    controlled,
+    download_csv,
+    explained,
+    map_chart,
+    picker,
+    show_code,
+)
 
 ON_OFFER = 3
 
 session = shell.enter()
 ratings, trying = session.ratings, session.private.trying
 lowest, highest = ratings.scale
+if (tap := session.tapped()).get("user"):
+    shell.open_user(session, tap, tested=False)
 
 
 def rate(item: str, value: Any) -> None:
@@ -40,7 +51,7 @@ def usable(given: dict[str, float]) -> dict[str, float]:
 
 def offer(item: str) -> None:
     trying.skipped.discard(item)
-    trying.offered = list(dict.fromkeys([item, *trying.offered]))
+    trying.offered = list(dict.fromkeys([item, *trying.offered]))[:ON_OFFER]
 
 
 def control(item: str, value: float | None) -> Any:
@@ -90,30 +101,26 @@ with busy("Choosing well-known items"):
             break
         trying.offered.append(item)
 
-rating_column, list_column, why_column = st.columns([5, 10, 6], gap="small")
-with rating_column, st.container(gap="xsmall"):
-    st.subheader(
-        f"Tick what you would {ratings.words.choose}" if ratings.implicit else "Rate what you know",
-        anchor=False,
-    )
-    if trying.offered:
-        st.caption("These say most about a taste.")
+ask = f"Tick what you would {ratings.words.choose}" if ratings.implicit else "Rate what you know"
+st.markdown(f"**{ask}.**" + " These say most about a taste." * bool(trying.offered))
+with st.container(horizontal=True, gap="xsmall"):
     for item in trying.offered:
-        with st.container(border=True, gap="xxsmall", key=f"offer {ratings.code('item', item)}"):
+        key = f"offer {ratings.code('item', item)}"
+        with st.container(border=True, gap="xxsmall", key=key, width=215):
             skip = partial(trying.skipped.add, item)
             control(item, None).button("Skip", f"skip {item}", on_click=skip, type="tertiary")
-    picker(session, "Or find one", "item", offer)
+    picker(session, "Or find one", "item", offer, width=160)
     genre = genre_filter(session)
 
 before = tuple(sorted(usable(trying.before).items())) if mine else None
-trying.explained = session.tapped().get("item", trying.explained)
+trying.explained = tap.get("item", trying.explained)
 chosen = trying.explained if trying.explained in ratings.item_ids else None
 models = {
     spec: (session.data if spec.trainable else session.private_data()).model(spec)
     for spec in session.pair
 }
 lists = Lists(session, models, tuple(sorted(mine.items())), genre, before=before)
-item = lists.draw(list_column, why_column, chosen, partial(setattr, trying, "explained"))
+item = lists.draw_explained(chosen, partial(setattr, trying, "explained"))
 
 if mine:
     st.subheader(f"Your {ratings.noun}s", anchor=False)
@@ -140,4 +147,10 @@ if mine:
             pd.DataFrame(columns).iloc[:, : 3 if ratings.implicit else 4],
             "mine.csv",
         )
+    st.subheader("Where you are on the map", anchor=False)
+    with explained(), busy("Laying out the map"):
+        listed = list(entries.top_ten(models[session.pair[0]], lists.who, genre))
+        found = including(session.model(session.spec("item")), [*mine, *listed])
+        marks = {f"Your {ratings.noun}s": list(mine), "Your list": listed}
+        map_chart(similarity_map(found, marks, height=520))
 show_code(code.lists_code(ratings, models, lists.who, item, genre))

@@ -108,6 +108,32 @@ def _tick(row: Row) -> str:
     return (f"<b>{wrapped(row.finding)}</b><br>" if row.finding else "") + wrapped(row.label)
 
 
+class Bar(NamedTuple):
+    label: str
+    value: float
+    text: str
+    color: str
+
+
+def bars(panels: Mapping[str, Sequence[Bar]], across: str, alt: str) -> go.Figure:
+    """Large and plain, for a slide. Each panel starts with a line for its title, if it has one."""
+    rows = []
+    for title, own in panels.items():
+        rows += [Bar(f"<b>{wrapped(title, 16)}</b>", 0, "", GRAY)] * bool(title)
+        rows += [bar._replace(label=wrapped(bar.label, 16)) for bar in own]
+    labels, values, texts, colors = zip(*rows, strict=True)
+    trace = {"type": "bar", "orientation": "h", "x": values, "marker": {"color": colors}}
+    trace |= {"text": texts, "textposition": "outside", "textfont": {"size": 17}}
+    return figure(
+        [trace | {"hoverinfo": "skip", "cliponaxis": False, "constraintext": "none"}],
+        f"{alt} {'; '.join(f'{bar.label}: {bar.text}' for own in panels.values() for bar in own)}.",
+        min(470, 110 + 85 * len(rows)),
+        xaxis=axis(wrapped(across, 26), showticklabels=False, showgrid=False),
+        yaxis=row_axis(labels, tickfont={"size": 15}),
+        margin={"l": 8, "r": 100, "t": 8, "b": 8},
+    )
+
+
 def dot_plot(comparison: Comparison, metrics: Sequence[Metric] | None = None) -> go.Figure:
     """Every model's figure, best first. Its bar is the 95% interval of its gap to the best.
 

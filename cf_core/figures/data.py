@@ -137,6 +137,10 @@ def sparse_matrix(ratings: Ratings) -> go.Figure:
         [blocks],
         f"{ratings.density * 100:.3g}% of the matrix is filled. Stronger color means fuller.",
         height=260,
-        xaxis=axis("Items, busiest first", showgrid=False),
-        yaxis=axis("Users", autorange="reversed", showgrid=False),
+        xaxis=axis(f"{ratings.words.item.capitalize()}s, best known first", showgrid=False),
+        yaxis=axis(
+            f"{ratings.words.user.capitalize()}s, busiest first",
+            autorange="reversed",
+            showgrid=False,
+        ),
     )

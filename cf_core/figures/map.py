@@ -1,161 +1,157 @@
-"""The items or users on a plane, with similar ones together."""
+"""The items or users on a plane, with similar ones together.
 
-from textwrap import wrap
+t-SNE lays out the heatmap's rows, with its groups. Each other row then goes beside the most similar
+of the better-known ones, and joins its group: t-SNE itself would take 20 seconds for them all.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
-from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial import KDTree
 from threadpoolctl import threadpool_limits
 
+from cf_core.caching import cached
 from cf_core.data import Floats, Ints, Side
-from cf_core.data.catalog import genre_shares, years
 from cf_core.errors import InputError
-from cf_core.figures.style import CHIP, MARK, figure
+from cf_core.figures.style import GRAY, GROUP_COLORS, MARK, figure
 from cf_core.models.base import Model
-from cf_core.text import for_plotly
+from cf_core.models.inspection import heatmap, profiles
+from cf_core.text import for_plotly, shortened
 
-MAP_ROWS = 400  # t-SNE lays out so many within a second.
-GROUP_COLORS = ["#4477AA", "#EE6677", "#228833", "#CCAA22", "#44BBDD", "#AA3377", "#EE8833"]
+MAP_ROWS = 2500
+ROOM = 0.55  # Points are pushed this far apart, as a share of an even spacing.
 
 
-def layout(model: Model, rows: int = MAP_ROWS) -> pd.DataFrame:
-    """The most-rated rows on a plane, similar ones together: t-SNE of their similarities.
+@dataclass(frozen=True, eq=False)
+class Map:
+    """`points` has each `label`, `x`, `y`, `count` and `group` by id, the best known first."""
 
-    Columns: `id`, `label`, `x`, `y`, `count`, and `group`, which names its part of the plane.
-    """
+    side: Side
+    points: pd.DataFrame
+    groups: list[str]
+
+
+@cached
+def layout(model: Model) -> Map:
     from sklearn.manifold import TSNE  # Slow to import, and only the map needs it.
 
-    train, side = model.train_, model.similarities().side
-    codes = train.most_rated(side)[:rows]
-    similarity, _ = model.similarities().between(codes, codes)
-    np.fill_diagonal(similarity, 0)
-    if len(codes) < 4 or not similarity.any():
-        raise InputError(f"A map needs at least 4 {side}s, some of which are similar.")
-    # Without each row's general level, the much-rated rows would be near to everything.
-    level = similarity.mean(axis=0)
-    closeness = similarity - (level + level[:, None]) / 2
-    distances = closeness.max() - closeness
-    np.fill_diagonal(distances, 0)
-    perplexity = min(15, (len(codes) - 1) / 3)
-    projection = TSNE(
-        perplexity=perplexity, metric="precomputed", init="random", max_iter=500, random_state=0
-    )
+    train, block = model.train_, heatmap(model)
+    if len(block.ids) < 4 or not np.tril(block.similarity, -1).any():
+        raise InputError(f"A map needs at least 4 {block.side}s, some of which are similar.")
+    perplexity = min(20, (len(block.ids) - 1) / 3)
+    projection = TSNE(perplexity=perplexity, init="random", max_iter=400, random_state=0)
     with threadpool_limits(1):  # On a busy machine its threads take several times the work.
-        points = _points(model, codes, projection.fit_transform(distances))
-    groups = _groups(points[["x", "y"]].to_numpy())
-    names = {group: _group_name(model, codes[groups == group]) for group in np.unique(groups)}
-    return points.assign(group=[names[group] for group in groups])
+        places = projection.fit_transform(profiles(block.similarity))
+    places = (places - places.min(axis=0)) / np.ptp(places, axis=0)
+    groups = np.repeat(range(len(block.groups)), [len(group.rows) for group in block.groups])
+    codes = train.ids(block.side).get_indexer(block.ids)
+    points = _joined(
+        model, _points(model, codes, places, groups), train.most_rated(block.side)[:MAP_ROWS]
+    )
+    points[["x", "y"]] = _spread(points[["x", "y"]].to_numpy(copy=True))
+    points = points.sort_values("count", ascending=False, kind="stable")
+    return Map(block.side, points, [group.members[0] for group in block.groups])
 
 
-def place_on_map(model: Model, points: pd.DataFrame, name: Any) -> pd.DataFrame:
-    """`points` with one more row, put beside its most similar one, if it has any."""
-    train, side = model.train_, model.similarities().side
-    ids, code = train.ids(side), np.array([train.code(side, name)])
-    codes = ids.get_indexer(points["id"])
-    if code[0] in codes:
+def including(model: Model, ids: Iterable[str]) -> Map:
+    """The `layout`, with these too as far as they are similar to anything on it."""
+    base = layout(model)
+    codes = pd.unique(model.train_.ids(base.side).get_indexer(list(ids)))
+    return Map(base.side, _joined(model, base.points, codes), base.groups)
+
+
+def _joined(model: Model, points: pd.DataFrame, codes: Ints) -> pd.DataFrame:
+    """Each new one goes beside the most similar earlier one."""
+    similarities = model.similarities()
+    placed = model.train_.ids(similarities.side).get_indexer(points.index)
+    codes = np.r_[placed, codes[~np.isin(codes, placed)]]
+    if not (new := len(codes) - len(placed)):
         return points
-    similarity = model.similarities().between(code, codes)[0][0]
-    if similarity.max() <= 0:
-        return points
-    # Between several it could land among strangers, as those may lie far apart.
-    nearest = points.iloc[similarity.argmax()]
-    nudge = 0.006 * np.ptp(points["x"])
-    added = _points(model, code, np.array([[nearest["x"] + nudge, nearest["y"] + nudge]]))
-    return pd.concat([points, added.assign(group=nearest["group"])], ignore_index=True)
+    places = np.r_[
+        points[["x", "y"]].to_numpy(), np.random.default_rng(0).normal(0, 0.012, (new, 2))
+    ]
+    groups = np.r_[points["group"], np.full(new, -1)]
+    for at, row in enumerate(similarities.between(codes[-new:], codes)[0], len(placed)):
+        row[groups < 0] = 0
+        if row.max() > 0:
+            groups[at] = groups[row.argmax()]
+            places[at] += places[row.argmax()]
+    return _points(model, codes, places, groups)[groups >= 0]
 
 
-def _groups(places: Floats) -> Ints:
-    """About one for each 15 points, or more where that many lie clearly apart."""
-    from sklearn.metrics import silhouette_score
-
-    tree = linkage(places, "ward")
-    most = min(len(GROUP_COLORS), len(places) // 3)
-    fewest = int(np.clip(len(places) // 15, 2, len(GROUP_COLORS)))
-    cuts = [fcluster(tree, count, "maxclust") for count in range(fewest, most + 1)]
-    cuts = [cut for cut in cuts if cut.max() > 1]
-    one_group = np.ones(len(places), dtype=int)
-    return max(cuts, key=lambda cut: silhouette_score(places, cut), default=one_group)
+def _spread(places: Floats) -> Floats:
+    room = ROOM / np.sqrt(max(len(places), 1000))
+    for _ in range(40):
+        first, second = KDTree(places).query_pairs(room, output_type="ndarray").T
+        apart = places[first] - places[second]
+        push = apart * (room / np.hypot(*apart.T).clip(1e-9) - 1)[:, None] / 4
+        np.add.at(places, first, push)
+        np.subtract.at(places, second, push)
+    return places
 
 
-def _group_name(model: Model, codes: Ints) -> str:
-    """A well-known member with a short name, then any genre and years that stand out."""
-    train, side = model.train_, model.similarities().side
-    member = min(train.labels(side)[codes[:3]], key=lambda label: max(len(label), 30))
-    name = f"Like {member[:60]}"
-    if side == "user":
-        return name
-    marks, traits = genre_shares(train) > 0, []
-    inside = marks.iloc[codes].mean()
-    overall = marks.iloc[train.most_rated("item")[:MAP_ROWS]].mean()
-    if len(inside) and (inside - overall).max() > 0.15:
-        traits.append(str((inside - overall).idxmax()))
-    if np.isfinite(dated := years(train)[codes]).any():
-        first, last = np.nanquantile(dated, [0.2, 0.8])
-        traits.append(f"{first:.0f}–{last:.0f}")
-    return f"{name}: {', '.join(traits)}" if traits else name
-
-
-def _points(model: Model, codes: Ints, places: Floats) -> pd.DataFrame:
+def _points(model: Model, codes: Ints, places: Floats, groups: Ints) -> pd.DataFrame:
     train, side = model.train_, model.similarities().side
     columns = {
-        "id": train.ids(side)[codes],
         "label": train.labels(side)[codes],
         "x": places[:, 0],
         "y": places[:, 1],
         "count": train.by(side).counts[codes],
+        "group": groups,
     }
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns, train.ids(side)[codes])
 
 
-def similarity_map(points: pd.DataFrame, side: Side, marked: str | None = None) -> go.Figure:
-    colors = dict(zip(points["group"].unique(), GROUP_COLORS, strict=False))
-    traces: list[dict[str, Any]] = [
-        {
-            "type": "scatter",
-            "mode": "markers",
-            "name": for_plotly(group, 200),
-            "x": rows["x"],
-            "y": rows["y"],
-            "text": rows["label"].map(for_plotly),
-            "marker": {
-                "color": color,
-                "opacity": 0.8,
-                "size": 6 + 12 * np.sqrt(rows["count"] / points["count"].max()),
-            },
-            "hovertemplate": "%{text}<extra></extra>",
-        }
-        for group, color in colors.items()
-        if len(rows := points[points["group"] == group])
-    ]
-    notes = [
-        {"x": point.x, "y": point.y, "text": for_plotly(point.label, 30), "yshift": 14, **CHIP}
-        for point in _landmarks(points, marked).itertuples()
-    ]
-    if marked in set(points["id"]):
-        title = points.loc[points["id"] == marked, "label"].iloc[0]
-        notes[0] |= {
-            "text": "<br>".join(map(for_plotly, wrap(title, 30, max_lines=3, placeholder="…"))),
-            "showarrow": True,
-            "yshift": 0,
-            "arrowcolor": MARK,
-            "bgcolor": "#C92A2A",
-        }
-    hidden = {"visible": False}
-    alt = f"Map of {len(points)} {side}s, on which similar ones lie together."
-    return figure(
-        traces, alt, 640, xaxis=hidden, yaxis=hidden, annotations=notes, showlegend=len(colors) > 1
+def similarity_map(
+    found: Map, marks: Mapping[str, Sequence[str]], linked: bool = False, height: int = 640
+) -> go.Figure:
+    """`marks` are up to two named lists of ids. With `linked`, lines lead from the first to all.
+
+    The last trace holds every name, the marked ones first. The browser shows those that fit.
+    """
+    points, traces = found.points, list[dict[str, Any]]()
+    marked = [points.loc[[name for name in ids if name in points.index]] for ids in marks.values()]
+    for group, rows in points.groupby("group"):
+        size = 4 + 10 * np.sqrt(rows["count"] / points["count"].max())
+        traces.append(
+            _dots(rows, found.side, f"Like {shortened([found.groups[group]], 24)[0]}")
+            | {"marker": {"color": GROUP_COLORS[group], "opacity": 0.55, "size": size.round()}}
+        )
+    if linked and len(marked[0]):
+        start = marked[0].iloc[0]
+        ends = {c: [v for end in marked[1][c] for v in (start[c], end, None)] for c in "xy"}
+        look = {"mode": "lines", "line": {"color": MARK, "width": 1.2}, "hoverinfo": "skip"}
+        traces.append(ends | look | {"showlegend": False})
+    for name, rows, symbol in zip(marks, marked, ("star", "circle-open"), strict=False):
+        ring = {"symbol": symbol, "size": 14, "color": MARK, "line": {"width": 2, "color": MARK}}
+        traces.append(_dots(rows, found.side, name) | {"marker": ring, "legendrank": 1})
+    named = pd.concat([*marked, points]).drop_duplicates("label")
+    names = [for_plotly(label) for label in shortened(list(named["label"]), 30)]
+    look = {"mode": "text", "textposition": "top center", "textfont": {"size": 11, "color": GRAY}}
+    everything = {
+        "x": named["x"].round(4).tolist(),
+        "y": named["y"].round(4).tolist(),
+        "text": names,
+    }
+    traces.append(look | {"x": [], "meta": everything, "hoverinfo": "skip", "showlegend": False})
+    across, up = (
+        {"visible": False, "range": [points[c].min() - 0.05, points[c].max() + 0.05]} for c in "xy"
     )
+    alt = f"Map of {len(points):,} {found.side}s, on which similar ones lie together."
+    return figure(traces, alt, height, xaxis=across, yaxis=up, showlegend=True)
 
 
-def _landmarks(points: pd.DataFrame, marked: str | None) -> pd.DataFrame:
-    """The marked point, then well-known ones whose labels stay clear of each other."""
-    points = points.sort_values("id", key=lambda ids: ids != marked, kind="stable")
-    places = points[["x", "y"]].to_numpy()
-    places = (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-9)
-    chosen = [0]
-    for index, place in enumerate(places):
-        if len(chosen) < 14 and (np.abs(places[chosen] - place) > [0.55, 0.06]).any(axis=1).all():
-            chosen.append(index)
-    return points.iloc[chosen]
+def _dots(rows: pd.DataFrame, side: Side, name: str) -> dict[str, Any]:
+    return {
+        "mode": "markers",
+        "name": for_plotly(name),
+        "x": rows["x"],
+        "y": rows["y"],
+        "text": [for_plotly(label) for label in rows["label"]],
+        "customdata": [[None, each] if side == "item" else [each] for each in rows.index],
+        "hovertemplate": "%{text}<extra></extra>",
+    }

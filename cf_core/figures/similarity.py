@@ -1,123 +1,142 @@
 """Figures of which rows are alike."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import plotly.graph_objects as go
 
-from cf_core.data import Floats
-from cf_core.figures.style import CHIP, FAINT, MARK, NEGATIVE, SIDE_COLORS, axis, figure, tint
-from cf_core.models.inspection import Heatmap, PairEvidence
+from cf_core.data import Floats, Ints
+from cf_core.figures.style import (
+    FAINT,
+    GROUP_COLORS,
+    MARK,
+    NEGATIVE,
+    SIDE_COLORS,
+    axis,
+    figure,
+    row_axis,
+    tint,
+)
+from cf_core.models.inspection import Group, Heatmap, PairEvidence
 from cf_core.text import for_plotly, shortened
 
-MOST_COLUMN_LABELS = 15
+MOST_TITLES = 100  # With more rows, the groups are named instead.
 MOST_WITH_NUMBERS = 8
 
 
-def heatmap(
-    block: Heatmap, overlap: bool = False, marked: tuple[str, str] | None = None
-) -> go.Figure:
-    """The diagonal is blank, so as not to drown the colors. A cell's x and y are positions."""
-    size = len(block.ids)
-    values = (block.overlap if overlap else block.similarity).astype(np.float32)
-    np.fill_diagonal(values, np.nan)
-    names = [for_plotly(label, 200) for label in shortened(block.labels, 26)]
-    ticks: dict[str, Any] = {
-        "tickvals": list(range(size)),
-        "tickfont": {"size": 11 if size <= 50 else 9},
-        "showgrid": False,
-    }
-    labelled = size <= MOST_COLUMN_LABELS
-    across = axis(
-        None if labelled else "The same, in the same order",
-        **ticks,
-        ticktext=names,
-        range=[-0.5, size - 0.5],
-        tickangle=-90,
-        showticklabels=labelled,
-    )
-    shapes = [_box(run.start, run.start, len(run), "#85898F") for run in block.blocks]
-    if marked and set(marked) <= set(block.ids):
-        shapes.append(_box(block.ids.index(marked[1]), block.ids.index(marked[0]), 1, MARK))
-    if size <= MOST_WITH_NUMBERS:
-        notes = [
-            {"x": c, "y": r, "text": f"{value:.{0 if overlap else 2}f}", **CHIP}
-            for (r, c), value in np.ndenumerate(values)
-            if r != c
-        ]
-    else:
-        notes = [_block_name(block, run) for run in block.blocks]
+class Cells(NamedTuple):
+    """What a heatmap is colored by."""
+
+    values: Floats
+    name: str
+    color: str
+    across: str = "The same, in the same order"
+
+
+def heatmap(block: Heatmap, overlap: bool = False) -> go.Figure:
+    """The similarities of `cf.heatmap`, or with `overlap` the numbers of shared ratings."""
+    cells = square(block, block.overlap, "Shared") if overlap else square(block, block.similarity)
+    return heatmaps(block, [cells])[0]
+
+
+def square(block: Heatmap, values: Floats | Ints, name: str = "Similarity") -> Cells:
+    """The diagonal is blank, so as not to drown the colors."""
+    shown = np.where(np.eye(len(values), dtype=bool), np.nan, values)
+    return Cells(shown, name, SIDE_COLORS[block.side])
+
+
+def heatmaps(
+    block: Heatmap,
+    layers: Sequence[Cells],
+    marked: tuple[int, int] | None = None,
+    titles: bool = False,
+    longest: int = 44,
+) -> list[go.Figure]:
+    """One for each layer, all on one scale. A cell's x and y are positions.
+
+    `marked` is a row and a column. `titles` names every row, however many there are, in at most
+    `longest` letters.
+    """
+    size, shapes = len(block.ids), []
+    titles = titles or size <= MOST_TITLES or not block.groups
+    names = [for_plotly(label, 200) for label in shortened(block.labels, longest)]
+    height = max(330, size * (17 if size <= 30 else 14)) if titles else 520
     alt = f"Heatmap of {size} {block.side}s, with similar ones together."
-    if best := block.closest_pair:
-        first, second = (block.labels[block.ids.index(name)] for name in best)
-        alt += f" The most alike are {first} and {second}."
-    row_height = 19 if size <= 30 else 14 if size <= 50 else 11
-    return figure(
-        [_cells(block, values, overlap)],
-        alt,
-        height=max(420, 100 + 170 * labelled + size * row_height),
-        xaxis=across,
-        yaxis=axis(**ticks, ticktext=names, range=[size - 0.5, -0.5]),
-        shapes=shapes,
-        annotations=notes,
-        hoverlabel={"bgcolor": "#30343A", "font": {"color": "white"}},
-    )
+    rows = row_axis(names, tickfont={"size": 11})
+    if not titles:
+        names = [group_name(group, longest) for group in block.groups]
+        rows |= {"tickvals": [np.mean(group.rows) for group in block.groups], "ticktext": names}
+        alt += f" The groups: {'; '.join(group.members[0] for group in block.groups)}."
+        for group, color in zip(block.groups, GROUP_COLORS, strict=False):
+            strip = {"xref": "paper", "xsizemode": "pixel", "xanchor": 0, "x0": -11, "x1": -3}
+            ends = {"y0": group.rows.start, "y1": group.rows.stop - 1}
+            shapes.append(strip | ends | {"fillcolor": color, "line": {"width": 0}})
+    if marked:
+        y, x = marked
+        corners = {"x0": x - 0.5, "x1": x + 0.5, "y0": y - 0.5, "y1": y + 0.5}
+        shapes.append(corners | {"line": {"color": MARK, "width": 2}})
+    scale = _scale(np.concatenate([cells.values.ravel() for cells in layers]))
+    return [
+        figure(
+            [_cells(cells, *scale, titles)],
+            alt,
+            height + 100,
+            xaxis=axis(cells.across, showticklabels=False, showgrid=False),
+            yaxis=rows | {"fixedrange": False, "ticklabelstandoff": 2 if titles else 14},
+            shapes=shapes,
+            margin={"l": 8, "r": 20, "t": 4, "b": 30},
+            hoverlabel={"bgcolor": "#30343A", "font": {"color": "white"}},
+        )
+        for cells in layers
+    ]
 
 
-def _cells(block: Heatmap, values: Floats, overlap: bool) -> dict[str, Any]:
-    color, size = SIDE_COLORS[block.side], len(values)
-    off_diagonal = values[np.isfinite(values)] if size > 1 else np.zeros(1)
-    # A few sequels or twins would otherwise leave every other cell pale.
-    low, high = map(float, np.quantile(off_diagonal, [0.01, 0.99], method="nearest"))
-    scale = [[0, FAINT], [0.5, tint(color, 0.42)], [1, color]]
+def group_name(group: Group, longest: int) -> str:
+    """In two lines. The second tells of the others, as far as there is room."""
+    first, second = map(for_plotly, shortened(group.members, min(longest, 27)))
+    rest = f"and {len(group.rows) - 1} more"
+    if longest > 27:
+        rest = f"{rest}: {for_plotly(group.traits)}" if group.traits else f"{second} +{len(group.rows) - 2}"
+    return f"<b>{first}</b><br>{rest}"
+
+
+def _scale(values: Floats) -> tuple[float, float, bool]:
+    """Its ends, and whether it is clipped: a few twins would leave every other cell pale."""
+    values = values[np.isfinite(values)]
+    if not values.any():
+        return 0, 1, False
+    low, high = map(float, np.quantile(values, [0.01, 0.99], method="nearest"))
+    if low == high:
+        low, high = min(values.min(), 0), max(values.max(), 0)
+    low, high = (min(low, -high), max(high, -low)) if low < 0 else (low, high)
+    return low, high, bool(values.min() < low or values.max() > high)
+
+
+def _cells(cells: Cells, low: float, high: float, clipped: bool, titles: bool) -> dict[str, Any]:
+    colors = [[0, FAINT], [0.55, tint(cells.color, 0.45)], [1, cells.color]]
     if low < 0:
-        high = max(high, -low)
-        low, scale = -high, [[0, NEGATIVE], [0.5, FAINT], [1, color]]
+        colors = [[0, NEGATIVE], [0.5, FAINT], [1, cells.color]]
+    ticks = np.linspace(low, high, 3)
+    texts = [f"{tick:,.{0 if high >= 100 else 2 if high < 2 else 1}f}" for tick in ticks]
+    if clipped:
+        texts = [f"≤{texts[0]}", texts[1], f"≥{texts[2]}"]
+    bar = {"orientation": "h", "thickness": 8, "outlinewidth": 0, "yref": "container", "y": 1}
+    bar |= {"yanchor": "top", "ypad": 2}
+    title = {"text": for_plotly(cells.name), "side": "top", "font": {"size": 12}}
+    gap = int(max(cells.values.shape) <= 50)
     return {
         "type": "heatmap",
-        "z": values,
-        "zmin": low if low < high else 0,
-        "zmax": high or 1,
-        "colorscale": scale,
-        "xgap": int(size <= 50),
-        "ygap": int(size <= 50),
+        "z": cells.values.astype(np.float32),
+        "zmin": low,
+        "zmax": high,
+        "colorscale": colors,
+        "xgap": gap,
+        "ygap": gap,
         "hoverongaps": False,
-        "hovertemplate": "%{y}<br>%{x}<br>"
-        + ("%{z:,d}" if overlap else "%{z:.3f}")
-        + "<extra></extra>",
-        "colorbar": {
-            "title": {"text": "Shared" if overlap else "Similarity", "side": "right"},
-            "orientation": "h",
-            "thickness": 8,
-            "len": 0.9,
-            "y": 1,
-            "yanchor": "bottom",
-            "outlinewidth": 0,
-            "nticks": 4,
-        },
-    }
-
-
-def _box(x: int, y: int, size: int, color: str) -> dict[str, Any]:
-    corners = {"x0": x - 0.5, "x1": x + size - 0.5, "y0": y - 0.5, "y1": y + size - 0.5}
-    return {"type": "rect", **corners, "line": {"color": color, "width": 2}}
-
-
-def _block_name(block: Heatmap, run: range) -> dict[str, Any]:
-    """Its best-known members, on whichever side of it has more room."""
-    by_series: dict[str, int] = {}  # Two sequels would hardly be told apart in so few letters.
-    for row in sorted(run, key=lambda row: -block.counts[row]):
-        by_series.setdefault(block.labels[row][:14], row)
-    known = list(by_series.values())[: 1 if len(run) < 3 else 2]
-    names = [for_plotly(name, 200) for name in shortened([block.labels[row] for row in known], 17)]
-    on_right = run.start + run.stop < len(block.ids)
-    return {
-        "x": run.stop - 0.3 if on_right else run.start - 0.7,
-        "y": (run.start + run.stop - 1) / 2,
-        "xanchor": "left" if on_right else "right",
-        "align": "left" if on_right else "right",
-        "text": f"{'<br>'.join(names)} +{len(run) - len(known)}",
-        **CHIP,
+        "hovertemplate": "%{y}: " * titles + "%{z:.3~r}<extra></extra>",
+        "texttemplate": "%{z:.2~f}" * (max(cells.values.shape) <= MOST_WITH_NUMBERS),
+        "colorbar": bar | {"title": title, "tickvals": ticks, "ticktext": texts, "tickangle": 0},
     }
 
 

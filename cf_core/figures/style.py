@@ -17,14 +17,10 @@ GRAY = "#85898F"
 NEGATIVE = "#B5509C"
 MARK = "#E03131"
 FAINT = "rgba(133,137,143,0.10)"
-# A label that can be read over any color, in either theme.
-CHIP: dict[str, Any] = {
-    "showarrow": False,
-    "font": {"size": 11, "color": "white"},
-    "bgcolor": "rgba(44,48,56,0.88)",
-    "bordercolor": "rgba(255,255,255,0.45)",
-    "borderpad": 2,
-}
+GROUP_COLORS = [
+    "#4477AA", "#EE6677", "#228833", "#CCAA22", "#44BBDD", "#AA3377", "#999999",
+    "#EE8833", "#009988",
+]  # fmt: skip
 
 
 def model_color(spec: Spec) -> str:

@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 from cf_core.data import Side
 from cf_core.evaluation.metrics import Metric
 from cf_core.evaluation.tuning import Tuner
-from cf_core.figures.style import CHIP, FAINT, SIDE_COLORS, axis, figure, tint
+from cf_core.figures.style import FAINT, SIDE_COLORS, axis, figure, tint
 from cf_core.models.centers import CENTERS
 from cf_core.models.registry import SIDE_LABELS, Spec
 from cf_core.models.settings import SETTINGS, WORDS, as_text
@@ -19,6 +19,10 @@ from cf_core.models.similarity import MEASURES
 class Curve(NamedTuple):
     scores: pd.Series
     marked: Any
+
+
+# A label that can be read over any color, in either theme.
+CHIP = {"showarrow": False, "font": {"size": 11, "color": "white"}, "bgcolor": "#30343A"}
 
 
 def marked_curve(tuner: Tuner, spec: Spec, setting: str) -> Curve:

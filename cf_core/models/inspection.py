@@ -3,32 +3,43 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.cluster.hierarchy import fcluster, leaves_list, linkage
+from scipy.cluster.hierarchy import cophenet, leaves_list, linkage
 from scipy.spatial.distance import squareform
 
-from cf_core.data import Floats, Ints, Side, other_side
+from cf_core.data import Floats, Ints, Ratings, Side, other_side
+from cf_core.data.catalog import genre_shares, years
 from cf_core.errors import InputError, require_choice
 from cf_core.models.base import Model
 from cf_core.models.centers import PRESENCE, View
 from cf_core.models.kernels.neighbors import LEARNED
 from cf_core.models.knn import KNN
-from cf_core.models.similarity import LIST_MEASURES, MEASURES, Similarity
+from cf_core.models.similarity import LIST_MEASURES, MEASURES, Similarity, inverse_root
 from cf_core.text import Pictured, counted
 
 MOST_HEATMAP_ROWS = 1000  # A screen has no more lines.
 THIN_OVERLAP = 5  # Fewer shared ratings often agree by chance.
-MOST_BLOCKS = 5  # More names would not fit.
+OVERVIEW = 300  # Rows: enough to show structure, and each still gets a line of pixels.
+MOST_GROUPS = 9  # More could not be told apart by color.
+SMALLEST_GROUP = 1 / 17  # Of the rows. A smaller one has no room for its name.
+
+
+class Group(NamedTuple):
+    """A run of `rows` that are alike, by its best-known `members` and any `traits` they share."""
+
+    rows: range
+    members: list[str]
+    traits: str
 
 
 @dataclass(frozen=True, eq=False)
 class Heatmap(Pictured):
     """Similarities and overlaps of some rows with each other.
 
-    `blocks` are runs of rows that are alike, and `counts` the rows' numbers of ratings.
+    `groups` divide the rows, unless those were not clustered.
     """
 
     side: Side
@@ -36,8 +47,7 @@ class Heatmap(Pictured):
     labels: list[str]
     similarity: Floats
     overlap: Ints
-    counts: Ints
-    blocks: list[range]
+    groups: list[Group]
 
     def plot(self) -> Any:
         """The heatmap, as a Plotly figure."""
@@ -78,7 +88,10 @@ class PairEvidence:
 
 
 def heatmap(
-    model: Model, rows: int | Iterable[Any] = 30, cluster: bool = True, measure: str | None = None
+    model: Model,
+    rows: int | Iterable[Any] = OVERVIEW,
+    cluster: bool = True,
+    measure: str | None = None,
 ) -> Heatmap:
     """A model's similarities among some items or, user-based, users.
 
@@ -100,18 +113,55 @@ def heatmap(
     if len(codes) > MOST_HEATMAP_ROWS:
         raise InputError(f"A heatmap is limited to {MOST_HEATMAP_ROWS:,} rows, not {len(codes):,}.")
     similarity, overlap = similarities.between(codes, codes)
-    order, blocks = np.arange(len(codes)), []
+    order: Ints = np.arange(len(codes))
+    runs: list[range] = []
     if cluster and len(codes) > 2:
-        distances = squareform(similarity.max() - similarity, checks=False)
-        tree = linkage(distances, "average", optimal_ordering=True)
-        order = leaves_list(tree)
-        blocks = _blocks(tree, order, distances)
+        order, runs = _clustered(similarity)
     block, codes = np.ix_(order, order), codes[order]
-    ids = list(train.ids(side)[codes])
-    labels = list(train.labels(side)[codes])
-    return Heatmap(
-        side, ids, labels, similarity[block], overlap[block], train.by(side).counts[codes], blocks
-    )
+    ids, labels = list(train.ids(side)[codes]), list(train.labels(side)[codes])
+    groups = [_group(train, side, codes, run) for run in runs]
+    return Heatmap(side, ids, labels, similarity[block], overlap[block], groups)
+
+
+def profiles(similarity: Floats) -> Floats:
+    """What each row is like, as a vector of length 1, so that equal tastes lie close together.
+
+    Each row's and column's general level is taken off, or the much-rated would be like everything.
+    """
+    values = similarity.copy()
+    np.fill_diagonal(values, 0)
+    np.fill_diagonal(values, values.max(axis=1))
+    values -= values.mean(axis=0)
+    values -= values.mean(axis=1, keepdims=True)
+    return values * inverse_root((values**2).sum(axis=1, keepdims=True))
+
+
+def _clustered(similarity: Floats) -> tuple[Ints, list[range]]:
+    """The order of Ward's clustering, cut where neighbors in it were joined last."""
+    tree = linkage(profiles(similarity), "ward", optimal_ordering=True)
+    order = leaves_list(tree)
+    heights = squareform(cophenet(tree))[order[:-1], order[1:]]
+    edges, least = [0, len(order)], max(SMALLEST_GROUP * len(order), 2)
+    most = min(MOST_GROUPS, np.sqrt(len(order)))
+    for at in np.argsort(-heights, kind="stable") + 1:
+        distinct = heights[at - 1] > 0.15 * heights.max()  # Lower joins are within one taste.
+        if distinct and len(edges) <= most and min(abs(at - edge) for edge in edges) >= least:
+            edges.append(int(at))
+    return order, [range(*ends) for ends in pairwise(sorted(edges))]
+
+
+def _group(train: Ratings, side: Side, codes: Ints, rows: range) -> Group:
+    own, traits = codes[rows], []
+    members = train.labels(side)[own[np.argsort(-train.by(side).counts[own], kind="stable")]]
+    if side == "item":
+        marks = genre_shares(train).iloc[codes] > 0
+        surplus = marks.iloc[rows].mean() - marks.mean()
+        if len(surplus) and surplus.max() > 0.2:
+            traits.append(str(surplus.idxmax()))
+        if np.isfinite(dated := years(train)[own]).mean() > 0.5:
+            span = np.nanquantile(dated, [0.2, 0.8], method="nearest")
+            traits.append("–".join(f"{year:.0f}" for year in np.unique(span)))
+    return Group(rows, list(members[:2]), ", ".join(traits))
 
 
 def plain_similarity(model: Model, measure: str) -> Similarity:
@@ -122,17 +172,6 @@ def plain_similarity(model: Model, measure: str) -> Similarity:
         return Similarity(View(train, side, PRESENCE), MEASURES[measure].formula)
     regs = {name: value for name, value in model.get_params().items() if name.startswith("reg_")}
     return KNN(side, similarity=measure, shrinkage=0, **regs).fit(train).similarities()
-
-
-def _blocks(tree: Floats, order: Ints, distances: Floats) -> list[range]:
-    """The largest groups that are as close as the closest fifth of all pairs."""
-    limit = np.quantile(distances, 0.2)
-    if limit == distances.max():
-        return []
-    groups = fcluster(tree, limit, "distance")[order]
-    edges = [0, *(np.flatnonzero(np.diff(groups)) + 1).tolist(), len(groups)]
-    runs = sorted((range(*ends) for ends in pairwise(edges)), key=len, reverse=True)
-    return sorted((run for run in runs[:MOST_BLOCKS] if len(run) > 1), key=min)
 
 
 def evidence(model: Model, first: Any, second: Any) -> PairEvidence:

@@ -182,6 +182,8 @@ def more_data(board: Comparison) -> Finding:
 def reach(board: Comparison) -> Finding:
     """What each model's lists lose as `novelty` leads them away from bestsellers."""
     experiment = board.experiment
+    if not board.list_duel:
+        raise InputError("This takes two models whose lists were scored.")
     if board.list_duel not in board.judged:
         raise InputError("There is too little data to tell.")
     curves = {

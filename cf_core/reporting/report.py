@@ -19,9 +19,8 @@ from cf_core.evaluation.metrics import ERROR_FIGURES, LIST_FIGURES, Result
 from cf_core.figures import comparison as charts
 from cf_core.figures.data import distribution
 from cf_core.figures.style import alt_text
-from cf_core.models.learned import Learned
 from cf_core.models.settings import in_words
-from cf_core.reporting import answers, reproduce
+from cf_core.reporting import answers, reproduce, slides
 from cf_core.reporting.findings import findings, gaps
 from cf_core.reporting.questions import FOLLOW_UPS, affordable_questions
 from cf_core.reporting.summary import examples, guessed_roles, health, shape
@@ -44,10 +43,16 @@ def html_report(comparison: Comparison, questions: Iterable[str] | None = None) 
     asked = affordable_questions(ratings, FOLLOW_UPS) if questions is None else questions
     further = dict(comparison.follow_ups(asked))
     with_mf = "mf" in further
-    first_page = [
+    in_words_alone = [
         (found.title, found.sentence)
         for name in ("mf", "latest")
         if (found := further.pop(name, None))
+    ]
+    shown = [
+        slides.the_data(ratings),
+        slides.what_goes_together(ratings),
+        slides.whether_it_works(comparison),
+        slides.what_to_do(comparison, with_mf),
     ]
     looks = findings(comparison)
     main_chart = ""
@@ -61,11 +66,9 @@ def html_report(comparison: Comparison, questions: Iterable[str] | None = None) 
         ratings=ratings,
         account=ratings.account,
         headline=answers.headline(comparison),
-        advice=answers.advice(comparison),
-        remarks=[answers.stakes(comparison), answers.lead_of_mf(comparison) if with_mf else ""],
-        answers=answers.answers(comparison) + first_page,
+        slides=[(slide, slide.chart and _embedded(slide.chart, 680)) for slide in shown],
+        answers=answers.answers(comparison) + in_words_alone,
         main_chart=main_chart,
-        alike=_alike(comparison),
         all_models=len(comparison.results) > 2 and _embedded(charts.dot_plot(comparison), 680),
         errors=comparison.display_table(ERROR_FIGURES).astype(object).map(_cell),
         lists=_with_shares(comparison.display_table(LIST_FIGURES)).astype(object).map(_cell),
@@ -83,20 +86,6 @@ def html_report(comparison: Comparison, questions: Iterable[str] | None = None) 
         today=date.today().isoformat(),
         plotly=Markup(get_plotlyjs()),
     )
-
-
-def _alike(comparison: Comparison) -> list[tuple[str, str]]:
-    """A few well-known items with their nearest, unless numbers are all that names them."""
-    train = comparison.experiment.folds[0].train
-    model, shown = Learned("item").fit(train), set[str]()
-    rows: list[tuple[str, str]] = []
-    for code in train.most_rated("item")[:20]:
-        title = train.titles[code]
-        near = list(model.neighbors(train.item_ids[code], 3)["title"])
-        if near and not title.isdecimal() and shown.isdisjoint([title, *near]) and len(rows) < 3:
-            rows.append((title, " · ".join(near)))
-            shown |= {title, *near}
-    return rows
 
 
 def _embedded(chart: go.Figure, width: int) -> Markup:

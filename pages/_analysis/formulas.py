@@ -1,6 +1,7 @@
-"""Each formula in words."""
+"""Each formula in words and in symbols."""
 
 from cf_core.models.base import Model
+from cf_core.models.similarity import MEASURES
 
 COMPARING = {
     "cosine": (
@@ -48,6 +49,12 @@ AVERAGING = {
         "theirs, rescaled to its own spread."
     ),
 }
+LISTS = (
+    "The more that two have in common, the more alike they are. What nearly everyone has, and "
+    "someone who has nearly everything, count for less.",
+    "Each neighbor adds its weight, and popularity adds a little for everyone. A list has the "
+    "highest scores first.",
+)
 LEARNED = (
     (
         "The similarity is the average of two cosines: of how far the ratings were from the usual, "
@@ -64,6 +71,8 @@ LEARNED = (
 def formula_in_words(model: Model) -> tuple[str, str]:
     """How it compares two rows, and how it gets from their similarities to a prediction."""
     settings = model.settings_
+    if model.train_.implicit:
+        return LISTS
     if model.side is None:
         return (
             f"{LEARNED[0]} The combined method compares the users in the same way; Learned "
@@ -79,3 +88,45 @@ def formula_in_words(model: Model) -> tuple[str, str]:
     if settings["damping"]:
         averaging += f" The {settings['damping']:g} below the line pulls weak evidence toward 0."
     return comparing, averaging
+
+
+CENTERS = {"none": "{0}", "mean": r"({0}-\bar {0})", "other mean": "({0}-m)", "bias": "({0}-b_{0})"}
+AVERAGES = {
+    "none": ("", "r"),
+    "mean": (r"\text{own mean} +", r"(r-\bar r)"),
+    "bias": (r"\text{usual} +", "(r-b)"),
+    "zscore": (r"\text{own mean} + \sigma_\text{own}", r"(r-\bar r)/\sigma"),
+}
+
+
+def formula_in_symbols(model: Model) -> tuple[str, str]:
+    """The same two in LaTeX. x and y are two rows' ratings, and r is a neighbor's."""
+    settings = model.settings_
+    measure = (
+        settings.get("list_similarity", "cosine")
+        if model.train_.implicit
+        else settings.get("similarity")
+    )
+    guess = r"\text{guess} = \text{usual} + \sum w\,(r-b)"
+    if measure is None:
+        alike = r"\tfrac12\,(\cos(x-b_x,\ y-b_y) + \cos(\text{who rated}))"
+    elif measure == "jaccard":
+        alike = r"\frac{\text{both}}{\text{either}}"
+    elif measure == "msd":
+        alike = r"\frac{1}{1 + \sum (x-y)^2 / n}"
+    else:
+        center = CENTERS["mean" if measure == "pearson" else MEASURES[measure].center]
+        x, y, prior = (
+            center.format("x"),
+            center.format("y"),
+            "+c" * bool(model.similarities().prior),
+        )
+        alike = rf"\frac{{\sum {x}\,{y}}}{{\sqrt{{\sum {x}^2{prior}}}\ \sqrt{{\sum {y}^2{prior}}}}}"
+    if model.similarities().space.shrinkage:
+        alike += r"\cdot\frac{n-1}{n-1+h}"
+    if model.train_.implicit:
+        guess = r"\text{score} = \text{popularity} + \sum w"
+    elif measure:
+        (start, term), damping = AVERAGES[settings["center"]], "+d" * bool(settings["damping"])
+        guess = rf"\text{{guess}} = {start} \frac{{\sum s\cdot {term}}}{{\sum s{damping}}}"
+    return f"s = {alike}", guess

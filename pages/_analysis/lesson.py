@@ -1,22 +1,31 @@
 """A small matrix, and the arithmetic of one of its cells written out."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
-from cf_core.data import Floats, Ints, Mask, Ratings, Side
+from cf_core.data import Floats, Ints, Ratings, Side
 from cf_core.errors import InputError
 from cf_core.models.kernels import neighbors as formulas
 from cf_core.models.knn import WeightedAverage
 from cf_core.models.registry import Spec
 from cf_core.models.similarity import COUNT_PRIOR
 from cf_core.reading.cells import number
+from pages._analysis.cross import block
 
 MOST_BY_HAND = 30
+EXCERPT = 7
+MOST_HIDDEN = 5
+FILMS = ["Alien", "Heat", "Jaws", "Amélie", "Up", "Babe"]
+LARGEST = 1e9  # Far larger ratings overflow once they are squared.
 
 
-def example() -> pd.DataFrame:
+@cache
+def example() -> Ratings:
     _ = np.nan
     ratings = [
         [5, 4, _, 1, 2, _],
@@ -26,106 +35,151 @@ def example() -> pd.DataFrame:
         [_, 1, 2, 4, 4, _],
         [3, _, 2, _, 5, 5],
     ]
-    users = [f"User {letter}" for letter in "ABCDEF"]
-    return pd.DataFrame(ratings, users, ["Alien", "Heat", "Jaws", "Amélie", "Up", "Babe"])
-
-
-def example_choices() -> pd.DataFrame:
-    """The example as implicit data: True for a 3 or more."""
-    return example() >= 3
-
-
-def as_choices(matrix: pd.DataFrame) -> Ratings:
-    users, items = np.nonzero(matrix.to_numpy())
-    return Ratings.from_columns(
-        matrix.index[users], matrix.columns[items], np.ones(len(users)), kind="implicit"
-    )
+    return _as_ratings(pd.DataFrame(ratings, [f"User {letter}" for letter in "ABCDEF"], FILMS))
 
 
 def fits_by_hand(ratings: Ratings) -> bool:
-    return not ratings.implicit and max(ratings.n_users, ratings.n_items) <= MOST_BY_HAND
+    return max(ratings.n_users, ratings.n_items) <= MOST_BY_HAND
 
 
-def as_matrix(ratings: Ratings) -> pd.DataFrame:
-    values = np.full((ratings.n_users, ratings.n_items), np.nan)
-    values[ratings.users, ratings.items] = ratings.values
-    matrix = pd.DataFrame(values, ratings.labels("user"), ratings.labels("item"))
-    return matrix.iloc[_as_in_the_file(ratings, "user"), _as_in_the_file(ratings, "item")]
+def sheet(ratings: Ratings) -> tuple[Ratings, pd.DataFrame]:
+    """With its matrix: these ratings, a corner of implicit ones, or an example."""
+    if fits_by_hand(ratings):
+        return ratings, block(ratings, *(_as_in_the_file(ratings, s) for s in ("user", "item")))
+    if not ratings.implicit:
+        return example(), block(example(), list(example().user_ids), FILMS)
+    items = ratings.most_rated("item")[:EXCERPT]
+    counts = np.bincount(ratings.by_item.take(items).indices)
+    # Those who have about half of them leave both something to go by and something to guess.
+    users = np.argsort(np.where(counts, np.abs(counts - EXCERPT / 2), np.inf), stable=True)[
+        :EXCERPT
+    ]
+    matrix = np.sign(block(ratings, ratings.user_ids[users], ratings.item_ids[items]))
+    matrix = matrix.dropna(how="all").dropna(how="all", axis="columns")
+    return _as_ratings(matrix, ratings), matrix
 
 
-def _as_in_the_file(ratings: Ratings, side: Side) -> Ints:
+def _as_in_the_file(ratings: Ratings, side: Side) -> list[str]:
     """Names in the order in which the top of the file has them; the rest, and numbers, by id."""
     cells = ratings.account.sheet.cells.to_numpy().ravel() if ratings.account else []
     names = pd.Index([cell for cell in dict.fromkeys(cells) if np.isnan(number(cell))], object)
     places = names.get_indexer(ratings.ids(side))
-    return np.argsort(np.where(places < 0, len(names), places), kind="stable")
+    return list(
+        ratings.ids(side)[np.argsort(np.where(places < 0, len(names), places), stable=True)]
+    )
 
 
-def cells(matrix: pd.DataFrame) -> list[tuple[str, str]]:
-    """The empty ones, or all if none is empty."""
-    empty = matrix.isna().to_numpy()
-    return [(matrix.index[r], matrix.columns[c]) for r, c in np.argwhere(empty | ~empty.any())]
+def _as_ratings(matrix: pd.DataFrame, like: Ratings | None = None) -> Ratings:
+    """With the kind and the names of those it is `like`. A rating outside their scale widens it."""
+    users, items = np.nonzero(matrix.notna().to_numpy())
+    values, kind = matrix.to_numpy()[users, items], like.kind if like else "explicit"
+    own = Ratings.from_columns(matrix.index[users], matrix.columns[items], values, kind=kind)
+    if like is None:
+        return own
+    scale = min(like.scale[0], own.scale[0]), max(like.scale[1], own.scale[1])
+    return replace(own, scale=scale, catalog=like.catalog, names=like.names, account=like.account)
+
+
+def rating_from(text: str) -> float:
+    """NaN for an empty cell."""
+    if text.strip() and not abs(number(text)) <= LARGEST:
+        raise InputError(f"{text!r} is not a rating. Type a number such as 3.5, or nothing.")
+    return number(text)
+
+
+def edited(matrix: pd.DataFrame, edits: Iterable[str]) -> pd.DataFrame:
+    """Each edit is "row,column,rating". One that a link has garbled is passed over."""
+    matrix = matrix.copy()
+    for edit in edits:
+        with suppress(ValueError, IndexError, InputError):
+            row, column, text = edit.split(",", 2)
+            matrix.iat[int(row), int(column)] = rating_from(text)
+    return matrix
+
+
+def first_gap(matrix: pd.DataFrame) -> tuple[str, str]:
+    row, column = np.unravel_index(matrix.isna().to_numpy().argmax(), matrix.shape)
+    return matrix.index[row], matrix.columns[column]
 
 
 class Lesson:
-    """One model's prediction for one cell of a users × items matrix.
-
-    A rating outside the `scale` widens it. Ids are positions, so ties go as in the sheet's order.
-    """
+    """One model's guess for one cell of a `matrix`, which is that of `base` or an edit of it."""
 
     def __init__(
-        self, matrix: pd.DataFrame, scale: tuple[float, float], spec: Spec, user: str, item: str
+        self, base: Ratings, matrix: pd.DataFrame, spec: Spec, user: str, item: str
     ) -> None:
-        self.matrix, self.user, self.item = matrix, user, item
-        for name, line in ((user, matrix.loc[user]), (item, matrix[item])):
+        self.base, self.matrix, self.spec, self.user, self.item = base, matrix, spec, user, item
+        lines: dict[Side, pd.Series] = {"user": matrix.loc[user], "item": matrix[item]}
+        for side, line in lines.items():
             if line.isna().all():
-                raise InputError(f"{name} has no rating, so there is nothing to compare. Type one.")
-        users, items = np.nonzero(matrix.notna().to_numpy())
-        ratings = Ratings.from_columns(users, items, matrix.to_numpy()[users, items])
-        names = [pd.Series(axis, pd.RangeIndex(len(axis)).astype(str)) for axis in matrix.axes]
-        ratings = ratings.with_facts({"user name": names[0], "title": names[1]})
-        self.ratings = replace(
-            ratings, scale=(min(scale[0], ratings.scale[0]), max(scale[1], ratings.scale[1]))
-        )
+                name = self.name(side, str(line.name))
+                raise InputError(f"{name} has no {base.noun}, so there is nothing to compare.")
+        untouched = matrix.equals(block(base, list(matrix.index), list(matrix.columns)))
+        self.ratings = base if untouched else _as_ratings(matrix, base)
         self.model = spec.build().fit(self.ratings)
         self.side = spec.side or "item"
-        self.receipt = self.model.explain(matrix.index.get_loc(user), matrix.columns.get_loc(item))
+        self.target = user if self.side == "user" else item
+        self.receipt = self.model.explain(user, item)
 
-    def whole_matrix(self) -> tuple[pd.DataFrame, Mask]:
-        """With a prediction in each empty cell, and which those are."""
-        values = self.matrix.to_numpy(dtype=float, copy=True)
-        empty = self.matrix.isna().to_numpy()
-        values[empty] = self.model.predict(*np.nonzero(empty))
-        return pd.DataFrame(values, *self.matrix.axes), empty
+    def name(self, side: Side, name: str) -> str:
+        return str(self.base.labels(side)[self.base.code(side, name)])
+
+    def filled(self) -> dict[tuple[str, str], float]:
+        """A guess for each empty cell."""
+        rows, columns = np.nonzero(self.matrix.isna().to_numpy())
+        users, items = self.matrix.index[rows], self.matrix.columns[columns]
+        guesses = self.model.predict(users, items) if len(rows) else np.empty(0)
+        return dict(zip(zip(users, items, strict=True), guesses, strict=True))
+
+    def tested(self) -> dict[tuple[str, str], float]:
+        """Hides a few cells, each in a row and a column of its own, and guesses them from the rest.
+
+        On implicit data, it gives each one's place on its user's list.
+        """
+        rest, known, hidden = self.matrix.copy(), self.matrix.notna(), list[tuple[str, str]]()
+        for row, column in np.random.default_rng(0).permutation(np.argwhere(known)):
+            user, item = rest.index[row], rest.columns[column]
+            free = all(user != other and item != theirs for other, theirs in hidden)
+            enough = min(known.loc[user].sum(), known[item].sum()) > 1
+            if free and enough and len(hidden) < MOST_HIDDEN:
+                hidden.append((user, item))
+                rest.loc[user, item] = np.nan
+        model = self.spec.build().fit(_as_ratings(rest, self.base))
+        if not self.base.implicit:
+            return {cell: model.predict(*cell)[0] for cell in sorted(hidden)}
+        places = {u: model.recommend(u, MOST_BY_HAND).set_index("item")["rank"] for u, _ in hidden}
+        return {(user, item): places[user][item] for user, item in hidden}
+
+    def error(self, guesses: dict[tuple[str, str], float]) -> str:
+        """The RMSE with its numbers."""
+        pairs = np.array([(self.matrix.loc[cell], guess) for cell, guess in guesses.items()])
+        squares = " + ".join(f"({_n(true)} − {_n(round(guess, 2))})²" for true, guess in pairs)
+        return f"√(({squares}) ÷ {len(pairs)}) ≈ {np.sqrt(np.mean(np.diff(pairs) ** 2)):.2f}"
+
+    def compared(self) -> pd.DataFrame:
+        """As `cross.lit`: the cells that the target shares with each other row."""
+        known = self.matrix.notna() if self.side == "user" else self.matrix.notna().T
+        shared = (known & known.loc[self.target]).map({True: self.side, False: ""}.get)
+        return shared if self.side == "user" else shared.T
 
     def neighbors(self) -> pd.DataFrame:
-        """Every other row: its `name`, `similarity`, the `sum` behind that, and its `role`."""
-        rows, target, column = (
-            (self.matrix, self.user, self.item)
-            if self.side == "user"
-            else (self.matrix.T, self.item, self.user)
+        """Each other row by id: its `name`, `similarity`, the `sum` behind that, and its `role`."""
+        rows, column = (
+            (self.matrix, self.item) if self.side == "user" else (self.matrix.T, self.user)
         )
-        similarity = self.model.similarities()
         ids = self.ratings.ids(self.side)
-        own = ids.get_loc(str(rows.index.get_loc(target)))
-        found, overlaps = (
-            part[0] for part in similarity.between(np.array([own]), np.arange(len(ids)))
-        )
-        terms = self.receipt.terms
-        used = set(terms.loc[terms["side"] == self.side, "neighbor"])
-        lines = []
-        for place, name in enumerate(rows.index):
-            if name == target:
-                continue
-            if str(place) not in ids:
-                lines.append((name, np.nan, "", "Left out: has no ratings"))
-                continue
-            code, rating = ids.get_loc(str(place)), rows.loc[name, column]
-            role = f"Used: rated {rating:g}"
-            if str(place) not in used:
-                role = f"Left out: {self._why_not(rating, column, found[code], overlaps[code])}"
-            lines.append((name, found[code], self._sum(own, code, found[code]), role))
-        table = pd.DataFrame(lines, columns=["name", "similarity", "sum", "role"])
+        own, others = ids.get_loc(self.target), rows.index.intersection(ids).drop(self.target)
+        codes = ids.get_indexer(others)
+        found, overlaps = self.model.similarities().between(np.array([own]), codes)
+        terms = self.receipt.score_terms if self.base.implicit else self.receipt.terms
+        used, lines = set(terms.loc[terms["side"] == self.side, "neighbor"]), []
+        for name, code, alike, overlap in zip(others, codes, found[0], overlaps[0], strict=True):
+            rating = rows.loc[name, column]
+            role = "Used" if self.base.implicit else f"Used: rated {rating:g}"
+            if name not in used:
+                role = f"Left out: {self._why_not(rating, alike, overlap)}"
+            lines.append((self.name(self.side, name), alike, self._sum(own, code, alike), role))
+        table = pd.DataFrame(lines, others, ["name", "similarity", "sum", "role"])
         return table.sort_values("similarity", ascending=False, kind="stable")
 
     def average(self) -> str | None:
@@ -152,15 +206,18 @@ class Lesson:
         lead = "" if predictor.center == "none" else f"{_n(start)} + "
         return f"{lead}({above}) ÷ ({below}) ≈ {start + near['value'].sum():.2f}"
 
-    def _why_not(self, rating: float, column: str, similarity: float, overlap: int) -> str:
+    def _why_not(self, rating: float, similarity: float, overlap: int) -> str:
         settings = self.model.settings_
         if np.isnan(rating):
-            return f"did not rate {column}" if self.side == "user" else f"{column} did not rate it"
+            verb = self.base.words.choose if self.base.implicit else "rate"
+            if self.side == "user":
+                return f"did not {verb} {self.name('item', self.item)}"
+            return f"{self.name('user', self.user)} did not {verb} it"
         if overlap < settings.get("min_overlap", 1):
-            return "too few shared ratings" if overlap else "no shared ratings"
+            return f"{'too few' if overlap else 'no'} shared {self.base.noun}s"
         if similarity <= formulas.SMALLEST:
             return "the similarity is not above 0"
-        return f"not among the {settings.get('k')} nearest"
+        return "not among the nearest"
 
     def _sum(self, a: int, b: int, result: float) -> str:
         """From the numbers that the model compares, which may be ratings less a center."""
@@ -186,7 +243,8 @@ class Lesson:
             lengths = [float(v @ v) + similarity.prior for v in over]
             if min(lengths) < 1e-12:
                 return "One of the two does not vary, so it counts as 0"
-            products = " + ".join(f"{_n(p)} × {_n(q)}" for p, q in zip(x, y, strict=True))
+            first, second = self._centered(a, in_a, x), self._centered(b, in_b, y)
+            products = " + ".join(f"{p} × {q}" for p, q in zip(first, second, strict=True))
             text = f"({products}) ÷ √({_n(lengths[0])} × {_n(lengths[1])})"
         if space.formula == formulas.LEARNED:
             text = (
@@ -196,6 +254,13 @@ class Lesson:
         if space.shrinkage:
             text += f" × {shared - 1} ÷ {_n(shared - 1 + space.shrinkage)}"
         return f"{text} ≈ {result:.3f}".replace("-", "−")
+
+    def _centered(self, row: int, shared: Ints, values: Floats) -> list[str]:
+        """Each value as the rating less what was taken off it, such as "(5 − 3.25)"."""
+        ratings = self.ratings.by(self.side).line(row)[1][shared]
+        if self.base.implicit or np.array_equal(ratings, values):
+            return list(map(_n, values))
+        return [f"({_n(r)} − {_n(r - value)})" for r, value in zip(ratings, values, strict=True)]
 
 
 def _n(value: float) -> str:

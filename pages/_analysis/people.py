@@ -55,6 +55,23 @@ def liked(ratings: Ratings, user: str) -> pd.DataFrame:
     return table[ratings.places(table["rating"].to_numpy()) >= LIKED]
 
 
+def hidden_ratings(experiment: Experiment, user: str) -> pd.Series:
+    """The user's test ratings in the first fold by item, best first, less any repeats."""
+    return held_out(experiment, (), user).set_index("item")["rating"].astype(float)
+
+
+def typical_case(experiment: Experiment) -> tuple[str, str] | None:
+    """Of the users who liked something hidden, the one with the median history; and that item."""
+    held = experiment.holdouts[0]
+    if not len(held.liked):
+        return None
+    users = held.listed_users[np.argsort(held.train.by_user.counts[held.listed_users], stable=True)]
+    user = users[len(users) // 2]
+    items = held.items[held.liked][held.users[held.liked] == user]
+    best_known = items[held.train.by_item.counts[items].argmax()]
+    return held.train.user_ids[user], held.train.item_ids[best_known]
+
+
 def place(rank: float) -> str:
     return "Not listed" if np.isnan(rank) else f"Listed no. {rank:.0f}"
 

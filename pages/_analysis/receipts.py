@@ -5,9 +5,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cf_core.data import Ratings
-from cf_core.data.ratings import LIKED
-from cf_core.explanation import Explanation
 from cf_core.figures.explanation import condensed
 from cf_core.figures.style import BOTH_SIDES, GRAY, NEGATIVE, SIDE_COLORS
 
@@ -21,31 +18,6 @@ class Step(NamedTuple):
     width: float
     color: str
     is_total: bool = False
-
-
-def backers(receipt: Explanation, train: Ratings) -> pd.DataFrame:
-    """The liked items, or the people who liked it, that lift it most."""
-    terms = receipt.score_terms
-    near = terms[terms["kind"] == "neighbor"]
-    if near["value"].sum() <= max(terms.loc[terms["kind"] == "start", "value"].sum(), 0):
-        return near[:0]
-    lifting = near[(train.places(near["rating"].to_numpy()) >= LIKED) & (near["value"] > 0)]
-    if lifting["value"].sum() < near["value"].sum() / 2:  # Most of the lift is not from liking.
-        return near[:0]
-    return lifting.assign(rating=np.nan) if train.implicit else lifting
-
-
-def backer_steps(lifting: pd.DataFrame) -> list[Step]:
-    return [
-        Step(
-            term.label,
-            _gave(term.rating),
-            0,
-            term.value / lifting["value"].max(),
-            SIDE_COLORS[term.side],
-        )
-        for term in lifting.itertuples()
-    ]
 
 
 def waterfall(terms: pd.DataFrame, total: str, named: int, rated: bool = True) -> list[Step]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from cf_core.data import Side
 from cf_core.data.splitting import FOLDS, SEED
 from cf_core.evaluation.metrics import LIST_LENGTH
+from cf_core.models.inspection import OVERVIEW
 from cf_core.models.registry import DEFAULT_METHOD, Spec
 
 TEST_FILE = "file"
@@ -14,7 +15,8 @@ HEATMAP_ROWS = {
     "near": "One and its neighbors",
     "few": "A chosen few",
 }
-HEATMAP_SIZES = (15, 25, 50, 100)
+HEATMAP_SIZES = (15, 25, 50, 100, OVERVIEW)
+COLORS = ("similarity", "overlap", "difference", "ratings", "filled")
 
 
 @dataclass(slots=True)
@@ -23,18 +25,22 @@ class Choices:
     upload: str | None = None  # Its tag
     side: Side = "item"
     method: str = DEFAULT_METHOD.name
+    lesson: str = "classic"  # The method on How it works
     split: str = "auto"
     folds: int = FOLDS
     seed: int = SEED
     all_users: bool = False
     top: int = LIST_LENGTH
     rows: str = "most"
-    size: int = 25
+    size: int = OVERVIEW
     color: str = "similarity"
     beside: str | None = None
     on: str = "ratings"  # What "Who wins where" is about
     tested: bool = False  # Whether Predictions shows the test split
     open: list[str] = field(default_factory=list)  # The expanders that are open
+    slide: int = 1
+    step: int = 0  # How many steps of How it works are revealed; 0 is all.
+    example: list[str] = field(default_factory=list)  # Edits to its example: "row,column,rating"
     tabs: dict[str, str] = field(default_factory=dict)  # By page
     # The rest belong to the data set.
     settings: dict[Spec, Spec] = field(default_factory=dict)
@@ -47,6 +53,9 @@ class Choices:
     user: str | None = None
     item: str | None = None
     genre: str | None = None
+    rows_genre: str | None = None  # The heatmap's
+    group: str | None = None  # A member of the heatmap's open group
+    edits: list[str] = field(default_factory=list)  # As `example`, to a sheet of these ratings
     pair: list[str] = field(default_factory=list)
     few_items: list[str] = field(default_factory=list)
     few_users: list[str] = field(default_factory=list)
@@ -54,7 +63,18 @@ class Choices:
 
 
 # These quote the data, so an upload's stay out of the link and of the browser's history.
-QUOTING = ("user", "item", "genre", "pair", "few_items", "few_users", "cell")
+QUOTING = (
+    "user",
+    "item",
+    "genre",
+    "rows_genre",
+    "group",
+    "edits",
+    "pair",
+    "few_items",
+    "few_users",
+    "cell",
+)
 OF_ONE_SET = (
     "settings",
     "min_per_user",

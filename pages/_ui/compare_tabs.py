@@ -78,6 +78,8 @@ def draw(session: Session, trial: Trial, comparison: Comparison) -> None:
     }
     if comparison.metric is not RMSE:
         del labels["both"]
+    if not comparison.list_duel:
+        del labels["reach"]
     name, tab = open_tab(session, labels)
     with tab, explained():
         match name:
@@ -226,8 +228,8 @@ def _setup(session: Session, trial: Trial) -> None:
         choice(st.toggle, "Score every test user (slow)", "all_users")
     st.subheader("Report", anchor=False)
     st.markdown(
-        "One HTML file whose first page is for a manager, with the details and the command that "
-        "gives the same numbers after it. It opens offline, prints well, and names no user."
+        "One HTML file with the slides of the tour, then the details and the command that "
+        "gives the same numbers. It opens offline, prints well, and names no user."
     )
     specs = _lineup(session, trial, ())
     between, lists = session.pair, lists_are_quick(session, specs)

@@ -23,11 +23,12 @@ function oneHistoryEntryForEachAction() {
 // tapped is worked out from where the tap fell.
 function tappedInChart(chart, { clientX: x, clientY: y }) {
   const box = chart.querySelector(".nsewdrag")?.getBoundingClientRect();
-  if (!box || x < box.left || x > box.right || y < box.top || y > box.bottom) return null;
-  if (chart.closest("[class*=st-key-cells]")) {
+  if (!box || x > box.right || y < box.top || y > box.bottom) return null;
+  if (chart.closest("[class*=st-key-cells]")) { // A tap on a row's name has a negative column.
     const at = ([from, to], share) => Math.round(from + share * (to - from));
     const { xaxis, yaxis } = chart.layout;
-    return { cell: [at(yaxis.range, (box.bottom - y) / box.height), at(xaxis.range, (x - box.left) / box.width)] };
+    const column = x < box.left ? -1 : at(xaxis.range, (x - box.left) / box.width);
+    return { cell: [at(yaxis.range, (box.bottom - y) / box.height), column] };
   }
   let [ids, nearest] = [null, FINGER];
   for (const point of chart.querySelectorAll(".scatterlayer .point")) {
@@ -46,6 +47,55 @@ function toggleZoom(chart, button) {
   const axes = Object.entries(chart.layout).filter(([name]) => /^[xy]axis\d*$/.test(name));
   chart.unzoomed = Object.fromEntries(axes.map(([name, axis]) => [`${name}.range`, [...axis.range]]));
   return Plotly.relayout(chart, { dragmode: "zoom" });
+}
+
+// Each step is about the marked point while that is in view. Once zoomed in, dragging pans.
+function zoomMap(chart, factor) {
+  chart.whole ??= { x: [...chart.layout.xaxis.range], y: [...chart.layout.yaxis.range] };
+  const names = chart.data.at(-1).meta;
+  const view = { dragmode: "pan" };
+  for (const way of ["x", "y"]) {
+    const [[from, to], whole, marked] = [chart.layout[`${way}axis`].range, chart.whole[way], names[way][0]];
+    const [middle, half] = [from < marked && marked < to ? marked : (from + to) / 2, (factor * (to - from)) / 2];
+    if (half > 0.49 * (whole[1] - whole[0])) view.dragmode = false;
+    view[`${way}axis.range`] = view.dragmode ? [middle - half, middle + half] : [...whole];
+  }
+  return Plotly.relayout(chart, view);
+}
+
+// The map's last trace has every name, the weightiest first. Those that fit are shown.
+function nameMap(chart) {
+  const { meta: names, x: before } = chart.data.at(-1);
+  const { width, height } = chart.querySelector(".nsewdrag").getBoundingClientRect();
+  const [across, up] = [chart.layout.xaxis.range, chart.layout.yaxis.range];
+  const pen = Object.assign(document.createElement("canvas").getContext("2d"), { font: `11px ${chart.layout.font?.family ?? "sans-serif"}` });
+  const shown = [];
+  names.text.forEach((text, n) => {
+    const dot = (width * (names.x[n] - across[0])) / (across[1] - across[0]);
+    const y = (height * (names.y[n] - up[0])) / (up[1] - up[0]);
+    if (y < 0 || y > height - 18 || dot < 0 || dot > width) return;
+    const half = pen.measureText(text).width / 2 + 4;
+    const x = Math.min(Math.max(dot, half), width - half); // At an edge, the name moves inward.
+    const gap = n < 12 ? 0 : 26; // Room for the dots to show, but the marked ones come first.
+    const clear = (other) => Math.abs(other.x - x) > other.half + half + gap || Math.abs(other.y - y) > 15 + gap;
+    if (shown.every(clear)) shown.push({ x, y, half, n });
+  });
+  const pick = (values) => [shown.map(({ n }) => values[n])];
+  const x = [shown.map((name) => across[0] + (name.x / width) * (across[1] - across[0]))];
+  if (String(before) === String(x)) return;
+  Plotly.restyle(chart, { x, y: pick(names.y), text: pick(names.text) }, chart.data.length - 1);
+}
+
+function watchMap() {
+  const chart = document.querySelector(".st-key-map .js-plotly-plot");
+  if (!chart?.on || !chart.querySelector(".nsewdrag") || chart.watched) return;
+  chart.watched = true;
+  chart.on("plotly_afterplot", () => setTimeout(nameMap, 0, chart));
+  nameMap(chart);
+}
+
+function onKey({ key, target, altKey, metaKey }) {
+  if (!altKey && !metaKey && !target.closest("input")) document.querySelector(`[data-key=${CSS.escape(key)}]`)?.click();
 }
 
 // Black on white in either theme, and wide enough for a paper even from a phone.
@@ -67,6 +117,10 @@ function onClick(event) {
   const { target } = event;
   const chart = target.closest("[class*=st-key-figure]")?.querySelector(".js-plotly-plot");
   const tool = target.closest("[data-tool]")?.dataset.tool;
+  if (target.closest(".st-key-slide")) {
+    return onKey({ key: event.clientX < innerWidth / 4 ? "ArrowLeft" : "ArrowRight", target });
+  }
+  if (tool === "in" || tool === "out") return zoomMap(chart, tool === "in" ? 0.5 : 2);
   if (chart && tool) return tool === "zoom" ? toggleZoom(chart, target) : save(chart, tool);
   const listed = target.closest("[data-tap]")?.dataset.tap;
   const tap = listed ? JSON.parse(listed) : chart && tappedInChart(chart, lifted);
@@ -75,16 +129,19 @@ function onClick(event) {
   if (target.closest("[data-testid=stSidebarNavLink]")) {
     document.querySelector("[data-testid=stSidebarCollapseButton] button")?.click();
   }
-  if (tap || target.closest("[class*=st-key-why] [class*=st-key-entries] button")) {
+  if ((tap && !target.closest(".cf-grid")) || target.closest("[class*=st-key-why] [class*=st-key-entries] button")) {
     document.querySelector("[class*=st-key-why]")?.scrollIntoView({ behavior: "smooth" });
   }
 }
 
-export default function ({ setTriggerValue }) {
+export default function ({ setTriggerValue, setStateValue }) {
   if (!window.cfLab) {
     oneHistoryEntryForEachAction();
     addEventListener("pointerup", (event) => (lifted = event), true);
     addEventListener("click", onClick, true);
+    addEventListener("keydown", onKey);
+    new MutationObserver(watchMap).observe(document.body, { childList: true, subtree: true });
+    if (innerWidth < NARROW) setStateValue("narrow", true);
   }
   window.cfLab = { send: setTriggerValue };
 }

@@ -13,10 +13,18 @@ from cf_core.data import SIDES, Side
 from cf_core.data.splitting import MOST_FOLDS, SPLITS
 from cf_core.errors import InputError, require_choice
 from cf_core.evaluation.metrics import LONGEST_LIST
-from cf_core.models.registry import DEFAULT_METHOD, METHODS, Spec
+from cf_core.models.registry import METHODS, Spec
 from cf_core.models.settings import as_text
 from cf_core.models.similarity import MEASURES
-from pages._ui.choices import HEATMAP_ROWS, HEATMAP_SIZES, OF_ONE_SET, QUOTING, TEST_FILE, Choices
+from pages._ui.choices import (
+    COLORS,
+    HEATMAP_ROWS,
+    HEATMAP_SIZES,
+    OF_ONE_SET,
+    QUOTING,
+    TEST_FILE,
+    Choices,
+)
 from pages._ui.dataset import UPLOAD, default_set
 from pages._ui.markdown import for_markdown
 from pages._ui.session import Private, Session
@@ -53,13 +61,17 @@ READERS: dict[str, Reader] = {
     "top": partial(_number, 1, LONGEST_LIST),
     "rows": partial(_one_of, HEATMAP_ROWS),
     "size": partial(_one_of, HEATMAP_SIZES),
-    "color": partial(_one_of, ("similarity", "overlap")),
+    "color": partial(_one_of, COLORS),
     "beside": partial(_one_of, MEASURES),
     "min_per_user": partial(_number, 1, 10**6),
     "min_per_item": partial(_number, 1, 10**6),
     "on": partial(_one_of, ("ratings", "lists")),
     "tested": partial(_one_of, (True, False)),
-    **dict.fromkeys(("add", "asked", "open", "pair", "few_items", "few_users", "cell"), str),
+    "slide": partial(_number, 1, 9),
+    "step": partial(_number, 0, 4),
+    **dict.fromkeys(("method", "lesson"), partial(_one_of, METHODS)),
+    **dict.fromkeys(("add", "asked", "open", "example", "edits", "rows_genre", "group"), str),
+    **dict.fromkeys(("pair", "few_items", "few_users", "cell"), str),
 }
 
 
@@ -114,7 +126,7 @@ def adopt_model(session: Session) -> None:
 
     for spec in _read("model", model):
         session.choices.side = spec.side or session.side
-        session.choices.method = spec.method.name
+        session.method = spec.method.name
         session.keep(*(replace(spec, side=spec.side and side) for side in SIDES))
     session.keep(*_read("other", model), *_read("also", model))
     for name in ("judge", "against"):
@@ -138,7 +150,8 @@ def write(session: Session, page: str) -> None:
     """Only what differs from the defaults."""
     choices, usual = session.choices, Choices(default_set())
     session.private.last_choices = choices
-    names = {"data", "upload", "judge", "against", *READERS, *QUOTING} - {"side"}
+    names = {"data", "upload", "judge", "against", *READERS, *QUOTING}
+    names -= {"side", session.method_field}  # `model` says both.
     if choices.data == UPLOAD:
         names -= set(QUOTING)
     if choices.split == TEST_FILE:
@@ -162,12 +175,13 @@ def write(session: Session, page: str) -> None:
 
 def _models(session: Session) -> dict[str, Any]:
     chosen, *others = session.specs
+    usual = Spec(METHODS[getattr(Choices(""), session.method_field)], "item")
     changed = [spec for spec in session.choices.settings.values() if spec.settings]
     return {
-        "model": None if chosen == Spec(DEFAULT_METHOD, "item") else chosen,
+        "model": None if chosen == usual else chosen,
         "side": "user" if session.side == "user" and not others else None,
         "other": [spec for spec in others if spec.settings != chosen.settings],
-        "also": [spec for spec in changed if spec.method is not METHODS[session.choices.method]],
+        "also": [spec for spec in changed if spec.method is not chosen.method],
     }
 
 

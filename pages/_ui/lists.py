@@ -2,15 +2,17 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from html import escape
 from itertools import chain
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
+from cf_core.data.ratings import LIKED
 from cf_core.errors import InputError
 from cf_core.figures import comparison as charts
 from cf_core.figures.style import GRAY, pair_colors
@@ -43,7 +45,7 @@ def genre_filter(session: Session) -> str | None:
         return None
     labels = {None: "Any"} | {genre: genre for genre in genres}
     label = session.ratings.words.genre.capitalize()
-    choice(st.selectbox, label, "genre", **menu(labels, placeholder=labels[None], width=150))
+    choice(st.selectbox, label, "genre", **menu(labels, placeholder=labels[None], width=130))
     return session.choices.genre
 
 
@@ -73,43 +75,52 @@ def novelty_slider(session: Session) -> None:
 
 @dataclass(frozen=True)
 class Lists:
-    """`hits` are hidden items that the user liked. `before` are earlier ratings, to show moves."""
+    """`hidden` are the user's test ratings by item. `before` are earlier ratings, to show moves."""
 
     session: Session
     models: Mapping[Spec, Model]
     who: Who
-    genre: str | None
-    hits: Collection[str] | None = None
+    genre: str | None = None
+    hidden: pd.Series | None = None
     before: Who | None = None
 
-    def draw(
-        self, column: Any, why_column: Any, chosen: str | None, choose: Callable[[str], None]
-    ) -> str | None:
-        """Gives the item that is explained."""
-        slot, lists = column.empty(), {spec: dict[str, str]() for spec in self.models}
+    @cached_property
+    def hits(self) -> set[str]:
+        if self.hidden is None:
+            return set()
+        return set(self.hidden.index[self.session.ratings.places(self.hidden.to_numpy()) >= LIKED])
+
+    def draw(self, chosen: str | None = None) -> dict[Spec, dict[str, str]]:
+        """Gives each model's items with their reasons."""
+        slot, lists = st.empty(), {spec: dict[str, str]() for spec in self.models}
         remarks = dict.fromkeys(self.models, "Still being made.")
         for spec, model in self.models.items():
             try:
-                with column, busy("Making the list"):
+                with busy("Making the list"):
                     lists[spec] = entries.top_ten(model, self.who, self.genre)
                 remarks[spec] = "" if lists[spec] else "There is nothing left to recommend."
             except InputError as error:
                 remarks[spec] = error.plain
-            item = chosen or next(chain(*lists.values()), None)
             if len(model.train_) > MOST_AT_ONCE or spec == list(lists)[-1]:
-                slot.html(self._html(lists, remarks, item))
-        with column:
-            notes(
-                list(
-                    dict.fromkeys(n for m in self.models.values() if m.trainable for n in m.notes())
-                )
+                slot.html(self._html(lists, remarks, chosen or next(chain(*lists.values()), None)))
+        return lists
+
+    def draw_explained(self, chosen: str | None, choose: Callable[[str], None]) -> str | None:
+        """With the explanation of the `chosen` item, or else of the first. Gives that item."""
+        left, right = st.container(key="lists").columns([6, 5], gap="medium")
+        with left:
+            lists = self.draw(chosen)
+            said = (
+                note for model in self.models.values() if model.trainable for note in model.notes()
             )
-        with why_column, st.container(border=True, key="why", gap="xsmall"):
+            notes(list(dict.fromkeys(said)))
+        item = chosen or next(chain(*lists.values()), None)
+        with right, st.container(border=True, key="why", gap="xsmall"):
             if item is not None:
-                why.draw(self.session, self.models, self.who, item, lists, ranged=bool(chosen))
-            picker(
-                self.session, f"Ask about another {self.session.ratings.words.item}", "item", choose
-            )
+                hidden = None if self.hidden is None else self.hidden.get(item)
+                why.draw(self.session, self.models, self.who, item, lists, bool(chosen), hidden)
+            label = f"Tap a cell, or ask about another {self.session.ratings.words.item}"
+            picker(self.session, label, "item", choose)
         return item
 
     def _html(
@@ -123,7 +134,7 @@ class Lists:
         ):
             hits = (
                 ""
-                if self.hits is None or remarks[spec]
+                if self.hidden is None or remarks[spec]
                 else f": {counted(len(lists[spec].keys() & self.hits), 'hit')}"
             )
             heads.append(f'<h3 style="border-color:{color}">{escape(name)}{hits}</h3>')
@@ -149,7 +160,7 @@ class Lists:
         )
         tick = (
             ""
-            if self.hits is None
+            if self.hidden is None
             else f" A ✓ was hidden, and they {self.session.ratings.words.chose} it."
         )
         return (
@@ -160,7 +171,7 @@ class Lists:
     def _row(
         self, spec: Spec, item: str, place: int, reason: str, shared: bool, chosen: bool
     ) -> str:
-        mark = "✓" if item in (self.hits or ()) else ""
+        mark = "✓" if item in self.hits else ""
         if self.before is not None:
             earlier = list(entries.top_ten(self.models[spec], self.before, self.genre))
             gain = earlier.index(item) + 1 - place if item in earlier else None

@@ -131,9 +131,29 @@ class Session:
         return [name for name, method in METHODS.items() if method.role in roles]
 
     @property
+    def method_field(self) -> str:
+        """How it works has a method of its own, so that a lesson changes no other page."""
+        return "lesson" if st.session_state.get("page") == "how_it_works" else "method"
+
+    @property
+    def method(self) -> str:
+        """Where the chosen one does not suit the data, the nearest that does."""
+        name: str = getattr(self.choices, self.method_field)
+        return name if name in self.methods else "knn"
+
+    @method.setter
+    def method(self, name: str) -> None:
+        setattr(self.choices, self.method_field, name)
+
+    @property
+    def longest_label(self) -> int:
+        """How many letters fit beside a chart. The browser says if its window is narrow."""
+        return 20 if st.session_state.get("frame", {}).get("narrow") else 44
+
+    @property
     def specs(self) -> list[Spec]:
         """The chosen method with the visitor's settings: on each side, or once if it has none."""
-        method = METHODS[self.choices.method]
+        method = METHODS[self.method]
         bare = (
             [Spec(method, side) for side in self.sides] if method.template.side else [Spec(method)]
         )
@@ -160,7 +180,7 @@ class Session:
 
     def spec(self, side: Side | None = None, method: str | None = None) -> Spec:
         """For one side. A method with no side gives way to the one that it is built on."""
-        chosen = METHODS[method or self.choices.method]
+        chosen = METHODS[method or self.method]
         bare = Spec(chosen if chosen.template.side else DEFAULT_METHOD, side or self.side)
         return self._as_set(bare)
 

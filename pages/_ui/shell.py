@@ -1,6 +1,7 @@
 """The frame around every page: navigation, the sidebar, the link and the browser's own script."""
 
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
@@ -15,6 +16,7 @@ FOLDER = Path(__file__).parent
 STYLE, SCRIPT = ((FOLDER / f"frame.{kind}").read_text(encoding="utf-8") for kind in ("css", "js"))
 PAGES = {
     "compare": ("Compare", "balance"),
+    "tour": ("Tour", "slideshow"),
     "data": ("Data", "table"),
     "similarity": ("Similarity", "grid_on"),
     "predictions": ("Predictions", "format_list_numbered"),
@@ -29,7 +31,7 @@ def run() -> None:
     st.logo(str(FOLDER / "logo.svg"), icon_image=str(FOLDER / "icon.svg"), size="large")
     pages = [
         st.Page(
-            FOLDER.parent / f"{name}.py",
+            path(name),
             title=title,
             icon=f":material/{icon}:",
             url_path="home" if name == "compare" else name,
@@ -38,7 +40,7 @@ def run() -> None:
         for name, (title, icon) in PAGES.items()
     ]
     # The home page has no path of its own, but a link to /compare should work too.
-    page = st.navigation([*pages, st.Page(FOLDER.parent / "compare.py", visibility="hidden")])
+    page = st.navigation([*pages, st.Page(path("compare"), visibility="hidden")])
     name = page.url_path if page.url_path in PAGES else "compare"
     with st.container(gap="xxsmall"):
         session, st.session_state.page = current(), name
@@ -72,9 +74,22 @@ def enter() -> Session:
     return session
 
 
+def path(page: str) -> Path:
+    return FOLDER.parent / f"{page}.py"
+
+
+def open_user(session: Session, tap: dict[str, Any], tested: bool) -> None:
+    """On Predictions: the user who was tapped, and any item."""
+    choices = session.choices
+    choices.user, choices.item, choices.tested = str(tap["user"]), tap.get("item"), tested
+    st.switch_page(path("predictions"))
+
+
 def _frame() -> None:
     def keep_tap() -> None:
         st.session_state.tapped = st.session_state.frame.get("tapped")
 
     st.html(f"<style>{STYLE}</style>")
-    st.components.v2.component("frame", js=SCRIPT)(key="frame", on_tapped_change=keep_tap)
+    st.components.v2.component("frame", js=SCRIPT)(
+        key="frame", on_tapped_change=keep_tap, on_narrow_change=lambda: None
+    )

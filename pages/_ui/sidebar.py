@@ -21,7 +21,7 @@ from pages._ui.widgets import busy, controlled, folded, menu
 NEIGHBOR_COUNTS = [1, 2, 3, 5, 10, 20, 30, 40, 60, 100, 200]
 
 
-TWO_MODELS = ("compare", "predictions", "try_it")  # The pages that show a pair
+TWO_MODELS = ("compare", "tour", "predictions", "try_it")  # The pages that show a pair
 ACT_ON_SIMILARITY = ("similarity", "shrinkage", "min_overlap", "caution", "reg_user", "reg_item")
 
 
@@ -119,7 +119,10 @@ def _side(session: Session, page: str) -> None:
 
     def turn(side: Side) -> None:
         choices.side = side
-        choices.pair = []  # The ids of two items may also be those of two users.
+        choices.pair, choices.group = (
+            [],
+            None,
+        )  # The ids of two items may also be those of two users.
 
     if acts:
         meaning = "Item-based goes by similar items, and user-based by similar people."
@@ -135,14 +138,16 @@ def _method(session: Session, page: str) -> None:
         labels |= _labels(session, [*_without_neighbors(session), judge])
 
     def keep(name: str) -> None:
-        choices.judge = None if name in session.methods else name
-        choices.method = choices.method if choices.judge else name
+        if name in session.methods:
+            session.method = name
+        if page in TWO_MODELS:
+            choices.judge = None if name in session.methods else name
 
     controlled(
         st.selectbox,
         "Method",
         "method",
-        judge or choices.method,
+        judge or session.method,
         keep,
         **menu(labels, filter_mode=None),
     )
@@ -225,7 +230,7 @@ def _settings(session: Session, page: str) -> None:
                 st.markdown(f"**{title}**")
             for name in names:
                 widget, value, options = _control(name, values[name])
-                key, keep = f"{session.choices.method} {name}", partial(session.change, name)
+                key, keep = f"{session.method} {name}", partial(session.change, name)
                 controlled(
                     widget,
                     SETTINGS[name].label,

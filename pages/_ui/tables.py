@@ -9,7 +9,6 @@ import pandas as pd
 import streamlit as st
 from pandas.api.types import is_numeric_dtype
 
-from cf_core.data import Mask
 from pages._analysis.receipts import Step
 from pages._ui.widgets import download_csv
 
@@ -24,10 +23,8 @@ def table(
     *,
     height: int | None = None,
     marked: Collection[str] = (),
-    guessed: Mask | None = None,
-    sheet: bool = False,
 ) -> None:
-    """`formats` are by column, or under "" for the rest. A `sheet` keeps its grid on a phone."""
+    """`formats` are by column, or under "" for the rest."""
     shown, formats = frame.head(MOST_ROWS), formats or {}
     kinds = ["number" if is_numeric_dtype(kind) else "text" for kind in frame.dtypes]
     kinds = [
@@ -39,14 +36,13 @@ def table(
         f'<th class="{kind}">{text}</th>' for kind, text in zip(kinds, headings, strict=True)
     )
     rows = []
-    for r, row in enumerate(shown.itertuples(index=False)):
+    for row in shown.itertuples(index=False):
         cells = []
         for c, (name, value) in enumerate(zip(frame, row, strict=True)):
-            kind = f"{kinds[c]} guess" if guessed is not None and guessed[r, c] else kinds[c]
             text = _text(value, formats.get(name, formats.get("", ",.10g")))
-            cells.append(f'<td class="{kind}" data-heading="{headings[c]}">{text}</td>')
+            cells.append(f'<td class="{kinds[c]}" data-heading="{headings[c]}">{text}</td>')
         rows.append(f"<tr>{''.join(cells)}</tr>")
-    form = "sheet" if sheet else "wide" if frame.shape[1] > MOST_NARROW else ""
+    form = "wide" if frame.shape[1] > MOST_NARROW else ""
     _draw(f"<thead><tr>{head}</tr></thead><tbody>{''.join(rows)}</tbody>", alt, form, height)
     if len(frame) > len(shown):
         st.caption(f"The first {len(shown)} of {len(frame):,} are shown.")

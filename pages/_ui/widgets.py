@@ -23,7 +23,8 @@ from pages._analysis.search import search
 from pages._ui.markdown import for_markdown
 from pages._ui.session import Session, current
 
-TOOLS = {"zoom": "Zoom", "svg": "SVG", "png": "PNG"}
+FORMATS = {"svg": "SVG", "png": "PNG"}
+TOOLS = {"zoom": "Zoom", **FORMATS}
 
 
 def choice(widget: Callable[..., Any], label: str, name: str, **options: Any) -> None:
@@ -104,18 +105,6 @@ def picker(
                 entry(title, f"{label} {name}", partial(pick, name))
 
 
-def cell_to_follow(session: Session, cells: list[tuple[str, str]]) -> tuple[str, str]:
-    """On How it works: a user and an item."""
-    cell = next((each for each in cells if list(each) == session.choices.cell), cells[0])
-    labels = {each: " × ".join(each) for each in cells}
-
-    def keep(new: tuple[str, str]) -> None:
-        session.choices.cell = list(new)
-
-    controlled(st.selectbox, "Cell to predict", "cell", cell, keep, **menu(labels))
-    return cell
-
-
 def entry(text: str, key: str, choose: Callable[[], None]) -> None:
     """A row that wraps and can be chosen, inside a container whose key starts with "entries"."""
     st.button(text, key, on_click=choose, type="tertiary", width="stretch", wrap=True)
@@ -184,7 +173,9 @@ def explained() -> Iterator[None]:
         st.info(for_markdown(error.plain), icon=":material/info:")
 
 
-def chart(figure: go.Figure, key: str, caption: bool = False) -> None:
+def chart(
+    figure: go.Figure, key: str, caption: bool = False, tools: Mapping[str, str] = TOOLS
+) -> None:
     """With `caption`, the chart's finding stands above it. frame.js works the tools below it."""
     with st.container(key=f"figure {key}", gap=None):
         if caption:
@@ -192,8 +183,13 @@ def chart(figure: go.Figure, key: str, caption: bool = False) -> None:
         st.plotly_chart(
             figure, key=f"{key} chart", alt=alt_text(figure), config={"displayModeBar": False}
         )
-        buttons = (f'<button data-tool="{name}">{label}</button>' for name, label in TOOLS.items())
+        buttons = (f'<button data-tool="{name}">{label}</button>' for name, label in tools.items())
         st.html(f'<div class="cf-tools">{"".join(buttons)}</div>')
+
+
+def map_chart(figure: go.Figure) -> None:
+    with st.container(key="map"):
+        chart(figure, "map", tools={"in": "Zoom in", "out": "Zoom out", **FORMATS})
 
 
 def heading(spec: Spec, name: str = "", color: str = "") -> str:

@@ -3,11 +3,11 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import cf_core as cf
-from cf_core.figures.map import layout, place_on_map
+from cf_core.figures.map import including, layout
 from cf_core.models.registry import Spec
 from cf_core.models.similarity import MEASURES
 from pages._analysis.entries import reason
-from pages._analysis.lesson import Lesson, as_matrix, example
+from pages._analysis.lesson import Lesson, edited, sheet
 from pages._analysis.people import liked
 from pages._analysis.receipts import waterfall
 from pages._analysis.search import search
@@ -34,15 +34,17 @@ def test_evidence_by_hand():
 
 def test_similar_items_lie_together_on_the_map(movies):
     model = cf.model("item:learned").fit(movies)
-    points = layout(model)
-    similarity = cf.heatmap(model, points["id"], cluster=False).similarity - 9 * np.eye(len(points))
+    points = layout(model).points
+    assert len(points) == 2500
     distances = cdist(*[points[["x", "y"]]] * 2)
-    to_nearest = distances[np.arange(len(points)), similarity.argmax(axis=1)]
-    assert np.median(to_nearest) < 0.2 * np.median(distances)
-    for item in movies.item_ids[movies.most_rated("item")[400:1000:40]]:
-        *_, place = place_on_map(model, points, item)[["x", "y"]].to_numpy()
-        nearest = cf.heatmap(model, [item, *points["id"]], cluster=False).similarity[0, 1:].argmax()
-        assert cdist([place], points[["x", "y"]])[0, nearest] < 0.05 * np.median(distances)
+    nearest = [points.index.get_indexer(model.neighbors(i, 1)["neighbor"])[0] for i in points.index]
+    to_nearest = distances[np.arange(len(points)), nearest][np.array(nearest) >= 0]
+    assert np.median(to_nearest) < 0.1 * np.median(distances)
+    block = cf.heatmap(model)
+    for number, group in enumerate(block.groups):
+        assert set(points.loc[[block.ids[row] for row in group.rows], "group"]) == {number}
+    rare = movies.item_ids[movies.most_rated("item")[3000]]
+    assert list(including(model, [rare]).points.index[2500:]) == [rare]
 
 
 @pytest.mark.parametrize(
@@ -98,8 +100,9 @@ def calculator(printed):
     ],
 )
 def test_the_lesson_s_sums_agree_with_a_calculator(side, method):
-    worked = Lesson(example(), (1, 5), Spec.of(f"{side}:{method}"), "User A", "Jaws")
-    sums = [text for text in [*worked.neighbors()["sum"], worked.average() or ""] if "≈" in text]
+    worked = Lesson(*sheet(cf.load("movies")), Spec.of(f"{side}:{method}"), "User A", "Jaws")
+    texts = [*worked.neighbors()["sum"], worked.average() or "", worked.error(worked.tested())]
+    sums = [text for text in texts if "≈" in text]
     assert len(sums) >= 3
     for printed in sums:
         calculated, said = calculator(printed)
@@ -107,9 +110,9 @@ def test_the_lesson_s_sums_agree_with_a_calculator(side, method):
 
 
 def test_the_lesson_keeps_what_was_typed_and_says_who_is_left_out():
-    matrix = example()
-    matrix.loc["User B", "Jaws"], matrix.loc["User C", "Jaws"] = 7, 2.75
-    worked = Lesson(matrix, (1, 5), Spec.of("user:classic"), "User A", "Jaws")
+    base, matrix = sheet(cf.load("movies"))
+    matrix = edited(matrix, ["1,2,7", "2,2,2,75", "9,9,1", "nonsense"])
+    worked = Lesson(base, matrix, Spec.of("user:classic"), "User A", "Jaws")
     roles = worked.neighbors().set_index("name")["role"]
     assert list(roles[["User B", "User C", "User D", "User E"]]) == [
         "Used: rated 7",
@@ -123,8 +126,8 @@ def test_each_separate_taste_has_its_own_color_on_the_map():
     tastes = np.arange(60) // 12
     chosen = (np.arange(200)[:, None] % 5 == tastes) & (random_matrix(0, 200, 60, 0.6) > 0)
     ratings = from_matrix(np.where(chosen, 1, np.nan), "implicit")
-    points = layout(cf.model("item:learned").fit(ratings))
-    pairs = set(zip(tastes[points["id"].astype(int)], points["group"], strict=True))
+    points = layout(cf.model("item:learned").fit(ratings)).points
+    pairs = set(zip(tastes[points.index.astype(int)], points["group"], strict=True))
     assert len(pairs) == points["group"].nunique() == 5
 
 
@@ -165,6 +168,6 @@ def test_nobody_is_like_someone_with_no_history():
 
 
 def test_homework_keeps_the_sheet_s_order():
-    matrix = as_matrix(read_text("user,Heat,Alien,Up\nZoe,1,2,\nAl,3,,5\nMo,2,2,4\n"))
+    _, matrix = sheet(read_text("user,Heat,Alien,Up\nZoe,1,2,\nAl,3,,5\nMo,2,2,4\n"))
     assert [list(axis) for axis in matrix.axes] == [["Zoe", "Al", "Mo"], ["Heat", "Alien", "Up"]]
     assert matrix.loc["Al", "Up"] == 5

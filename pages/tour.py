@@ -1,0 +1,77 @@
+"""The whole story in six slides, for people who know no statistics."""
+
+import json
+from html import escape
+
+import streamlit as st
+
+from cf_core.reporting import slides
+from cf_core.reporting.slides import Slide
+from pages._analysis import people
+from pages._ui import compare_tabs, shell, split_controls, why
+from pages._ui.lists import Lists
+from pages._ui.markdown import for_markdown
+from pages._ui.widgets import busy, chart, explained
+
+SLIDES = 6
+
+session = shell.enter()
+ratings, words, pair = session.ratings, session.ratings.words, session.pair
+number = session.choices.slide = min(
+    int(session.tapped().get("slide", session.choices.slide)), SLIDES
+)
+
+
+def step(to: int, text: str, key: str) -> str:
+    tap, off = escape(json.dumps({"slide": to})), "" if 1 <= to <= SLIDES else "disabled"
+    return f'<button data-tap="{tap}" data-key="{key}" {off}>{text}</button>'
+
+
+def show(slide: Slide) -> None:
+    st.markdown(f":primary[**{slide.title}**]")
+    st.title(for_markdown(slide.sentence), anchor=False)
+    if slide.chart:
+        chart(slide.chart, f"slide {number}", tools={})
+    if slide.note:
+        st.caption(for_markdown(slide.note))
+
+
+def show_one_person(title: str) -> None:
+    experiment = split_controls.trial_or_stop(session).experiment
+    if not (case := people.typical_case(experiment)):
+        show(Slide(title, "There is too little data for an example."))
+        return
+    user, item = case
+    hidden, name = people.hidden_ratings(experiment, user), session.label("user", user)
+    if number == 3:
+        sentence = (
+            f"Will {name} {words.choose} {session.label('item', item)}? Item-based goes by what "
+            f"they made of similar {words.item}s, and user-based by similar {words.user}s."
+        )
+        show(Slide(title, sentence))
+        sides = {spec: experiment.fitted(spec, 0) for spec in session.both_sides}
+        st.markdown(why.guesses(sides, user, item, {}))
+        why.picture(sides, user, item, hidden[item], 7)
+    else:
+        show(Slide(title, f"Each way gives {name} ten {words.item}s that they do not have yet."))
+        Lists(
+            session, {spec: experiment.fitted(spec, 0) for spec in pair}, user, None, hidden
+        ).draw()
+    st.caption(f"The example is a {words.user} with a history of middling length.")
+
+
+with st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"):
+    back, on = step(number - 1, "← Back", "ArrowLeft"), step(number + 1, "Next →", "ArrowRight")
+    st.html(f'<div class="cf-steps">{back}{number} of {SLIDES}{on}</div>', width="content")
+    st.page_link(shell.path("compare"), label="Close", icon=":material/close:")
+with st.container(key="slide", gap="xsmall"), explained(), busy("Preparing the slide"):
+    if number == 1:
+        show(slides.the_data(ratings))
+    elif number == 2:
+        show(session.data.view(slides.what_goes_together, ratings, session.longest_label))
+    elif number <= 4:
+        show_one_person("How a guess is made" if number == 3 else "One person's lists")
+    else:
+        quick = compare_tabs.lists_are_quick(session, pair)
+        board = split_controls.trial_or_stop(session).compare(pair, quick, pair)
+        show(slides.whether_it_works(board) if number == 5 else slides.what_to_do(board))
