@@ -271,9 +271,14 @@ class Visitor:
     def metrics(self) -> list[str]:
         return self.page.get_by_test_id("stMetricValue").all_inner_texts()
 
+    def cell(self, label: str) -> None:
+        """In the first table of ratings, such as "User A, Jaws"."""
+        self.press(self.main.locator(".cf-grid").get_by_title(label, exact=True).first)
+
     def click_cell(self, row: int, column: int, size: int) -> None:
         """In the first heatmap."""
         area = self.main.locator(".nsewdrag").first
+        area.scroll_into_view_if_needed()
         box = area.bounding_box()
         assert box is not None
         place: Any = {

@@ -50,6 +50,7 @@ def _tour(you: Visitor) -> dict[str, float]:
         "switch it back": lambda: you.side("item"),
         "open Data": lambda: you.go("Data"),
         "open Similarity": lambda: you.go("Similarity"),
+        "open a group": lambda: you.click_cell(3, 9, 25),
         "click a cell": lambda: you.click_cell(3, 9, 25),
         "neighbors": lambda: you.tab("Nearest neighbors"),
         "map": lambda: you.tab("Map"),

@@ -9,7 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from cf_core.errors import InputError
 from pages._analysis import cross, lesson, receipts
-from pages._analysis.formulas import formula_in_symbols, formula_in_words
+from pages._analysis.formulas import formula_in_symbols, formula_in_words, legend
 from pages._ui import shell, why
 from pages._ui.dataset import UPLOAD
 from pages._ui.grid import Grid
@@ -87,10 +87,12 @@ def show_similarities(worked: lesson.Lesson) -> None:
     with left:
         alike = {worked.side: neighbors["similarity"]}
         replace(grid, lit=worked.compared(), bars=alike, means=True).draw("The cells compared")
-    right.latex(formula_in_symbols(worked.model)[0])
+    symbols = formula_in_symbols(worked.model)[0]
+    right.latex(symbols)
     right.markdown(
         f"{for_markdown(worked.name(worked.side, worked.target))} (x) is compared with each other "
-        f"{words.of(worked.side)} (y), on the lit cells. {formula_in_words(worked.model)[0]}"
+        f"{words.of(worked.side)} (y), on the lit cells. {formula_in_words(worked.model)[0]} "
+        + legend(symbols)
     )
     headings = {
         "name": words.of(worked.side).capitalize(),
@@ -109,8 +111,8 @@ def show_guess(worked: lesson.Lesson) -> None:
         replace(grid, lit=cross.lit(matrix, *cell, arms), bars=arms).draw("The row and the column")
         st.markdown(why.guesses(models, *cell, {}))
     with right:
-        st.latex(formula_in_symbols(worked.model)[1])
-        st.markdown(formula_in_words(worked.model)[1])
+        st.latex(symbols := formula_in_symbols(worked.model)[1])
+        st.markdown(f"{formula_in_words(worked.model)[1]} {legend(symbols)}")
         if average := worked.average():
             st.code(average, None, wrap_lines=True)
         terms, total = worked.receipt.terms, "Predicted rating"

@@ -7,6 +7,7 @@ import streamlit as st
 
 from cf_core.reporting import slides
 from cf_core.reporting.slides import Slide
+from cf_core.text import shortened
 from pages._analysis import people
 from pages._ui import compare_tabs, shell, split_controls, why
 from pages._ui.lists import Lists
@@ -38,26 +39,27 @@ def show(slide: Slide) -> None:
 
 def show_one_person(title: str) -> None:
     experiment = split_controls.trial_or_stop(session).experiment
-    if not (case := people.typical_case(experiment)):
+    sides = {spec: experiment.fitted(spec, 0) for spec in session.both_sides}
+    if not (case := people.typical_case(sides[session.spec()], experiment.holdouts[0])):
         show(Slide(title, "There is too little data for an example."))
         return
     user, item = case
     hidden, name = people.hidden_ratings(experiment, user), session.label("user", user)
     if number == 3:
+        (title_of_item,) = shortened([session.label("item", item)], 40)
         sentence = (
-            f"Will {name} {words.choose} {session.label('item', item)}? Item-based goes by what "
+            f"Will {name} {words.choose} “{title_of_item}”? Item-based goes by what "
             f"they made of similar {words.item}s, and user-based by similar {words.user}s."
         )
         show(Slide(title, sentence))
-        sides = {spec: experiment.fitted(spec, 0) for spec in session.both_sides}
         st.markdown(why.guesses(sides, user, item, {}))
-        why.picture(sides, user, item, hidden[item], 7)
+        why.picture(sides, user, item, hidden[item])
     else:
         show(Slide(title, f"Each way gives {name} ten {words.item}s that they do not have yet."))
         Lists(
             session, {spec: experiment.fitted(spec, 0) for spec in pair}, user, None, hidden
         ).draw()
-    st.caption(f"The example is a {words.user} with a history of middling length.")
+    st.caption(f"This {words.user} is typical: a history of middling length, and a middling list.")
 
 
 with st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"):

@@ -130,17 +130,12 @@ def similarity_map(
         ring = {"symbol": symbol, "size": 14, "color": MARK, "line": {"width": 2, "color": MARK}}
         traces.append(_dots(rows, found.side, name) | {"marker": ring, "legendrank": 1})
     named = pd.concat([*marked, points]).drop_duplicates("label")
-    names = [for_plotly(label) for label in shortened(list(named["label"]), 30)]
+    whole = {c: [round(points[c].min() - 0.04, 2), round(points[c].max() + 0.04, 2)] for c in "xy"}
+    names: dict[str, Any] = {c: named[c].round(4).tolist() for c in "xy"} | {"whole": whole}
+    names["text"] = [for_plotly(label) for label in shortened(list(named["label"]), 30)]
     look = {"mode": "text", "textposition": "top center", "textfont": {"size": 11, "color": GRAY}}
-    everything = {
-        "x": named["x"].round(4).tolist(),
-        "y": named["y"].round(4).tolist(),
-        "text": names,
-    }
-    traces.append(look | {"x": [], "meta": everything, "hoverinfo": "skip", "showlegend": False})
-    across, up = (
-        {"visible": False, "range": [points[c].min() - 0.05, points[c].max() + 0.05]} for c in "xy"
-    )
+    traces.append(look | {"x": [], "meta": names, "hoverinfo": "skip", "showlegend": False})
+    across, up = ({"visible": False, "range": whole[c]} for c in "xy")
     alt = f"Map of {len(points):,} {found.side}s, on which similar ones lie together."
     return figure(traces, alt, height, xaxis=across, yaxis=up, showlegend=True)
 

@@ -85,7 +85,7 @@ def heatmaps(
             xaxis=axis(cells.across, showticklabels=False, showgrid=False),
             yaxis=rows | {"fixedrange": False, "ticklabelstandoff": 2 if titles else 14},
             shapes=shapes,
-            margin={"l": 8, "r": 20, "t": 4, "b": 30},
+            margin={"l": 8, "r": 20, "t": 58, "b": 30},
             hoverlabel={"bgcolor": "#30343A", "font": {"color": "white"}},
         )
         for cells in layers
@@ -97,7 +97,11 @@ def group_name(group: Group, longest: int) -> str:
     first, second = map(for_plotly, shortened(group.members, min(longest, 27)))
     rest = f"and {len(group.rows) - 1} more"
     if longest > 27:
-        rest = f"{rest}: {for_plotly(group.traits)}" if group.traits else f"{second} +{len(group.rows) - 2}"
+        rest = (
+            f"{rest}: {for_plotly(group.traits)}"
+            if group.traits
+            else f"{second} +{len(group.rows) - 2}"
+        )
     return f"<b>{first}</b><br>{rest}"
 
 

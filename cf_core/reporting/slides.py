@@ -41,7 +41,7 @@ def the_data(ratings: Ratings) -> Slide:
         "empty, and the job is to guess the rest."
     )
     chart = sparse_matrix(ratings).update_layout(height=470)
-    note = f"Each row is {words.user}s and each column {words.item}s. Color is {words.entry}s."
+    note = f"The stronger the color, the more {words.entry}s there are."
     return Slide("The data", sentence, chart, note)
 
 
@@ -55,7 +55,7 @@ def what_goes_together(ratings: Ratings, longest: int = 44) -> Slide:
     )
     cells = similarity.square(block, block.similarity, "How alike")
     (chart,) = similarity.heatmaps(block, [cells], longest=longest)
-    chart.update_traces(showscale=False).update_layout(height=chart.layout.height - 70)
+    chart.update_traces(showscale=False).update_layout(height=chart.layout.height - 90, margin_t=8)
     return Slide(title, sentence, chart, f"Stronger color means two {words.item}s are more alike.")
 
 

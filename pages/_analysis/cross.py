@@ -28,11 +28,11 @@ def weights(receipts: Iterable[Explanation]) -> dict[Side, pd.Series]:
     return found
 
 
-def around(
-    train: Ratings, who: Who, item: str, arms: dict[Side, pd.Series], most: int = MOST_NEIGHBORS
-) -> pd.DataFrame:
+def around(train: Ratings, who: Who, item: str, arms: dict[Side, pd.Series]) -> pd.DataFrame:
     """The cell in the top left corner, and the heaviest neighbors beside and below it."""
-    items, users = ([*arms[side].index[:most]] if side in arms else [] for side in ("item", "user"))
+    items, users = (
+        [*arms[side].index[:MOST_NEIGHBORS]] if side in arms else [] for side in ("item", "user")
+    )
     if isinstance(who, str):
         return block(train, [who, *users], [item, *items])
     own = pd.DataFrame([dict(who)], [NEWCOMER], [item, *items], dtype=float)
@@ -64,8 +64,8 @@ def reads(receipt: Explanation) -> str:
 
 
 def score(receipt: Explanation) -> str:
-    """A list score, with the part of it that is no neighbor's."""
+    """The part of a list score that is no neighbor's."""
     terms = receipt.score_terms
     general = terms.loc[terms["kind"] == "start", "value"].sum()
     share = min(general / receipt.score, 1) if receipt.score > 0 else 1
-    return f"score {receipt.score:.3g}, {share:.0%} of it for popularity"
+    return f"popularity is {share:.0%} of its score"

@@ -130,3 +130,22 @@ def formula_in_symbols(model: Model) -> tuple[str, str]:
         (start, term), damping = AVERAGES[settings["center"]], "+d" * bool(settings["damping"])
         guess = rf"\text{{guess}} = {start} \frac{{\sum s\cdot {term}}}{{\sum s{damping}}}"
     return f"s = {alike}", guess
+
+
+SYMBOLS = {
+    r"\bar": "a bar means an average",
+    "-m)": "m is the mean that adjusts it",
+    "-b": "b is the usual rating",
+    "+c": "c is a little caution",
+    "+h": "h is the shrinkage",
+    "+d": "d is the damping",
+    "n-1": "n counts the shared ratings",
+    r"\sigma": "σ is a spread",
+    r"\sum w": "w is a neighbor's weight",
+    r"\sum s": "s is a neighbor's similarity and r its rating",
+}
+
+
+def legend(symbols: str) -> str:
+    meanings = [meaning for symbol, meaning in SYMBOLS.items() if symbol in symbols]
+    return f"Here {'; '.join(meanings)}." if meanings else ""

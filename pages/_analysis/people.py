@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cf_core.data import Ratings
+from cf_core.caching import cached
+from cf_core.data import SIDES, Ratings
+from cf_core.data.holdout import Holdout
 from cf_core.data.ratings import LIKED
 from cf_core.errors import InputError
 from cf_core.evaluation import studies
 from cf_core.evaluation.experiment import Experiment
 from cf_core.evaluation.outcomes import Duel
+from cf_core.models.base import Model
 from cf_core.models.registry import Spec
 
 
@@ -60,16 +63,24 @@ def hidden_ratings(experiment: Experiment, user: str) -> pd.Series:
     return held_out(experiment, (), user).set_index("item")["rating"].astype(float)
 
 
-def typical_case(experiment: Experiment) -> tuple[str, str] | None:
-    """Of the users who liked something hidden, the one with the median history; and that item."""
-    held = experiment.holdouts[0]
-    if not len(held.liked):
+@cached
+def typical_case(model: Model, held: Holdout) -> tuple[str, str] | None:
+    """A user of middling history whose list has a middling number of hits, and a hidden item.
+
+    That item is the first hit, or else the best known of those that they liked.
+    """
+    counts = {side: held.train.by(side).counts for side in SIDES}
+    users = held.listed_users[np.argsort(counts["user"][held.listed_users], stable=True)]
+    users = users[max(len(users) // 2 - 10, 0) :][:21]
+    if not len(users):
         return None
-    users = held.listed_users[np.argsort(held.train.by_user.counts[held.listed_users], stable=True)]
-    user = users[len(users) // 2]
-    items = held.items[held.liked][held.users[held.liked] == user]
-    best_known = items[held.train.by_item.counts[items].argmax()]
-    return held.train.user_ids[user], held.train.item_ids[best_known]
+    cases = []
+    for user, listed in zip(users, model.lists_for(users, 10), strict=True):
+        wanted = held.items[held.liked][held.users[held.liked] == user]
+        hits = listed[np.isin(listed, wanted)]
+        cases.append((len(hits), user, [*hits, wanted[counts["item"][wanted].argmax()]][0]))
+    _, user, item = sorted(cases)[len(cases) // 2]
+    return held.train.user_ids[user], held.train.item_ids[item]
 
 
 def place(rank: float) -> str:

@@ -2,6 +2,7 @@
 
 const NARROW = 768;
 const FINGER = 16; // Pixels by which a tap may miss a dot
+const views = new Map(); // How far each map is zoomed
 let lifted = {}; // Where the finger left. A click's own place is moved to suit a likely target.
 
 // Changing the page also rewrites the link, and that must not make Back take two presses.
@@ -51,11 +52,10 @@ function toggleZoom(chart, button) {
 
 // Each step is about the marked point while that is in view. Once zoomed in, dragging pans.
 function zoomMap(chart, factor) {
-  chart.whole ??= { x: [...chart.layout.xaxis.range], y: [...chart.layout.yaxis.range] };
   const names = chart.data.at(-1).meta;
   const view = { dragmode: "pan" };
   for (const way of ["x", "y"]) {
-    const [[from, to], whole, marked] = [chart.layout[`${way}axis`].range, chart.whole[way], names[way][0]];
+    const [[from, to], whole, marked] = [chart.layout[`${way}axis`].range, names.whole[way], names[way][0]];
     const [middle, half] = [from < marked && marked < to ? marked : (from + to) / 2, (factor * (to - from)) / 2];
     if (half > 0.49 * (whole[1] - whole[0])) view.dragmode = false;
     view[`${way}axis.range`] = view.dragmode ? [middle - half, middle + half] : [...whole];
@@ -90,8 +90,16 @@ function watchMap() {
   const chart = document.querySelector(".st-key-map .js-plotly-plot");
   if (!chart?.on || !chart.querySelector(".nsewdrag") || chart.watched) return;
   chart.watched = true;
-  chart.on("plotly_afterplot", () => setTimeout(nameMap, 0, chart));
-  nameMap(chart);
+  const whole = () => JSON.stringify(chart.data.at(-1).meta.whole);
+  const drawn = () => {
+    const { xaxis, yaxis, dragmode } = chart.layout;
+    const isNew = !chart.data.at(-1).text; // A tap brings a new figure, which takes up the old view.
+    const view = isNew && views.get(whole());
+    views.set(whole(), view || { "xaxis.range": [...xaxis.range], "yaxis.range": [...yaxis.range], dragmode });
+    view?.dragmode ? Plotly.update(chart, { text: [[]] }, view, chart.data.length - 1) : nameMap(chart);
+  };
+  chart.on("plotly_afterplot", () => setTimeout(drawn));
+  drawn();
 }
 
 function onKey({ key, target, altKey, metaKey }) {
@@ -129,7 +137,8 @@ function onClick(event) {
   if (target.closest("[data-testid=stSidebarNavLink]")) {
     document.querySelector("[data-testid=stSidebarCollapseButton] button")?.click();
   }
-  if ((tap && !target.closest(".cf-grid")) || target.closest("[class*=st-key-why] [class*=st-key-entries] button")) {
+  const opensGroup = tap?.cell && chart.layout.yaxis.ticktext[0].startsWith("<b>");
+  if ((tap && !opensGroup && !target.closest(".cf-grid")) || target.closest("[class*=st-key-why] [class*=st-key-entries] button")) {
     document.querySelector("[class*=st-key-why]")?.scrollIntoView({ behavior: "smooth" });
   }
 }

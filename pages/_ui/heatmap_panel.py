@@ -198,7 +198,7 @@ def _one_cell(session: Session, user: str, item: str) -> None:
     st.subheader(for_markdown(" and ".join(names)), anchor=False)
     models = {spec: session.model(spec) for spec in session.both_sides}
     st.markdown(why.guesses(models, user, item, {}))
-    why.picture(models, user, item, None, 5)
+    why.picture(models, user, item, None)
 
 
 def _evidence(session: Session, pair: tuple[str, str]) -> None:

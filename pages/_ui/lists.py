@@ -150,11 +150,8 @@ class Lists:
         length = max(len(ours), len(theirs), 1)
         ends = [(list(ours).index(item) + 0.5, list(theirs).index(item) + 0.5) for item in shared]
         joins = f'<span><img alt="" src="{_joining_lines(ends, length)}"></span>'
-        said = (
-            f"They share {len(shared)} of {length}; the others are in bold."
-            if ours and theirs
-            else ""
-        )
+        others = "; the others are in bold" * (len(shared) < length)
+        said = f"They share {len(shared)} of {length}{others}." if ours and theirs else ""
         said = (
             "Until you begin, this is what anyone with no history gets." if self.who == () else said
         )

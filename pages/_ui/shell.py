@@ -54,7 +54,8 @@ def run() -> None:
             st.error(for_markdown(error))
             st.stop()
         link.show_problems()
-        st.caption(for_markdown(sidebar.in_use(session, name)))
+        if name != "tour":
+            st.caption(for_markdown(sidebar.in_use(session, name)))
         with busy("Starting"):
             warm_up(lists=False)
     link.write(session, name)

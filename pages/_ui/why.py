@@ -64,17 +64,13 @@ def _receipts(models: Mapping[Spec, Model], who: Who, item: str) -> dict[Spec, E
 
 
 def picture(
-    models: Mapping[Spec, Model],
-    who: Who,
-    item: str,
-    hidden: float | None,
-    most: int = cross.MOST_NEIGHBORS,
+    models: Mapping[Spec, Model], who: Who, item: str, hidden: float | None
 ) -> dict[Spec, Explanation]:
     """The row and the column. Gives the receipts of the models that have neighbors."""
     with busy("Finding the neighbors"):
         found, train = _receipts(models, who, item), next(iter(models.values())).train_
     arms = cross.weights(found.values())
-    matrix = cross.around(train, who, item, arms, most)
+    matrix = cross.around(train, who, item, arms)
     cell, said = (matrix.index[0], item), []
     if arms:
         lit = cross.lit(matrix, *cell, arms)
@@ -82,7 +78,7 @@ def picture(
         said.append("Bars show how much each of the nearest counts.")
     if hidden is not None:
         answer = f"they {train.words.chose} it" if train.implicit else f"{hidden:g}"
-        said.append(f"**We hid the answer: {answer}.**")
+        said.append(f"**We hid the answer:\N{NO-BREAK SPACE}{answer}.**")
     if not np.isnan(matrix.iat[0, 0]):
         said.append("This cell is known, so it is on no list, and no side reads it.")
     st.caption(" ".join(said))

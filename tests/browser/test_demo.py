@@ -1,13 +1,14 @@
 """The demo and the homework of docs/dashboard.md, step by step."""
 
 import io
+import re
+from itertools import combinations
 
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 import cf_core as cf
-from pages._analysis.catalog import most_rated_in
 from tests.browser.expecting import LOOKS, explanation, rmses, titles
 from tests.samples import ROOT
 
@@ -24,11 +25,16 @@ def test_the_demo(visit, movies, look):
     assert not you.main.evaluate(SIDEWAYS)
 
     you.go("Similarity")
-    block = cf.heatmap(model, most_rated_in(movies, "item", 25))
-    for row, column in ((12, 20), (3, 4), (24, 0)):
-        you.click_cell(row, column, 25)
-        said = f"Similarity {block.similarity[row, column]:.3f}. {block.overlap[row, column]} users"
-        assert said in you.text
+    block = cf.heatmap(model)
+    rows = block.groups[2].rows
+    you.click_cell(rows[len(rows) // 2], 100, 300)
+    expect(you.main.locator(".js-plotly-plot").first.locator(".ytick")).to_have_count(len(rows))
+    for row, column in ((12, 5), (3, 4), (len(rows) - 1, 0)):
+        you.click_cell(row, column, len(rows))
+        at = rows[row], rows[column]
+        assert f"Similarity {block.similarity[at]:.3f}. {block.overlap[at]} users" in you.text
+    you.button("All groups")
+    expect(you.main.locator(".js-plotly-plot").first.locator(".ytick")).to_have_count(9)
 
     you.go("Predictions")
     you.find("Another user", "15")
@@ -36,12 +42,12 @@ def test_the_demo(visit, movies, look):
     assert titles(you) == list(listed["title"])
     expect(you.main.locator("h1")).to_be_in_viewport()
     you.press(you.entries().nth(2))
-    assert "Item-based: number 3" in you.text
+    assert f"along the row: {model.predict(15, listed['item'][2])[0]:.1f} ★" in you.text
     expect(explanation(you).locator("h3")).to_have_text(listed["title"][2])
     expect(explanation(you)).to_be_in_viewport()
     you.press(you.page.get_by_text("The arithmetic"))
     assert model.explain(15, listed["item"][2]).sentence in you.text
-    expect(you.main.locator("[aria-label='Every term'] th").last).to_have_text("Adds")
+    expect(you.main.locator("[aria-label^='Every term'] th").last).to_have_text("Adds")
     assert not you.main.evaluate(SIDEWAYS)
 
     you.go("Try it")
@@ -54,7 +60,9 @@ def test_the_demo(visit, movies, look):
         mine[item] = stars
         assert titles(you) == list(model.recommend(mine)["title"])
     assert "you liked Star Wars: Episode V" in you.text
-    assert not you.main.locator(".cf-table:has([aria-label='Every term'])").evaluate(SIDEWAYS)
+    assert not you.main.locator(".cf-table:has([aria-label^='Every term'])").first.evaluate(
+        SIDEWAYS
+    )
     you.reload()
     assert titles(you) == list(model.recommend(mine)["title"])
     assert sorted(cf.read_ratings(io.BytesIO(you.download("My ratings"))).values) == [1, 5]
@@ -88,7 +96,7 @@ def test_each_entry_opens_its_own_explanation(visit, movies):
     predicted = cf.model("item:learned").fit(movies).predict(15, own["item"])
     assert list(own["prediction"]) == pytest.approx(predicted)
     you.go("Try it")
-    assert ": number 1" in explanation(you).inner_text()
+    assert "number 1" in explanation(you).inner_text()
 
 
 @pytest.mark.parametrize("look", LOOKS)
@@ -125,6 +133,63 @@ def test_a_tab_stays_filled_when_the_tabs_change(visit):
     you = visit("?tab=setup")
     you.choose("Against", "Bestsellers")
     assert "Why not both?" not in you.text and "Download the report" in you.text
+
+
+@pytest.mark.parametrize("look", LOOKS)
+def test_the_tour_moves_by_key_or_tap(visit, look):
+    you, seen = visit(**LOOKS[look]), []
+    you.press(you.main.get_by_role("link", name="Take the tour"))
+    expect(you.page.get_by_test_id("stSidebar")).to_be_hidden()
+    for number in range(1, 7):
+        assert f"{number} of 6" in you.text
+        assert you.main.locator(".main-svg, .cf-grid, .cf-lists").count()
+        assert not re.search("RMSE|nDCG|interval", you.text) and not you.main.evaluate(SIDEWAYS)
+        seen.append(you.main.locator("h1").inner_text())
+        if number < 6:
+            with you.rerun():
+                you.main.locator("h1").tap() if you.touch else you.page.keyboard.press("ArrowRight")
+    assert seen[-1].startswith("Use item-based.")
+    you.button("Back")
+    assert you.main.locator("h1").inner_text() == seen[-2]
+
+
+def test_the_map_names_more_as_it_zooms_and_keeps_its_view(visit, movies):
+    you = visit("similarity?tab=map")
+    chart, span = you.main.locator(".js-plotly-plot"), "chart => chart.layout.xaxis.range"
+
+    def names():
+        you.page.wait_for_timeout(700)
+        labels = chart.locator(".textpoint text")
+        boxes = labels.evaluate_all("all => all.map(e => e.getBoundingClientRect().toJSON())")
+        for a, b in combinations(boxes, 2):
+            beside = a["right"] < b["left"] or b["right"] < a["left"]
+            assert beside or a["bottom"] < b["top"] + 1 or b["bottom"] < a["top"] + 1
+        return set(labels.all_text_contents())
+
+    far = names()
+    for _ in range(2):
+        you.page.get_by_role("button", name="Zoom in").click()
+    assert len(far) > 10 and len(names() - far) > 10
+    view = chart.evaluate(span)
+    ring = chart.locator(".scatterlayer .trace").nth(-2).locator(".point").first
+    with you.rerun():
+        ring.click(force=True)
+    nearest = cf.model("item:learned").fit(movies).neighbors(356, 1)["neighbor"][0]
+    assert f"item={nearest}" in you.page.url
+    assert names() and chart.evaluate(span) == view
+
+
+def test_an_edited_example_travels_in_its_link(visit):
+    you = visit("how_it_works")
+    you.cell("User A, Alien")
+    with you.rerun():
+        you.main.get_by_label("User A's rating of Alien").fill("3,5")
+        you.page.keyboard.press("Enter")
+    you.cell("User A, Jaws")
+    assert you.metrics() != visit("how_it_works").metrics()
+    assert visit(you.page.url.removeprefix(you.url + "/")).text == you.text
+    you.go("Compare")
+    assert "Learned weights" in you.text
 
 
 def test_a_swipe_over_a_chart_scrolls_the_page(visit):

@@ -52,8 +52,8 @@ def test_a_link_straight_to_a_page_works_on_a_fresh_server(visit):
             you = visit(f"{page}?model=user:knn&min_per_item=150", fresh.url)
             assert you.main.locator("h1").count() == 1
             current = you.page.get_by_test_id("stSidebarNav").locator("[aria-current=page]")
-            assert page == "compare" or PAGES[page][0] in current.inner_text()
-            if page != "data":  # No method acts there.
+            assert page == "compare" or PAGES[page][0] in current.text_content()
+            if page not in ("data", "tour"):  # They show no method.
                 method = you.page.get_by_role("combobox", name="Method")
                 expect(method).to_have_value("Nearest neighbors")
             you.page.close()

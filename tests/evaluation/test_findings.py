@@ -9,6 +9,7 @@ from scipy import stats
 import cf_core as cf
 from cf_core.evaluation.metrics import Scores, ndcg
 from cf_core.evaluation.outcomes import paired_gap
+from cf_core.reporting import slides
 from cf_core.reporting.findings import gaps
 from tests.samples import INPUTS, from_matrix, random_matrix, run
 
@@ -107,3 +108,12 @@ def test_a_brought_model_s_name_may_hold_an_equals_sign(tmp_path):
         "compare", INPUTS / "plain.csv", "--predictions", f"SVD k=5={tmp_path}/p.csv", "--csv"
     )
     assert done.exit_code == 0 and "SVD k=5" in done.stdout
+
+
+def test_the_report_has_the_slides_and_no_user():
+    frame = TRAIN.to_frame().assign(user=lambda f: "person-" + f["user"])
+    board = cf.compare(["item:learned", "user:learned"], cf.read_ratings(frame))
+    report = cf.html_report(board, [])
+    for slide in (slides.whether_it_works(board), slides.what_to_do(board)):
+        assert slide.sentence in report
+    assert "person-" not in report

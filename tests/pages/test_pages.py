@@ -3,14 +3,18 @@
 import contextlib
 import html
 import io
+import json
 import re
 
 import numpy as np
 import pytest
 
 import cf_core as cf
+from cf_core.reading.sources import File
+from pages._analysis.matrix import filled
+from pages._ui.dataset import Draft
 from tests.pages.running import choices, entries, metrics, plain, press, start, tables, visit, words
-from tests.samples import from_matrix, noise, random_matrix, typed
+from tests.samples import all_pairs, from_matrix, noise, random_matrix, read_text, triples, typed
 
 SIX = typed("a: x5 y1; b: x5 z4; c: x5 y2")
 
@@ -78,11 +82,18 @@ def test_a_link_holds_every_choice():
     chosen = choices(app)
     chosen.tabs["similarity"], chosen.add = "neighbors", ["mf", "item:knn,k=7"]
     chosen.all_users, chosen.seed, chosen.top, chosen.split, chosen.folds = True, 4, 5, "kfold", 3
-    chosen.rows, chosen.size, chosen.color, chosen.beside = "few", 50, "overlap", "pearson"
+    chosen.rows, chosen.size, chosen.color, chosen.beside = "few", 50, "difference", "pearson"
     chosen.min_per_user, chosen.min_per_item, chosen.judge, chosen.against = 2, 3, "mf", "item:knn"
     chosen.user, chosen.item, chosen.genre = "15", "260", "Horror"
     chosen.pair, chosen.few_items, chosen.few_users = ["1", "2"], ["3", "1"], ["7", "9"]
-    chosen.cell = ["User A", "Jaws"]
+    chosen.cell, chosen.example, chosen.edits = ["User A", "Jaws"], ["0,0,3,5"], ["1,1,"]
+    chosen.lesson, chosen.step, chosen.slide, chosen.rows_genre, chosen.group = (
+        "knn",
+        2,
+        3,
+        "War",
+        "1",
+    )
     chosen.on, chosen.tested, chosen.open, chosen.asked = "lists", True, ["figures"], ["rivals"]
     assert choices(follow(app.run(), "similarity")) == chosen
 
@@ -125,11 +136,12 @@ def test_a_setting_reaches_both_sides_and_can_be_reset(method, widget, setting, 
 
 @pytest.mark.parametrize("side", ["item", "user"])
 @pytest.mark.parametrize("rows", ["genre", "near", "few"])
-def test_each_kind_of_heatmap_beside_a_second_measure(side, rows):
-    app = start("similarity", side=side, rows=rows, beside="pearson", color="overlap")
-    assert not app.exception
-    assert [heading.value for heading in app.subheader][:2] == ["Learned weights", "Pearson"]
-    assert len(app.get("plotly_chart")) == 3
+def test_each_kind_of_heatmap_shares_its_scale_with_a_second_measure(side, rows):
+    few = {"few_items": ["1", "260", "356"], "few_users": ["15", "73", "547"], "size": "15"}
+    app = start("similarity", side=side, rows=rows, beside="pearson", **few)
+    own, plain, _ = (json.loads(chart.proto.spec)["data"][0] for chart in app.get("plotly_chart"))
+    assert own["z"] != plain["z"]
+    assert (own["zmin"], own["zmax"]) == (plain["zmin"], plain["zmax"])
 
 
 def test_any_models_can_be_judged_and_stay_chosen(movies):
@@ -159,7 +171,7 @@ def test_settings_stay_with_their_data_set():
 
 def test_a_receipt_lists_every_term():
     app = start("predictions", SIX, model="item:textbook", user="a", open="arithmetic")
-    assert f"{5 / 75**0.5:.3f}" in tables(app.run())["Every term"][-1]
+    assert f"{5 / 75**0.5:.3f}" in tables(app)["Every term of item:textbook"][-1]
 
 
 @pytest.mark.parametrize("page", ["compare", "tune"])
@@ -186,7 +198,11 @@ def test_tuning_starts_from_the_settings_in_use_and_reaches_the_link(movies):
     [
         ("compare", {"tab": "setup"}, lambda app: metrics(app)[0]),
         ("data", {}, lambda app: metrics(app)[0]),
-        ("predictions", {"genre": "Horror"}, lambda app: tables(app)["Every term"][0][-1]),
+        (
+            "predictions",
+            {"genre": "Horror"},
+            lambda app: tables(app)["Every term of user:knn,k=9"][0][-1],
+        ),
         ("similarity", {}, lambda app: tables(app)["This pair under every measure"][0][1]),
         ("tune", {}, lambda app: metrics(app)[0]),
     ],
@@ -241,7 +257,7 @@ def test_the_first_screen_shows_combined_as_it_is_set(movies):
 
 def test_the_heatmap_s_choices_do_not_spill_over():
     app = start("similarity", rows="genre", pair=["150", "318"])
-    assert choices(app).genre is None
+    assert choices(app.selectbox("rows_genre widget").set_value("Horror").run()).genre is None
     app.button_group(key="side widget").set_value("user").run()
     assert (choices(app).side, choices(app).pair) == ("user", [])
 
@@ -253,3 +269,62 @@ def test_settings_stay_in_their_tab():
     first.run()
     second.sidebar.selectbox[0].select("movies").run()
     assert choices(first).settings and not choices(second).settings
+
+
+def cells(app, name="The row and the column"):
+    """A grid's text, by user and item."""
+    body = next(e.proto.body for e in app.get("html") if f'aria-label="{name}"' in e.proto.body)
+    found = re.findall('data-tap="(.*?)".*?>(.*?)</button>', body)
+    return {tuple(json.loads(html.unescape(tap)).values()): text for tap, text in found}
+
+
+def test_the_row_and_the_column_are_real_ratings_of_the_heaviest_neighbors(movies):
+    train, test = cf.split(movies)
+    _, item, rating, _ = test.to_frame().query("user == '15'").iloc[0]
+    app = start("predictions", user="15", item=item, tested="true", model="item:knn")
+    shown, known = cells(app), triples(train)
+    assert shown.pop(("15", item)) == "?" and f"answer:\xa0{rating:g}." in words(app)
+    assert shown == {cell: f"{known[cell]:g}" if cell in known else "" for cell in shown}
+    for place, side in enumerate(("user", "item")):
+        terms = cf.model(f"{side}:knn").fit(train).explain(15, item).terms
+        heaviest = set(terms.nlargest(7, "weight")["neighbor"])
+        assert {cell[place] for cell in shown} == {("15", item)[place], *heaviest}
+
+
+@pytest.mark.parametrize("model", ["user:classic,k=1", "item:classic,k=1", "item:learned"])
+def test_the_lesson_agrees_with_the_library_on_tied_neighbors(model):
+    sheet = "user,_index,Y,X\nZoe,5,3,\nMo,5,3,5\nAl,5,3,1\nBo,1,4,2\n"
+    app = start("how_it_works", Draft(File("sheet.csv", sheet.encode())), model=model)
+    assert metrics(app) == [f"{cf.model(model).fit(read_text(sheet)).predict('Zoe', 'X')[0]:.2f}"]
+    assert list(cells(app, "The matrix"))[:4] == [
+        ("Zoe", "_index"),
+        ("Zoe", "Y"),
+        ("Zoe", "X"),
+        ("Mo", "_index"),
+    ]
+    app.text_input[0].set_value("3,5").run()
+    assert cells(app, "The matrix")["Zoe", "X"] == "3.5"
+    assert "3,5" not in str(app.query_params)
+
+
+def test_a_lesson_keeps_its_answer_back_until_its_step():
+    app = start("how_it_works", step="1")
+    assert metrics(app) == metrics(press(app, "Next step")) == []
+    assert metrics(press(app, "Next step")) == metrics(start("how_it_works")) != []
+
+
+def test_a_chosen_few_start_empty():
+    app = start("similarity", rows="few")
+    assert app.multiselect[0].value == [] and "this choice has 0" in app.info[0].value
+
+
+@pytest.mark.parametrize("side", ["item", "user"])
+def test_the_gaps_are_filled_with_predictions(side):
+    values = random_matrix(0)
+    model = cf.model("user:knn").fit(from_matrix(values))
+    ids = [tuple(map(str, range(size))) for size in values.shape]
+    expected = np.where(
+        np.isnan(values), model.predict(*all_pairs(values)).reshape(values.shape), values
+    )
+    found = filled(model, side, *ids) if side == "user" else filled(model, side, *ids[::-1]).T
+    assert found == pytest.approx(expected)

@@ -16,10 +16,12 @@ from tests.samples import EXPECTED, INPUTS, from_matrix, random_matrix, typed
 
 TABS = {
     "compare": ["evidence", "differences", "where", "models", "reach", "both", "setup"],
-    "similarity": ["heatmap", "neighbors", "map"],
+    "tour": [f"slide {number}" for number in range(1, 7)],
+    "similarity": ["heatmap", "filled", "neighbors", "map"],
     "predictions": ["history", "hidden", "export"],
     "tune": ["ratings", "lists"],
 }
+VIEWS = {f"slide {n}": (n, "similarity") for n in range(1, 7)} | {"filled": (1, "filled")}
 CHOOSABLE = [name for name, method in METHODS.items() if method.role != "yardstick"]
 ODD_SETS = {
     "six ratings": lambda: typed("a: x5 y1; b: x5 z4; c: x5 y2"),
@@ -39,7 +41,7 @@ def visit_everything(upload=None, methods=(), **link):
     app = start("try_it", upload, **link)
     data = visit(app).upload.ratings if upload else cf.load(link["data"])
     visit(app).brought[choices(app).data].trying.ratings[data.item_ids[0]] = data.scale[1]
-    choices(app).open = ["arithmetic", "figures"]
+    choices(app).open = ["arithmetic", "figures", "filled"]
     methods = [m for m in methods if METHODS[m].role == "main" or not data.implicit]
     screens = [("learned", "item", page, tab) for page in PAGES for tab in TABS.get(page, [None])]
     for number, method in enumerate(["learned", *methods]):
@@ -48,6 +50,10 @@ def visit_everything(upload=None, methods=(), **link):
     for screen in screens:
         chosen = choices(app)
         chosen.method, chosen.side, page, chosen.tabs[screen[2]] = screen
+        chosen.lesson, chosen.slide, chosen.color = (
+            screen[0],
+            *VIEWS.get(screen[3], (1, "similarity")),
+        )
         app.switch_page(f"pages/{page}.py").run()
         assert not app.exception, screen
         assert app.title and not app.error, screen
