@@ -8,7 +8,13 @@ from benchmarks.browsing import Visitor, chromium, dashboard
 from pages._ui.shell import PAGES
 
 IMAGES = Path(__file__).parent / "images"
-FOR_THE_DOCS = {"compare": 750, "similarity": 900, "predictions": 900}
+FOR_THE_DOCS = {  # Each picture's link and height
+    "compare": ("compare", 750),
+    "similarity": ("similarity", 1000),
+    "predictions": ("predictions?tested=true", 1000),
+    "tour-2": ("tour?slide=2", 800),
+    "tour-3": ("tour?slide=3", 800),
+}
 WIDTHS = {"laptop": 1366, "phone": 390}
 
 
@@ -25,8 +31,8 @@ def main(folder: Path | None) -> None:
     (folder or IMAGES).mkdir(parents=True, exist_ok=True)
     with dashboard() as server, chromium() as browser:
         if folder is None:
-            for page, height in FOR_THE_DOCS.items():
-                capture(Visitor(browser, server.url, 1366, height), page, IMAGES / f"{page}.png")
+            for name, (page, height) in FOR_THE_DOCS.items():
+                capture(Visitor(browser, server.url, 1366, height), page, IMAGES / f"{name}.png")
             return
         for page, size, theme in product(PAGES, WIDTHS, ("light", "dark")):
             you = Visitor(
