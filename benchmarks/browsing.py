@@ -249,12 +249,12 @@ class Visitor:
         rows = self.main.get_by_role("table", name=name).first.locator("tbody tr")
         return [row.locator("td").all_text_contents() for row in rows.all()]
 
-    def upload(self, path: Path, nth: int = 0) -> None:
+    def upload(self, path: Path | list[Path], nth: int = 0) -> None:
         with self.rerun(), self.page.expect_response(lambda answer: answer.request.method == "PUT"):
             self.page.locator("input[type=file]").nth(nth).set_input_files(path)
         self._wait_for_silence(1500)
 
-    def use(self, path: Path) -> None:
+    def use(self, path: Path | list[Path]) -> None:
         self.upload(path)
         self.button("Use it")
 

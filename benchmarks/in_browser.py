@@ -52,7 +52,7 @@ def _tour(you: Visitor) -> dict[str, float]:
         "open Similarity": lambda: you.go("Similarity"),
         "open a group": lambda: you.click_cell(3, 9, 25),
         "click a cell": lambda: you.click_cell(3, 9, 25),
-        "neighbors": lambda: you.tab("Nearest neighbors"),
+        "neighbors": lambda: you.tab("One item"),
         "map": lambda: you.tab("Map"),
         "open Predictions": lambda: you.go("Predictions"),
         "another user": lambda: you.find("Another user", "15"),

@@ -18,6 +18,8 @@ from .models.parts import Predictor as Predictor
 from .models.queries import Estimates as Estimates
 from .models.registry import model as model
 from .parallel import progress as progress
+from .project import open as open
+from .project import save as save
 from .reading import read_ratings as read_ratings
 from .reading.datasets import load as load
 from .reporting.findings import breakdown as breakdown

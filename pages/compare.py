@@ -11,7 +11,9 @@ from cf_core.reporting.summary import guessed_roles, no_overlap
 from pages._ui import compare_tabs, shell, split_controls
 from pages._ui.dataset import UPLOAD
 from pages._ui.markdown import for_markdown
-from pages._ui.widgets import busy, chart, explained, headings, notes, stages
+from pages._ui.widgets import busy, chart, choice, explained, headings, notes, stages
+
+COMMON = 0.1  # The share of repeats from which it is worth judging them
 
 session = shell.enter()
 ratings, pair = session.ratings, session.pair
@@ -50,7 +52,7 @@ if lonely := no_overlap(ratings):
 if session.choices.data != UPLOAD and (guess := guessed_roles(ratings)):  # An upload was reviewed.
     st.markdown(guess)
 left, right = st.columns([4, 5], gap="large")
-cards, works, tour, waiting = left.container(), left.empty(), left.empty(), left.container()
+cards, works, switch, tour, waiting = (left.container() for _ in range(5))
 
 # The answer on ratings comes first, and that on lists once it is ready.
 with_lists = compare_tabs.lists_are_quick(session, pair)
@@ -70,6 +72,8 @@ decision = f"**{for_markdown(answers.advice(comparison))}** {answers.stakes(comp
 advice.markdown(decision)
 tour.page_link(shell.path("tour"), label="Take the tour", icon=":material/slideshow:")
 works.markdown(for_markdown(answers.hit_rate(comparison) or comparison.verdict.detail))
+if comparison.experiment.repeats >= COMMON or comparison.experiment.with_repeats:
+    choice(switch.toggle, "Repeats are common: count them, and let lists hold them", "repeats")
 notes(comparison.notes)
 compare_tabs.draw(session, trial, comparison)
 if compare_tabs.with_rivals(session) and answers.MF not in pair:

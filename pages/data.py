@@ -8,10 +8,11 @@ import streamlit as st
 from cf_core.data import SIDES
 from cf_core.figures import data as figures
 from cf_core.reading.datasets import DATA_SETS, local_copy
+from cf_core.reading.stored import is_project
 from cf_core.reporting import reproduce
 from cf_core.reporting.summary import health
 from pages._analysis.lesson import fits_by_hand
-from pages._ui import downloads, review, shell, tables, upload
+from pages._ui import downloads, link, review, shell, tables, upload
 from pages._ui.dataset import UPLOAD
 from pages._ui.markdown import for_markdown
 from pages._ui.widgets import busy, chart, choice, download, show_code
@@ -22,11 +23,12 @@ account, nouns = ratings.account, f"{ratings.noun}s"
 
 st.title("Data", anchor=False)
 upload.file_box(
-    "Upload your own",
+    "Upload your own files, or a saved project",
     "data file",
     partial(upload.start, session),
+    accept_multiple_files=True,
     help="CSV or other delimited text, Excel, Parquet or JSON, also zipped; one entry a row or a "
-    "matrix. It stays in memory only, for this browser.",
+    "matrix. Several files become one set. It stays in memory only, for this browser.",
 )
 with st.container():  # Always there, or an open menu below would pass its state to another.
     if session.draft:
@@ -46,11 +48,24 @@ with st.container(horizontal=True):
 
 title = DATA_SETS[data].label if data in DATA_SETS else account.name if account else ""
 st.header(f"In use: {for_markdown(title)}", anchor=False)
-if data == UPLOAD and session.upload and session.upload.source and not session.draft:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        reopen = partial(upload.edit, session, session.upload.source, {})
-        st.button("Change how it is read", on_click=reopen, icon=":material/edit:")
-        review.titles_button(session, session.upload.source)
+with st.container(horizontal=True, vertical_alignment="center"):
+    hint = "One file with the data, the models, the rules and your choices. Upload it to go on."
+    download("Save the project", link.as_project(session), "project.cflab", help=hint)
+    if (
+        data == UPLOAD
+        and session.upload
+        and (source := session.upload.source)
+        and not session.draft
+    ):
+        with st.popover("Add more", icon=":material/add:"):
+            more = partial(upload.add_more, session, source)
+            upload.file_box(
+                "Files with the same headings", "more", more, accept_multiple_files=True
+            )
+        if not is_project(source.file):
+            reopen = partial(upload.edit, session, source, {})
+            st.button("Change how it is read", on_click=reopen, icon=":material/edit:")
+        review.titles_button(session, source)
         st.button("Remove", on_click=session.set_upload, args=(None,), icon=":material/delete:")
 if fits_by_hand(ratings) and st.button(
     "Work through it by hand", type="primary", icon=":material/calculate:"

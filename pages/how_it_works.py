@@ -70,7 +70,7 @@ def show_matrix() -> DeltaGenerator:
         controlled(right.checkbox, label, key, not np.isnan(value), change)
     else:
         label, text = (
-            for_markdown("{}'s rating of {}".format(*names)),
+            for_markdown("What {} gave {}".format(*names)),
             f"{value:.10g}".replace("nan", ""),
         )
         controlled(right.text_input, label, key, text, change, placeholder="None", width=260)

@@ -5,13 +5,12 @@ from functools import partial
 
 import streamlit as st
 
-from cf_core.data.catalog import items_in_genre
 from cf_core.errors import InputError
 from cf_core.models.registry import short_names
 from cf_core.text import counted, shortened
 from pages._analysis import code, entries, people
-from pages._ui import shell
-from pages._ui.lists import Lists, genre_filter, novelty_slider
+from pages._ui import rules, shell
+from pages._ui.lists import Lists, novelty_slider
 from pages._ui.markdown import for_markdown
 from pages._ui.tables import table
 from pages._ui.widgets import busy, choice, download_csv, explained, open_tab, picker, show_code
@@ -41,8 +40,8 @@ examples: dict[str, Callable[[], str]] = {
 }
 title, favorites = st.empty(), st.empty()
 with st.container(horizontal=True, vertical_alignment="top"):
-    picker(session, f"Another {words.user}", "user", choose, width=220)
-    genre = genre_filter(session)
+    picker(session, f"Another {words.user}", "user", choose, width=190)
+    in_force = rules.draw(session)
     with st.container(width="content", gap=None):
         st.space(28)
         jump = st.menu_button("Examples", list(examples), icon=":material/person_search:")
@@ -73,7 +72,7 @@ if best := " · ".join(shortened(list(people.liked(train, user)["title"].head(3)
     said += f" {'Among them' if ratings.implicit else 'Their favorites'}: {best}"
 favorites.markdown(for_markdown(said))
 
-lists = Lists(session, models, user if is_known else (), genre, hidden)
+lists = Lists(session, models, user if is_known else (), in_force, hidden)
 item = lists.draw_explained(session.chosen("item", "") or None, partial(session.choose, "item"))
 
 labels = {"history": f"What they {verb}", "hidden": "Hidden ones", "export": "Novelty and files"}
@@ -104,13 +103,17 @@ with tab, explained():
     else:
         novelty_slider(session)
         if pair[0].trainable and (model := session.model(pair[0])).makes_lists:
-            among = None if genre is None else items_in_genre(ratings, genre)
             everyone = partial(
-                model.recommend_all, 10, len(ratings) <= MOST_FOR_ALL_PREDICTIONS, among
+                model.recommend_all,
+                10,
+                len(ratings) <= MOST_FOR_ALL_PREDICTIONS,
+                **in_force._asdict(),
             )
-            own = partial(entries.list_to_download, model, user, among)
+            own = partial(entries.list_to_download, model, user, in_force)
             st.caption(for_markdown(f"From {pair[0].label}, trained on all {ratings.noun}s."))
             with st.container(horizontal=True):
                 download_csv(f"This {words.user}'s list", own, "list.csv")
                 download_csv(f"Every {words.user}'s list", everyone, "all-lists.csv")
-show_code(code.lists_code(ratings, models, lists.who, item, genre, experiment if tested else None))
+show_code(
+    code.lists_code(ratings, models, lists.who, item, in_force, experiment if tested else None)
+)

@@ -48,18 +48,23 @@ def show_one_person(title: str) -> None:
     if number == 3:
         (title_of_item,) = shortened([session.label("item", item)], 40)
         sentence = (
-            f"Will {name} {words.choose} “{title_of_item}”? Item-based goes by what "
-            f"they made of similar {words.item}s, and user-based by similar {words.user}s."
+            f"Will {name} {words.choose} “{title_of_item}”? Item-based asks whether "
+            f"they {words.chose} similar {words.item}s; user-based, whether similar "
+            f"{words.user}s {words.chose} this one."
         )
         show(Slide(title, sentence))
         st.markdown(why.guesses(sides, user, item, {}))
         why.picture(sides, user, item, hidden[item])
     else:
-        show(Slide(title, f"Each way gives {name} ten {words.item}s that they do not have yet."))
+        show(Slide(title, f"Each way gives {name} a list of ten {words.item}s."))
         Lists(
-            session, {spec: experiment.fitted(spec, 0) for spec in pair}, user, None, hidden
+            session,
+            {spec: experiment.fitted(spec, 0) for spec in pair},
+            user,
+            session.rules._replace(genre=None),
+            hidden,
         ).draw()
-    st.caption(f"This {words.user} is typical: a history of middling length, and a middling list.")
+    st.caption(f"This {words.user} was picked as typical, for their history and for their list.")
 
 
 with st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"):

@@ -9,8 +9,8 @@ import streamlit as st
 from cf_core.figures.map import including, similarity_map
 from pages._analysis import code, entries
 from pages._analysis.catalog import most_telling, rating_steps
-from pages._ui import shell
-from pages._ui.lists import Lists, genre_filter
+from pages._ui import rules, shell
+from pages._ui.lists import Lists
 from pages._ui.markdown import for_markdown
 from pages._ui.session import Trying
 from pages._ui.widgets import (
@@ -110,7 +110,7 @@ with st.container(horizontal=True, gap="xsmall"):
             skip = partial(trying.skipped.add, item)
             control(item, None).button("Skip", f"skip {item}", on_click=skip, type="tertiary")
     picker(session, "Or find one", "item", offer, width=160)
-    genre = genre_filter(session)
+    in_force = rules.draw(session)
 
 before = tuple(sorted(usable(trying.before).items())) if mine else None
 trying.explained = tap.get("item", trying.explained)
@@ -119,7 +119,7 @@ models = {
     spec: (session.data if spec.trainable else session.private_data()).model(spec)
     for spec in session.pair
 }
-lists = Lists(session, models, tuple(sorted(mine.items())), genre, before=before)
+lists = Lists(session, models, tuple(sorted(mine.items())), in_force, before=before)
 item = lists.draw_explained(chosen, partial(setattr, trying, "explained"))
 
 if mine:
@@ -149,8 +149,8 @@ if mine:
         )
     st.subheader("Where you are on the map", anchor=False)
     with explained(), busy("Laying out the map"):
-        listed = list(entries.top_ten(models[session.pair[0]], lists.who, genre))
+        listed = list(entries.top_ten(models[session.pair[0]], lists.who, in_force))
         found = including(session.model(session.spec("item")), [*mine, *listed])
         marks = {f"Your {ratings.noun}s": list(mine), "Your list": listed}
         map_chart(similarity_map(found, marks, height=520))
-show_code(code.lists_code(ratings, models, lists.who, item, genre))
+show_code(code.lists_code(ratings, models, lists.who, item, in_force))

@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Iterable
+from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 import pandas as pd
@@ -11,10 +13,14 @@ import pandas as pd
 import cf_core as cf
 from cf_core.cli import serving
 from cf_core.cli.options import (
-    MODEL_HELP,
+    data_argument,
     json_option,
+    length_option,
     model_option,
+    models_option,
     reading_options,
+    repeats_option,
+    rule_options,
     split_options,
     spreadsheet_option,
     tune_option,
@@ -29,11 +35,19 @@ from cf_core.cli.output import (
     write_file,
 )
 from cf_core.data import SIDES, Ratings
-from cf_core.reading import read_pairs
+from cf_core.data.catalog import Rules
+from cf_core.reading import read_items, read_pairs
 from cf_core.reading.datasets import local_copy, open_data
+from cf_core.reading.stored import is_project
 from cf_core.reporting.summary import reading_notes, shape, summary
 from cf_core.text import to_csv
 
+if TYPE_CHECKING:
+    from cf_core.project import Project
+
+type Data = tuple[str, ...]
+
+BOTH_SIDES = ("item:learned", "user:learned")
 LIST_COLUMNS = ["user", "rank", "item", "title", "score", "prediction"]
 
 
@@ -52,7 +66,8 @@ class Commands(click.Group):
 def main(context: click.Context) -> None:
     """Item- and user-based collaborative filtering. With no command, starts the dashboard.
 
-    DATA is a file, a folder, an archive, or a built-in set such as movies or lectures.
+    DATA is a file, a folder, an archive, a project, or a built-in set such as movies or lectures.
+    Several are read as one set.
     """
     if context.invoked_subcommand is None:
         serving.serve(None, [])
@@ -64,16 +79,16 @@ def main(context: click.Context) -> None:
 @reading_options
 def serve(words: tuple[str, ...], port: int | None, **reading: Any) -> None:
     """Start the dashboard, on DATA if given."""
-    flags = [*words, *([f"--server.port={port}"] if port else [])]
-    ratings = _read(flags.pop(0), reading) if flags and not flags[0].startswith("--") else None
-    serving.serve(ratings, flags)
+    data = tuple(takewhile(lambda word: not word.startswith("--"), words))
+    flags = [*words[len(data) :], *([f"--server.port={port}"] if port else [])]
+    serving.serve(_open(data, reading) if data else None, flags)
 
 
 @main.command()
-@click.argument("data")
+@data_argument
 @json_option
 @reading_options
-def inspect(data: str, as_json: bool, **reading: Any) -> None:
+def inspect(data: Data, as_json: bool, **reading: Any) -> None:
     """Say how DATA was read."""
     ratings = _read(data, reading, notes=False)
     facts = summary(ratings)
@@ -86,13 +101,8 @@ def inspect(data: str, as_json: bool, **reading: Any) -> None:
 
 
 @main.command()
-@click.argument("data")
-@click.option(
-    "--model",
-    "models",
-    multiple=True,
-    help=f"{MODEL_HELP} Repeat for more. Default: both sides of learned.",
-)
+@data_argument
+@models_option
 @click.option(
     "--between", nargs=2, metavar="M M", help="The two models to judge. Default: the two best."
 )
@@ -115,6 +125,7 @@ def inspect(data: str, as_json: bool, **reading: Any) -> None:
     help="Further questions. Default, on small data: mf and latest as text, and all in a report.",
 )
 @split_options
+@repeats_option
 @click.option("--top", type=int, default=10, show_default=True, help="Items in a scored list.")
 @tune_option
 @click.option(
@@ -127,7 +138,7 @@ def inspect(data: str, as_json: bool, **reading: Any) -> None:
 @json_option
 @reading_options
 def compare(
-    data: str,
+    data: Data,
     models: tuple[str, ...],
     between: tuple[str, str] | None,
     test: str | None,
@@ -148,15 +159,17 @@ def compare(
     how = {name: options.pop(name) for name in ("split", "folds", "seed", "all_users", "top")}
     for name in models:
         cf.model(name)
-    lineup = [*(models or ("item:learned", "user:learned")), *_brought(predictions, lists)]
+    outside = _brought(predictions, lists)
     if report and report.suffix.lower() not in (".html", ".htm"):  # Never over a file of ratings.
         raise cf.InputError(f"The report's name must end in .html, not {report.name!r}.")
     if report and not report.parent.is_dir():
         raise cf.InputError(f"There is no folder {str(report.parent)!r} for the report.")
     brought = [_name_and_file(entry)[1] for entry in (*predictions, *lists)]
-    protect_inputs([report] if report else [], _path(data), test, options["items"], *brought)
-    ratings = _read(data, options)
-    held_out = _read(test, {"like": ratings}) if test else None
+    protect_inputs([report] if report else [], *map(_path, data), test, options["items"], *brought)
+    project = _open(data, options)
+    ratings, how["repeats"] = project.ratings, project.rules.repeats
+    lineup = [*(models or project.names or BOTH_SIDES), *outside]
+    held_out = _read((test,), {"like": ratings}) if test else None
     asked = [name for name in FOLLOW_UPS if name in ask or "all" in ask]
     with progress_bar():
         result = cf.compare(lineup, ratings, held_out, tune=tune, between=between, **how)
@@ -182,7 +195,7 @@ def compare(
 
 
 @main.command("split")
-@click.argument("data")
+@data_argument
 @click.option(
     "--out",
     required=True,
@@ -193,13 +206,13 @@ def compare(
 @split_options
 @reading_options
 def write_split(
-    data: str, out: Path, force: bool, split: str, folds: int | None, seed: int, **reading: Any
+    data: Data, out: Path, force: bool, split: str, folds: int | None, seed: int, **reading: Any
 ) -> None:
     """Write the train.csv and test.csv that compare uses, for a model of your own."""
     from cf_core.evaluation.outside import earlier_files, split_files
 
     earlier = earlier_files(out)
-    protect_inputs(earlier, _path(data), reading["items"])
+    protect_inputs(earlier, *map(_path, data), reading["items"])
     if earlier and not force:
         raise cf.InputError(
             f"{earlier[0]} is there already. Choose another folder, or replace it (--force)."
@@ -214,7 +227,7 @@ def write_split(
 
 
 @main.command()
-@click.argument("data")
+@data_argument
 @click.option(
     "--pairs",
     required=True,
@@ -229,10 +242,10 @@ def write_split(
 @tune_option
 @reading_options
 def predict(
-    data: str,
+    data: Data,
     pairs: str,
     with_range: bool,
-    model: str,
+    model: str | None,
     spreadsheet: bool,
     tune: bool,
     **reading: Any,
@@ -268,22 +281,22 @@ def predict(
 
 
 @main.command()
-@click.argument("data")
+@data_argument
 @model_option
 @spreadsheet_option
 @click.option("--user", help="One user's id. Default: every user.")
 @click.option("--newcomer", is_flag=True, help="The list for someone with no history.")
-@click.option(
-    "-n", "length", type=click.IntRange(1), default=10, show_default=True, help="Items in a list."
-)
+@length_option("Items in a list.")
+@rule_options
+@repeats_option
 @click.option(
     "--no-predictions", is_flag=True, help="Leave the predicted ratings blank, which is quicker."
 )
 @tune_option
 @reading_options
 def recommend(
-    data: str,
-    model: str,
+    data: Data,
+    model: str | None,
     spreadsheet: bool,
     user: str | None,
     newcomer: bool,
@@ -316,33 +329,29 @@ def recommend(
         for number, part in enumerate(parts):
             print_csv(part[LIST_COLUMNS], spreadsheet, header=number == 0)
             filled += int((part["source"] == "popular").sum())
-    if filled and not newcomer and Spec.of(model).method.role != "yardstick":
+    if filled and not newcomer and Spec.of(fitted).method.role != "yardstick":
         note(f"{filled:,} places went to well-liked items, for lack of evidence.")
 
 
 @main.command()
-@click.argument("data")
+@data_argument
 @model_option
 @spreadsheet_option
-@click.option(
-    "-n",
-    "length",
-    type=click.IntRange(1, 1000),
-    default=10,
-    show_default=True,
-    help="Neighbors of each.",
-)
+@length_option("Neighbors of each.", 1000)
+@rule_options
 @reading_options
-def neighbors(data: str, model: str, spreadsheet: bool, length: int, **reading: Any) -> None:
+def neighbors(
+    data: Data, model: str | None, spreadsheet: bool, length: int, **reading: Any
+) -> None:
     """List every item's, or user's, nearest neighbors, as CSV."""
-    fitted = _fit(model, data, reading, tune=False)
+    fitted = _fit(model, data, reading)
     with progress_bar():
         table = fitted.all_neighbors(length)
     print_csv(table, spreadsheet)
 
 
 @main.command()
-@click.argument("data")
+@data_argument
 @click.option("--user", required=True, help="The user's id.")
 @click.option("--item", required=True, help="The item's id.")
 @click.option("--time", help="For combined: seconds since 1970, or a date such as 2024-03-01.")
@@ -350,18 +359,77 @@ def neighbors(data: str, model: str, spreadsheet: bool, length: int, **reading: 
 @spreadsheet_option
 @reading_options
 def explain(
-    data: str, user: str, item: str, time: str | None, model: str, spreadsheet: bool, **reading: Any
+    data: Data,
+    user: str,
+    item: str,
+    time: str | None,
+    model: str | None,
+    spreadsheet: bool,
+    **reading: Any,
 ) -> None:
     """List the terms that add up to one prediction and to its list score, as CSV."""
-    fitted = _fit(model, data, reading, tune=False)
+    fitted = _fit(model, data, reading)
     receipt = fitted.explain(user, item, time)
     note(receipt.sentence, receipt.score_sentence)
     print_csv(receipt.table(), spreadsheet)
 
 
-def _read(data: str, options: dict[str, Any], notes: bool = True) -> Ratings:
+@main.command()
+@data_argument
+@click.option("--item", required=True, help="The item's id.")
+@length_option("Users in the list.")
+@repeats_option
+@model_option
+@spreadsheet_option
+@reading_options
+def audience(
+    data: Data, item: str, length: int, model: str | None, spreadsheet: bool, **options: Any
+) -> None:
+    """List the users who would want an item most, as CSV."""
+    fitted = _fit(model, data, options)
     with progress_bar():
-        ratings = open_data(data, **{k: v for k, v in options.items() if v not in (None, ())})
+        table = fitted.audience(item, length)
+    print_csv(table, spreadsheet)
+
+
+@main.command()
+@data_argument
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(dir_okay=False),
+    help="The project file, ending in .cflab.",
+)
+@click.option("--force", is_flag=True, help="Replace another project of that name.")
+@models_option
+@rule_options
+@repeats_option
+@tune_option
+@reading_options
+def save(
+    data: Data, out: str, force: bool, models: tuple[str, ...], tune: bool, **options: Any
+) -> None:
+    """Keep DATA, models and rules as a project. To add to one, name it and then the new files."""
+    for name in models:
+        cf.model(name)
+    if Path(out).exists() and not (force or Path(out).resolve() == Path(data[0]).resolve()):
+        raise cf.InputError(
+            f"{out} is there already. To add to it, name it before the new files. Or replace it "
+            "(--force)."
+        )
+    project = _open(data, options)
+    names = models or project.names or BOTH_SIDES
+    with progress_bar():
+        if tune:
+            names = tuple(cf.tune(name, project.ratings) for name in names)
+        replace(project, names=names).save(out)
+    note(f"Wrote {out}.")
+    print_text(f"{project.ratings!r}, with {' and '.join(names)}")
+
+
+def _read(data: Data, options: dict[str, Any], notes: bool = True) -> Ratings:
+    with progress_bar():
+        ratings = open_data(*data, **_given(options))
     if notes and ratings.account and not ratings.account.built_in:
         note(*reading_notes(ratings))
     return ratings
@@ -389,11 +457,34 @@ def _brought(predictions: tuple[str, ...], lists: tuple[str, ...]) -> list[Any]:
     return [cf.outside(name, **own) for name, own in files.items()]
 
 
-def _fit(model: str, data: str, reading: dict[str, Any], tune: bool) -> cf.Model:
-    cf.model(model)  # A slip in the name should not cost the wait for the data.
-    ratings = _read(data, reading)
+def _open(data: Data, options: dict[str, Any]) -> Project:
+    """With the rules that the options give in place of a project's own."""
+    from cf_core.project import Project
+
+    rules = {name: options.pop(name, None) for name in Rules._fields}
+    if any(map(is_project, data[1:])):
+        raise cf.InputError("Name the project first, and then the files to add to it.")
+    if is_project(data[0]):
+        with progress_bar():
+            project = cf.open(data, **_given(options))
+        note(*reading_notes(project.ratings) if data[1:] else [])
+    else:
+        project = Project(_read(data, options))
+    for name in ("among", "exclude"):
+        rules[name] = rules[name] and read_items(rules[name], project.ratings)
+    return replace(project, rules=project.rules.given(**rules))
+
+
+def _fit(model: str | None, data: Data, options: dict[str, Any], tune: bool = False) -> cf.Model:
+    cf.model(model or BOTH_SIDES[0])  # A slip in the name should not cost the wait for the data.
+    project = _open(data, options)
+    model = model or (project.names or BOTH_SIDES)[0]
     if tune:
         with progress_bar():
-            model = cf.tune(model, ratings)
+            model = cf.tune(model, project.ratings)
         note(f"Tuned: {model}")
-    return cf.model(model).fit(ratings)
+    return replace(project, names=(model,)).models[model]
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value not in (None, ())}

@@ -47,7 +47,19 @@ READING_OPTIONS: dict[str, dict[str, Any]] = {
     "min-per-item": {"help": "Leave out items with fewer ratings.", "type": click.IntRange(1)},
 }
 MODEL_HELP = "side:method[,setting=value...], such as item:knn,k=20; or combined."
-model_option = click.option("--model", default="item:learned", show_default=True, help=MODEL_HELP)
+data_argument = click.argument("data", nargs=-1, required=True)
+model_option = click.option(
+    "--model", help=f"{MODEL_HELP} Default: a project's first model, or item:learned."
+)
+models_option = click.option(
+    "--model",
+    "models",
+    multiple=True,
+    help=f"{MODEL_HELP} Repeat for more. Default: a project's models, or both sides of learned.",
+)
+repeats_option = click.option(
+    "--repeats/--no-repeats", default=None, help="Whether lists may hold what a user has had."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 tune_option = click.option(
     "--tune", is_flag=True, help="Pick settings on a part of the training ratings."
@@ -65,6 +77,21 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
         details = details | ({"type": click.Choice(choices)} if choices else {})
         command = click.option(f"--{name}", **details)(command)
     return command
+
+
+def rule_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option("--genre", help="List only this genre, or category."),
+        click.option("--exclude", metavar="FILE", help="Never list the items with these ids."),
+        click.option("--among", metavar="FILE", help="List only the items with these ids."),
+    ):
+        command = option(command)
+    return command
+
+
+def length_option(meaning: str, most: int | None = None) -> Callable[..., Any]:
+    kind = click.IntRange(1, most)
+    return click.option("-n", "length", type=kind, default=10, show_default=True, help=meaning)
 
 
 def split_options(command: Callable[..., None]) -> Callable[..., None]:

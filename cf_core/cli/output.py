@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from cf_core.errors import InputError
 from cf_core.parallel import progress
-from cf_core.reading.sources import files_read
+from cf_core.reading.sources import files_read, replacing
 from cf_core.text import to_csv
 
 ID_COLUMNS = ("user", "item", "neighbor")
@@ -49,21 +49,8 @@ def protect_inputs(targets: Iterable[Path], *sources: str | None) -> None:
 
 
 def write_file(path: Path, pieces: Iterable[str]) -> None:
-    """An earlier file stays whole until the new one is."""
-    target = path.resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("w", encoding="utf-8", newline="") as file:
-            file.writelines(pieces)
-        if target.exists():
-            draft.chmod(target.stat().st_mode)
-        draft.replace(target)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+    with replacing(path) as file:
+        file.writelines(piece.encode() for piece in pieces)
     note(f"Wrote {path}.")
 
 

@@ -3,11 +3,13 @@
 import signal
 from pathlib import Path
 from threading import Thread
+from typing import TYPE_CHECKING
 
-from cf_core.data import Ratings
+if TYPE_CHECKING:
+    from cf_core.project import Project
 
 # What `cf-lab serve DATA` was given. The dashboard runs in this process and offers it to everyone.
-served: Ratings | None = None
+served: Project | None = None
 
 
 def stay_on_this_machine() -> None:
@@ -17,9 +19,9 @@ def stay_on_this_machine() -> None:
     vars(net_util)["get_external_ip"] = lambda: None
 
 
-def serve(ratings: Ratings | None, streamlit_flags: list[str]) -> None:
+def serve(project: Project | None, streamlit_flags: list[str]) -> None:
     global served
-    served = ratings
+    served = project
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Until the server is up and takes Ctrl-C itself.
     package = Path(__file__).parent.parent
     folder = package / "_app" if (package / "_app" / "app.py").exists() else package.parent

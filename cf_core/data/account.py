@@ -18,6 +18,12 @@ class Listing:
     note: str = ""
     reasons: dict[str, int] = field(default_factory=dict)
 
+    @staticmethod
+    def joined(parts: list[Listing]) -> Listing:
+        rows = pd.concat([part.rows for part in parts if len(part.rows)] or [parts[0].rows])
+        note = " ".join(part.note for part in parts if part.note)
+        return Listing(sum(part.count for part in parts), rows, note)
+
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
@@ -38,7 +44,8 @@ class Account:
     """`options` are those that were given, and the `plan` has all that were followed.
 
     `by_position` says that no name told users from items. `repeatable` says whether reading `name`
-    with `options` gives exactly these ratings again.
+    with `options` gives exactly these ratings again. `parts` are the sources, if several were
+    given, and `files` has the name of each file that was read by its digest.
     """
 
     name: str
@@ -52,6 +59,8 @@ class Account:
     by_position: bool = False
     built_in: bool = False
     repeatable: bool = True
+    parts: tuple[str, ...] = ()
+    files: dict[str, str] = field(default_factory=dict)
 
     @property
     def notes(self) -> list[str]:
@@ -76,7 +85,8 @@ class Account:
     def without_folders(self) -> Account:
         """For showing to others, who need not know where the files lie."""
         options = {n: Path(v).name if n == "items" else v for n, v in self.options.items()}
-        return replace(self, name=Path(self.name).resolve().name, options=options)
+        parts = tuple(Path(part).name for part in self.parts)
+        return replace(self, name=Path(self.name).resolve().name, options=options, parts=parts)
 
     def __repr__(self) -> str:
         return "\n".join([self.name, *self.notes])

@@ -1,14 +1,17 @@
-"""What is known of the items besides their ratings: genres, years, and titles that nobody rated."""
+"""What is known of the items besides their ratings: genres, years, and which may be listed."""
 
 import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from cf_core.caching import cached
+from cf_core.data.ids import encode
 from cf_core.data.ratings import Ratings
 from cf_core.data.sparse import Floats, Mask
-from cf_core.errors import require_choice
+from cf_core.errors import InputError, require_choice
 
 NO_GENRE = "(no genres listed)"
 YEAR = re.compile(r"\b[12]\d{3}\b")
@@ -46,6 +49,46 @@ def items_in_genre(ratings: Ratings, genre: str) -> list[str]:
         The items' ids.
     """
     return list(ratings.item_ids[in_genre(ratings, genre)])
+
+
+class Rules(NamedTuple):
+    """What lists may hold: only items `among` these and of that `genre`, and none to `exclude`.
+
+    With `repeats`, they may hold what the user has had before.
+    """
+
+    among: tuple[str, ...] | None = None
+    exclude: tuple[str, ...] = ()
+    genre: str | None = None
+    repeats: bool = False
+
+    def given(
+        self,
+        among: Iterable[Any] | None = None,
+        exclude: Iterable[Any] | None = None,
+        genre: str | None = None,
+        repeats: bool | None = None,
+    ) -> Rules:
+        """Each that is not None takes the place of this one's."""
+        return Rules(
+            self.among if among is None else tuple(encode(among)[1]),
+            self.exclude if exclude is None else tuple(encode(exclude)[1]),
+            self.genre if genre is None else str(genre),
+            self.repeats if repeats is None else bool(repeats),
+        )
+
+    def allowed(self, ratings: Ratings) -> Mask | None:
+        """None if every item is."""
+        allowed = np.ones(ratings.n_items, dtype=bool)
+        if self.among is not None and not (allowed := ratings.item_ids.isin(self.among)).any():
+            raise InputError("`among` takes item ids, and none of these is a known one.")
+        if self.genre:
+            allowed &= in_genre(ratings, self.genre)
+        if self.exclude:
+            allowed &= ~ratings.item_ids.isin(self.exclude)
+        if not allowed.any():
+            raise InputError(f"These rules leave no {ratings.words.item} to list.")
+        return None if allowed.all() else allowed
 
 
 @cached

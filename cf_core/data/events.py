@@ -1,6 +1,7 @@
 """A log of who did what to which item and when, in which a pair may come back."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,12 @@ class Events:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """joblib hands its workers read-only arrays, for which the kernels are not compiled."""
+        for name, value in state.items():
+            is_fixed = isinstance(value, np.ndarray) and not value.flags.writeable
+            vars(self)[name] = np.array(value) if is_fixed else value
 
     def where(self, keep: Mask) -> Events:
         if not keep.any():

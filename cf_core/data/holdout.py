@@ -27,16 +27,17 @@ class Holdout:
     """The test ratings of the `scored` users. `users` and `items` are training codes, or -1;
     `people` are positions in `scored`, which mean the same in every fold.
 
-    A pair that is in training too is a repeat. No list would offer it, so it is not scored.
+    A pair that is in training too is a repeat. It is scored only `with_repeats`, as otherwise
+    no list would offer it.
     """
 
-    def __init__(self, fold: Fold, scored: pd.Index) -> None:
+    def __init__(self, fold: Fold, scored: pd.Index, with_repeats: bool = False) -> None:
         self.train, self.test = train, test = fold
         self.scored = scored
         people = scored.get_indexer(test.user_ids).astype(np.int32)[test.users]
         repeats = np.zeros(len(test), bool) if train.times is None else train.find(test) >= 0
         self.repeats = float(repeats.mean())
-        self.is_scored: Mask = (people >= 0) & ~repeats
+        self.is_scored: Mask = (people >= 0) & (with_repeats | ~repeats)
         self.rows: Ints = np.flatnonzero(self.is_scored)
         self.people: Ints = people[self.rows]
         self.users: Ints = train.user_ids.get_indexer(test.user_ids)[test.users[self.rows]]

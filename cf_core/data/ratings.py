@@ -268,7 +268,7 @@ class Ratings(Events):
             self,
             **vars(pairs),
             log=log if log and len(log) > len(pairs) else None,
-            account=self.account and replace(self.account, repeatable=False),
+            account=self.account and replace(self.account, repeatable=False, files={}),
         )
 
     def at_least(self, per_user: int = 1, per_item: int = 1) -> Ratings:

@@ -52,6 +52,7 @@ class Experiment:
         seed: For random splits, and for any sample of users.
         all_users: Whether everyone is scored even on large data.
         top: The length of the lists that are scored.
+        repeats: Whether lists may hold what a user has had, and are scored on all that came next.
     """
 
     def __init__(
@@ -64,6 +65,7 @@ class Experiment:
         seed: int = SEED,
         all_users: bool = False,
         top: int = LIST_LENGTH,
+        repeats: bool = False,
     ) -> None:
         if not isinstance(ratings, Ratings) or not isinstance(test, Ratings | None):
             raise InputError("Models are compared on Ratings. Get them from read_ratings or load.")
@@ -72,11 +74,16 @@ class Experiment:
         if not isinstance(top, int) or not 1 <= top <= LONGEST_LIST:
             raise InputError(f"The scored lists can have 1 to {LONGEST_LIST:,} items, not {top!r}.")
         self.ratings, self.test, self.seed, self.all_users = ratings, test, seed, all_users
+        self.with_repeats = repeats
+        if repeats and split == "auto" and is_dated(ratings) and not (test or folds):
+            split = "time"
         self.folds = (
             [without_leaks(ratings, test)] if test else make_folds(ratings, split, folds, seed)
         )
         self.split_was_chosen = split != "auto" or bool(test or folds)
         self.cut = cut_of(self.folds[0].train)
+        if repeats and self.cut not in BY_TIME:
+            raise InputError("Repeats can only be judged on data with times, and a split by time.")
         self.split = "file" if test else "kfold" if len(self.folds) > 1 else self.cut
         self.top, self.list_metric = top, ndcg(top)
         self.metric = self.list_metric if ratings.implicit else RMSE
@@ -88,7 +95,7 @@ class Experiment:
         if not len(self.actual):
             raise InputError(
                 f"Every test {ratings.noun} repeats one from before, so there is nothing new to "
-                "find. Use the random split."
+                "find. Score the repeats (--repeats), or use the random split."
             )
 
     @property
@@ -140,7 +147,7 @@ class Experiment:
 
     @property
     def repeats(self) -> float:
-        """The share of the test pairs that are in training too, and so are not scored."""
+        """The share of the test pairs that are in training too."""
         return float(np.mean([holdout.repeats for holdout in self.holdouts]))
 
     @property
@@ -150,7 +157,7 @@ class Experiment:
         share = f"{self.repeats:.0%}" if self.repeats >= 0.01 else "Under 1%"
         return (
             f"{share} of that was something that the {self.ratings.words.user} had before. Such "
-            "repeats are not scored."
+            f"repeats {'count too' if self.with_repeats else 'are not scored'}."
         )
 
     @cached
@@ -201,7 +208,7 @@ class Experiment:
     def _sample(self, size: int) -> None:
         self.scored = sample_users(self.test_users, size, self.seed)
         self._by_list_maker: dict[object, tuple[Spec, ...]] = {}
-        self.holdouts = [Holdout(fold, self.scored) for fold in self.folds]
+        self.holdouts = [Holdout(fold, self.scored, self.with_repeats) for fold in self.folds]
         self.actual = np.concatenate([holdout.actual for holdout in self.holdouts])
         self.people = np.concatenate([holdout.people for holdout in self.holdouts])
 
@@ -257,7 +264,9 @@ class Experiment:
     def _list_figures(self, specs: tuple[Spec, ...]) -> dict[str, Any]:
         warm_up()
         with stopwatch() as watch:
-            made = self._in_each_fold(specs, lambda m, h: m.lists_for(h.listed_users, self.top))
+            made = self._in_each_fold(
+                specs, lambda m, held: m.lists_for(held.listed_users, self.top, self.with_repeats)
+            )
         pairs = list(zip(made, self.holdouts, strict=True))
         gains = Scores.joined([Scores.of_lists(*pair, self.list_metric) for pair in pairs])
         per_user = pd.concat(held.judge_lists(lists) for lists, held in pairs)
@@ -494,7 +503,7 @@ def compare(
         tune: Whether each model's settings are first picked on a part of the training ratings.
         lists: False skips the list metrics, which is quicker.
         between: The two models to judge. None is the two best.
-        **how: `split`, `folds`, `seed`, `top` and `all_users`, as for `Experiment`.
+        **how: `split`, `folds`, `seed`, `top`, `repeats` and `all_users`, as for `Experiment`.
 
     Returns:
         The `summary` in words, the `verdict`, and each model's figures in `results`.
@@ -507,6 +516,8 @@ def _simple_ways(experiment: Experiment, metric: Metric) -> list[Result]:
     names = ["bias", "mean"] if metric is RMSE else ["popular"]
     if metric is not RMSE and experiment.cut in BY_TIME and is_dated(experiment.folds[0].train):
         names.append("trending")
+    if metric is not RMSE and experiment.with_repeats:
+        names.append("usual")
     return [experiment.result(name, lists=False) for name in names]
 
 

@@ -82,17 +82,23 @@ class Outside(Model):
         return np.asarray(self._predicted(self.train_).reindex(asked), dtype=float)
 
     def recommend(
-        self, user: Any, n: int = 10, among: Iterable[Any] | None = None, predictions: bool = True
+        self,
+        user: Any,
+        n: int = 10,
+        among: Iterable[Any] | None = None,
+        predictions: bool = True,
+        **rules: Any,
     ) -> pd.DataFrame:
         """The list that was brought for a user: `rank` and `item`."""
         if isinstance(user, Mapping):
             raise InputError("A model that was brought as a file has no list for someone new.")
         table = self._listed(self.train_).sort_values("rank")
         items = table.loc[table["user"] == as_id(user), "item"]
-        items = items if among is None else items[items.isin(list(among))]
+        if (allowed := self.rules_.given(among, **rules).allowed(self.train_)) is not None:
+            items = items[items.isin(self.train_.item_ids[allowed])]
         return pd.DataFrame({"rank": range(1, len(items) + 1), "item": items.to_numpy()})[:n]
 
-    def lists_for(self, users: Ints, top: int) -> Ints:
+    def lists_for(self, users: Ints, top: int, repeats: bool = False) -> Ints:
         """An item keeps its rank, so an unknown or already rated one wastes a place."""
         train, table = self.train_, self._listed(self.train_)
         places = table["rank"] - min(table["rank"].min(), 1)

@@ -23,6 +23,7 @@ from cf_core.text import for_plotly, shortened
 
 MOST_TITLES = 100  # With more rows, the groups are named instead.
 MOST_WITH_NUMBERS = 8
+SAME = "The same, in the same order"
 
 
 class Cells(NamedTuple):
@@ -31,7 +32,7 @@ class Cells(NamedTuple):
     values: Floats
     name: str
     color: str
-    across: str = "The same, in the same order"
+    across: str = SAME
 
 
 def heatmap(block: Heatmap, overlap: bool = False) -> go.Figure:
@@ -72,6 +73,9 @@ def heatmaps(
             strip = {"xref": "paper", "xsizemode": "pixel", "xanchor": 0, "x0": -11, "x1": -3}
             ends = {"y0": group.rows.start, "y1": group.rows.stop - 1}
             shapes.append(strip | ends | {"fillcolor": color, "line": {"width": 0}})
+            if layers[0].across == SAME:
+                across = {"x0": ends["y0"], "x1": ends["y1"]}
+                shapes.append(ends | across | {"line": {"color": color, "width": 1.5}})
     if marked:
         y, x = marked
         corners = {"x0": x - 0.5, "x1": x + 0.5, "y0": y - 0.5, "y1": y + 0.5}
@@ -98,7 +102,7 @@ def group_name(group: Group, longest: int) -> str:
     rest = f"and {len(group.rows) - 1} more"
     if longest > 27:
         rest = (
-            f"{rest}: {for_plotly(group.traits)}"
+            f"{rest}, often {for_plotly(group.traits)}"
             if group.traits
             else f"{second} +{len(group.rows) - 2}"
         )

@@ -5,6 +5,7 @@ method supplies: a `Predictor` of ratings, and a `ListMaker`, since the items wi
 predicted ratings make a poor list. Read `similarity` next, and then `knn` and `learned`.
 """
 
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
@@ -16,12 +17,14 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 
 from cf_core.data import Floats, Ints, Ratings, Side, Sparse
+from cf_core.data.catalog import Rules
 from cf_core.data.holdout import Holdout
 from cf_core.data.ids import locate
 from cf_core.data.splitting import Fold
 from cf_core.data.times import times_like
 from cf_core.errors import InputError
 from cf_core.explanation import Explanation, explain
+from cf_core.models.lists.again import top_with_repeats
 from cf_core.models.parts import ByPrediction, ListMaker, NoView, Predictor, score_pairs, top_items
 from cf_core.models.queries import Estimates, Queries, Users
 from cf_core.models.ranges import Ranges, fit_ranges
@@ -40,6 +43,7 @@ class Model(BaseEstimator):
     side: Side | None = None
     clip = True
     trainable = True  # False for results that were brought as files
+    rules_ = Rules()  # Those of its project, which hold unless a call gives others
 
     def make_predictor(self, train: Ratings) -> Predictor | None:
         return None
@@ -94,7 +98,11 @@ class Model(BaseEstimator):
         Returns:
             A float array with one value for each pair.
         """
-        return self.estimate(users, items, times).ratings
+        queries = self.queries(users, items, times)
+        for side, codes in {"user": queries.users.lines, "item": queries.catalog_items}.items():
+            if len(codes) and (codes < 0).all():
+                warnings.warn(f"No {side} id here is known, so these only fall back.", stacklevel=2)
+        return self.answer(queries).ratings
 
     def estimate(self, users: Any, items: Any, times: Any = None) -> Estimates:
         """As `predict`, with the same arguments.
@@ -139,7 +147,12 @@ class Model(BaseEstimator):
             yield copy.answer(newcomers).ratings
 
     def recommend(
-        self, user: Any, n: int = 10, among: Iterable[Any] | None = None, predictions: bool = True
+        self,
+        user: Any,
+        n: int = 10,
+        among: Iterable[Any] | None = None,
+        predictions: bool = True,
+        **rules: Any,
     ) -> pd.DataFrame:
         """The best items that the user has not rated.
 
@@ -148,30 +161,71 @@ class Model(BaseEstimator):
             n: How many items.
             among: If given, only these item ids are listed.
             predictions: False leaves that column blank, which is quicker.
+            **rules: `exclude`, ids that are never listed; `genre`, the only one that is; and
+                `repeats`, whether the list may hold what the user has had before.
 
         Returns:
             A row for each item: `rank`, `item`, `title`, `score`, `prediction`, and `source`, which
             is `popular` where no neighbor speaks for the item.
         """
-        return self._lists(Users.one(self._train, user), n, among, predictions).drop(columns="user")
+        asking, given = Users.one(self._train, user), self.rules_.given(among, **rules)
+        return self._lists(asking, n, given, predictions).drop(columns="user")
 
     def recommend_all(
-        self, n: int = 10, predictions: bool = True, among: Iterable[Any] | None = None
+        self,
+        n: int = 10,
+        predictions: bool = True,
+        among: Iterable[Any] | None = None,
+        **rules: Any,
     ) -> pd.DataFrame:
         """As `recommend` for every user, with its arguments, and a `user` column in the result."""
-        return self._lists(Users(np.arange(self._train.n_users)), n, among, predictions)
+        everyone = Users(np.arange(self._train.n_users))
+        return self._lists(everyone, n, self.rules_.given(among, **rules), predictions)
 
     def recommend_in_parts(
-        self, n: int = 10, predictions: bool = True, among: Iterable[Any] | None = None
+        self,
+        n: int = 10,
+        predictions: bool = True,
+        among: Iterable[Any] | None = None,
+        **rules: Any,
     ) -> Iterator[pd.DataFrame]:
         """`recommend_all` for some users at a time: the first come soon, and memory is bounded."""
         everyone = Users(np.arange(self._train.n_users))
-        among = None if among is None else list(among)
+        given = self.rules_.given(among, **rules)
         start, rows = 0, FIRST_PART
         while start < len(everyone):
             size = max(rows // at_least_one(n), 1)
-            yield self._lists(everyone[start : start + size], n, among, predictions)
+            yield self._lists(everyone[start : start + size], n, given, predictions)
             start, rows = start + size, min(8 * rows, LARGEST_PART)
+
+    def audience(self, item: Any, n: int = 10, repeats: bool | None = None) -> pd.DataFrame:
+        """The users who would want an item most: those for whom it has the highest list score.
+
+        Args:
+            item: An id that has ratings.
+            n: How many users.
+            repeats: Whether those who have had it already count too.
+
+        Returns:
+            A row for each user: `rank`, `user`, `name`, `score` and `prediction`.
+        """
+        train, count = self._train, at_least_one(n)
+        code, users = train.code("item", item), np.arange(train.n_users)
+        if not self.rules_.given(repeats=repeats).repeats:
+            users = np.delete(users, train.by_item.line(code)[0])
+        scores = score_pairs(
+            train, self._list_maker, Queries(Users(users), np.full(len(users), code))
+        )
+        best = np.argsort(-scores.ratings.round(11), stable=True)[:count]
+        asked = Queries(Users(users[best]), np.full(len(best), code))
+        columns = {
+            "rank": np.arange(len(best)) + 1,
+            "user": train.user_ids[users[best]],
+            "name": train.labels("user")[users[best]],
+            "score": scores.ratings[best],
+            "prediction": self.answer(asked).ratings if self.predictor_ else np.nan,
+        }
+        return pd.DataFrame(columns)
 
     def explain(self, user: Any, item: Any, time: Any = None) -> Explanation:
         """The terms that add up to one prediction, and those that add up to its list score.
@@ -202,12 +256,13 @@ class Model(BaseEstimator):
         maker = self._list_maker
         return (self.predictor_ or maker).similarities(newcomers)
 
-    def neighbors(self, item_or_user: Any, n: int = 10) -> pd.DataFrame:
+    def neighbors(self, item_or_user: Any, n: int = 10, **rules: Any) -> pd.DataFrame:
         """The most similar items or, user-based, users.
 
         Args:
             item_or_user: An id. User-based, a newcomer's `{item: rating}` will do too.
             n: How many neighbors.
+            **rules: For items, `among`, `exclude` and `genre`, as in `recommend`.
 
         Returns:
             A row for each, best first: `neighbor`, `title`, `similarity`, and the `overlap` of
@@ -219,13 +274,13 @@ class Model(BaseEstimator):
             target, similarity = user.lines, self.similarities(user.newcomers)
         else:
             target = np.array([train.code("item", item_or_user)])
-        table = neighbor_table(train, similarity, target, at_least_one(n))
+        table = self._neighbors(similarity, target, n, rules)
         return table[["neighbor", "title", "similarity", "overlap"]]
 
-    def all_neighbors(self, n: int = 10) -> pd.DataFrame:
+    def all_neighbors(self, n: int = 10, **rules: Any) -> pd.DataFrame:
         """As `neighbors` for every item or user, led by its id and title, and the `rank`."""
         train, similarity = self._train, self.similarities()
-        table = neighbor_table(train, similarity, np.arange(similarity.size), at_least_one(n))
+        table = self._neighbors(similarity, np.arange(similarity.size), n, rules)
         table = table.rename(columns={"title": "neighbor_title"})
         targets, side = table.pop("target"), similarity.side
         table.insert(0, "title", train.labels(side)[targets])
@@ -289,11 +344,12 @@ class Model(BaseEstimator):
             raise InputError(f"{type(self).__name__} must give one finite rating for every pair.")
         return estimates
 
-    def lists_for(self, users: Ints, top: int) -> Ints:
+    def lists_for(self, users: Ints, top: int, repeats: bool = False) -> Ints:
         """A line of `top` item codes for each user, padded with -1."""
         train, lists = self.train_, np.full((len(users), top), -1)
         if not self._overrides("recommend"):
-            lists[:, : train.n_items] = top_items(train, self._list_maker, Users(users), top).items
+            best = top_with_repeats if repeats else top_items
+            lists[:, : train.n_items] = best(train, self._list_maker, Users(users), top).items
             return lists
         for line, user in zip(lists, train.user_ids[users], strict=True):
             items = locate(self.recommend(user, top)["item"].unique()[:top], train.item_ids)
@@ -325,15 +381,19 @@ class Model(BaseEstimator):
         train = self._train
         return self.list_maker_ or NoView(train)
 
-    def _lists(
-        self, users: Users, n: int, among: Iterable[Any] | None, predictions: bool = True
+    def _neighbors(
+        self, similarity: Similarity, targets: Ints, n: int, rules: dict[str, Any]
     ) -> pd.DataFrame:
-        train, allowed = self.train_, None
-        if among is not None:
-            allowed = np.isin(np.arange(train.n_items), locate(among, train.item_ids))
-            if not allowed.any():
-                raise InputError("`among` takes item ids, and none of these is a known one.")
-        top = top_items(train, self._list_maker, users, at_least_one(n), allowed)
+        allowed = None
+        if similarity.side == "item":
+            allowed = self.rules_.given(**rules).allowed(self.train_)
+        elif Rules().given(**rules)[:3] != Rules()[:3]:
+            raise InputError("Rules are about items, and these neighbors are users.")
+        return neighbor_table(self.train_, similarity, targets, at_least_one(n), allowed)
+
+    def _lists(self, users: Users, n: int, rules: Rules, predictions: bool) -> pd.DataFrame:
+        train, best = self.train_, top_with_repeats if rules.repeats else top_items
+        top = best(train, self._list_maker, users, at_least_one(n), rules.allowed(train))
         lines, ranks = np.nonzero(top.items >= 0)
         listed = Queries(users[lines], top.items[lines, ranks])
         scores = top.scores[lines, ranks]

@@ -82,6 +82,13 @@ class ByRecentPopularity(ByPopularity):
         return {"half_life": best_half_life(self.train)}
 
 
+@dataclass(frozen=True)
+class ByHabit(ByPopularity):
+    """With `repeats`, a user's own items come before all others, by how often and how lately."""
+
+    habit_weight = 1e6
+
+
 class Mean(Model):
     def make_predictor(self, train: Ratings) -> Predictor:
         return MeanRating(train)
@@ -105,6 +112,11 @@ class Bias(BuiltIn):
 class Popular(Model):
     def make_list_maker(self, train: Ratings) -> ListMaker:
         return ByPopularity(train)
+
+
+class Usual(Model):
+    def make_list_maker(self, train: Ratings) -> ListMaker:
+        return ByHabit(train)
 
 
 @dataclass(eq=False, repr=False)

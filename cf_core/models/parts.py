@@ -53,6 +53,11 @@ class Part:
         part: Any = self.for_fitting()
         return _fit_settings(part.train, replace(part, train=None))
 
+    def take_as_fitted(self, settings: Settings) -> None:
+        """Spares the search, for equal parts on this very object of ratings and no other."""
+        part: Any = self.for_fitting()
+        _stored(part.train)[replace(part, train=None)] = settings
+
     def terms(self, query: Queries) -> Terms:
         """What adds up to the answer for one pair."""
         raise InputError(NO_NEIGHBORS)
@@ -68,7 +73,12 @@ class Part:
 @cached
 def _fit_settings(train: Ratings, part: Any) -> Settings:
     """Shared by equal parts. The part comes without its ratings, or the cache would hold them."""
-    return dict(replace(part, train=train).fit_settings())
+    return _stored(train).get(part) or dict(replace(part, train=train).fit_settings())
+
+
+@cached
+def _stored(train: Ratings) -> dict[Part, Settings]:
+    return {}
 
 
 class Predictor(Part, ABC):
@@ -96,6 +106,8 @@ class Predictor(Part, ABC):
 
 class ListMaker(Part, ABC):
     """Scores items for lists. A subclass needs only `scores`."""
+
+    habit_weight: ClassVar[float | None] = 0  # See `lists.again`. None is fitted.
 
     @abstractmethod
     def scores(self, users: Users) -> Floats | Evidence:
@@ -193,14 +205,40 @@ def score_pairs(train: Ratings, maker: ListMaker, queries: Queries) -> Estimates
 
     def work(part: slice) -> None:
         pairs = asked.take(np.arange(part.start, part.stop))
-        sums = kernels.evidence_for(_evidence(maker, users[part]), pairs)
-        weights = np.repeat(maker.prior_weights(users[part].ratings(train)), pairs.counts)
-        places, items = pairs.data.astype(int), pairs.indices
-        scores[places] = (sums + weights * prior.liking[items]) * prior.factors[items]
-        backed[places] = sums > SMALLEST
+        weights, places = maker.prior_weights(users[part].ratings(train)), pairs.data.astype(int)
+        scores[places], backed[places] = _scores(
+            _evidence(maker, users[part]), prior, weights, pairs
+        )
 
     in_chunks("Scoring", work, _costs(train, maker, users))
     return Estimates.plain(scores, ~backed)
+
+
+def top_and_own(
+    train: Ratings, maker: ListMaker, users: Users, n: int, allowed: Mask | None
+) -> tuple[Top, Sparse]:
+    """`top_items`, and a line for each user with the scores of the items that they have."""
+    maker = maker.fitted()
+    prior = _prior(train, maker)
+
+    def work(part: slice) -> tuple[Top, Sparse]:
+        evidence, own = _evidence(maker, users[part]), users[part].ratings(train)
+        weights = maker.prior_weights(own)
+        top = pick(evidence, prior, weights, own, n, allowed)
+        return top, own.with_data(_scores(evidence, prior, weights, own)[0])
+
+    with one_blas_thread():
+        tops, owns = zip(*in_chunks("Making lists", work, _costs(train, maker, users)), strict=True)
+    return Top(*map(np.vstack, zip(*tops, strict=True))), Sparse.stacked(owns)
+
+
+def _scores(
+    evidence: Evidence, prior: Prior, weights: Floats, pairs: Sparse
+) -> tuple[Floats, Mask]:
+    """Of each entry of `pairs`, and whether any evidence backs it."""
+    sums, items = kernels.evidence_for(evidence, pairs), pairs.indices
+    general = np.repeat(weights, pairs.counts) * prior.liking[items]
+    return (sums + general) * prior.factors[items], sums > SMALLEST
 
 
 def _prior(train: Ratings, maker: ListMaker) -> Prior:

@@ -1,5 +1,6 @@
 """What models are asked, and what they answer. Ids are codes here: positions, or -1 if unknown."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -9,7 +10,9 @@ import numpy as np
 
 from cf_core.data import Floats, Ints, Mask, Ratings, Side, Sparse
 from cf_core.data.holdout import Holdout
+from cf_core.data.ids import as_id
 from cf_core.errors import InputError
+from cf_core.text import some
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,6 +139,10 @@ def _newcomer(train: Ratings, ratings: Mapping[Any, Any]) -> Sparse:
                 f"The rating {rating!r} of item {item!r} is not on the scale, which runs from "
                 f"{lowest:g} to {highest:g}."
             )
-        given[train.code("item", item)] = float(rating)
-    items = sorted(given)
-    return Sparse.from_counts([len(items)], items, [given[item] for item in items], train.n_items)
+        given[as_id(item)] = float(rating)
+    codes = train.item_ids.get_indexer(list(given))
+    if unknown := [name for name, code in zip(given, codes, strict=True) if code < 0]:
+        warnings.warn(f"Skipped items that have no {train.noun}s: {some(unknown)}.", stacklevel=4)
+    order = np.argsort(codes)[len(unknown) :]
+    values = np.array(list(given.values()))[order]
+    return Sparse.from_counts([len(order)], codes[order], values, train.n_items)

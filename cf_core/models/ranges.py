@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.linear_model import GammaRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from cf_core.caching import cached
 from cf_core.data import Floats, Ratings, Side, Sparse
@@ -93,7 +94,8 @@ def fit_ranges(train: Ratings, rehearse: Rehearse) -> Ranges:
     regression = make_pipeline(
         StandardScaler(), GammaRegressor(alpha=50 / len(misses), solver="newton-cholesky")
     )
-    sigmas = np.sqrt(regression.fit(facts, squares).predict(facts))
+    with threadpool_limits(1, "openmp"):  # Its threads would hang a process forked later.
+        sigmas = np.sqrt(regression.fit(facts, squares).predict(facts))
     quantiles = np.quantile(misses / sigmas, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2])
     quantiles = quantiles.clip([-np.inf, 0.05], [-0.05, np.inf])  # A range holds its prediction.
     reaches = np.outer(quantiles, sigmas)

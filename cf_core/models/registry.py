@@ -11,7 +11,7 @@ from sklearn.base import clone
 from cf_core.data import SIDES, Ratings, Side
 from cf_core.errors import InputError, require_choice
 from cf_core.models.base import Model
-from cf_core.models.baselines import Bias, Mean, Popular, Trending
+from cf_core.models.baselines import Bias, Mean, Popular, Trending, Usual
 from cf_core.models.combined import Combined
 from cf_core.models.factorization import MatrixFactorization
 from cf_core.models.knn import KNN, Classic, SurpriseKNN, Textbook
@@ -65,6 +65,7 @@ METHODS = {
         Method("mf", "Matrix factorization", MatrixFactorization(), "yardstick"),
         Method("popular", "Bestsellers", Popular(), "yardstick"),
         Method("trending", "Recent bestsellers", Trending(), "yardstick"),
+        Method("usual", "Their usual ones", Usual(), "yardstick"),
     )
 }
 DEFAULT_METHOD = METHODS["learned"]

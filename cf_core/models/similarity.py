@@ -23,7 +23,7 @@ import numpy as np
 import pandas as pd
 
 from cf_core.caching import cached
-from cf_core.data import Floats, Ints, Ratings, Side, Sparse, other_side, unsigned
+from cf_core.data import Floats, Ints, Mask, Ratings, Side, Sparse, other_side, unsigned
 from cf_core.models.centers import Transform, View, transformed
 from cf_core.models.kernels import neighbors as kernels
 from cf_core.models.kernels.neighbors import look_up
@@ -194,9 +194,15 @@ class Similarity:
         return steps + 4.0 * (pools.indptr[asked + 1] - pools.indptr[asked])
 
 
-def neighbor_table(train: Ratings, similarity: Similarity, targets: Ints, n: int) -> pd.DataFrame:
+def neighbor_table(
+    train: Ratings, similarity: Similarity, targets: Ints, n: int, allowed: Mask | None = None
+) -> pd.DataFrame:
     """Each target's `n` nearest, best first. Ties go to the larger overlap, then the smaller id."""
-    nearest = similarity.nearest(targets, n)
+    if allowed is None:
+        nearest = similarity.nearest(targets, n)
+    else:
+        pool = Sparse.from_counts([allowed.sum()], np.flatnonzero(allowed), [], len(allowed))
+        nearest = similarity.nearest(targets, n, pool, np.zeros(len(targets), dtype=int))
     rated = train.by(similarity.side)
     overlaps = kernels.count_shared(similarity.space.targets, unsigned(targets), rated, nearest)
     lines = nearest.owners()

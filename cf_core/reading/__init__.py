@@ -24,21 +24,24 @@ from cf_core.data.account import side_columns
 from cf_core.data.times import are_dates
 from cf_core.errors import AmbiguousInputError, InputError
 from cf_core.parallel import report
+from cf_core.reading import stored
 from cf_core.reading.apply import UNREADABLE, account_of, apply, entries, noting
-from cf_core.reading.cells import side_of
+from cf_core.reading.cells import role_of, side_of
 from cf_core.reading.formats import in_memory, open_table
 from cf_core.reading.plan import MAIN_ROLES, MATRICES, NONE, Plan
+from cf_core.reading.several import joined, open_together, plan_for_more
 from cf_core.reading.sources import held, name_of
 from cf_core.reading.suggest import begin, suggest
 from cf_core.reading.suggest.columns import Suggestion, not_ratings
 from cf_core.reading.table import Table
-from cf_core.reading.titles import with_titles
+from cf_core.reading.titles import OPTIONS, with_titles
 from cf_core.text import counted, some
 
 type Options = dict[str, Any]
 type Read = Callable[[Options], Ratings]
 
 MOST_ANSWERS = 12  # Each costs a read, and nobody compares more.
+STILL_OPEN = {"scale", "min_per_user", "min_per_item"}  # Once ratings have been read
 FEWEST_TO_JUDGE = 10  # Fewer ratings are an exercise, which may have any shape.
 
 # What other tools call the column of values in the files that they write.
@@ -54,7 +57,8 @@ def read_ratings(
     """Ratings from a file or from Python. What is stated is obeyed, and the rest is suggested.
 
     Args:
-        source: A path (file, folder or archive), an open file, a DataFrame or a matrix.
+        source: A path (file, folder or archive), an open file, a DataFrame or a matrix;
+            a project; or a list of any of these and of `Ratings`, which are read as one set.
         items: A file of titles. By default, any that lies beside the ratings in a folder or a zip.
         like: For a test file, the training ratings, whose plan it follows.
         **options: The fields of `Plan`, such as `user_column=2` or `scale=(1, 5)`.
@@ -67,7 +71,16 @@ def read_ratings(
         InputError: If there is none.
     """
     stated = Plan.of(options)
-    read = _reader(held(source), held(items), like, stated)
+    sources = list(map(held, source if isinstance(source, list | tuple) else [source]))
+    if not sources:
+        raise InputError("Give at least one file.")
+    sources = [stored.read(each)[0] if stored.is_project(each) else each for each in sources]
+    has_sets = any(isinstance(each, Ratings) for each in sources)
+    read = (
+        _adder(sources, held(items), stated)
+        if has_sets
+        else _reader(sources, held(items), like, stated)
+    )
     try:
         ratings = read({})
     except AmbiguousInputError as doubt:
@@ -75,6 +88,9 @@ def read_ratings(
     finally:
         del read  # It holds the table, whose memory Arrow would keep.
         pa.default_memory_pool().release_unused()
+    if len(sources) > 1:
+        names = [account_of(s).name if isinstance(s, Ratings) else name_of(s) for s in sources]
+        ratings = noting(ratings, name=name_of(names), parts=tuple(names))
     return filtered(ratings, stated.min_per_user or 1, stated.min_per_item or 1)
 
 
@@ -95,21 +111,61 @@ def filtered(ratings: Ratings, per_user: int, per_item: int) -> Ratings:
     )
 
 
-def _reader(source: Any, items: Any, like: Ratings | None, given: Plan) -> Read:
-    """Reads with further options, and opens the file only once for the same form."""
-    name = name_of(source)
-    more = {} if items is None else {"items": name_of(items)}
-    opened = lru_cache(1)(partial(open_table, source))
+def _adder(sources: list[Any], items: Any, given: Plan) -> Read:
+    """Reads any files by the plan of the ratings among the `sources`, and joins them all."""
+    sets = [each for each in sources if isinstance(each, Ratings)]
+    files = [each for each in sources if not isinstance(each, Ratings)]
+    about_titles = set() if items is None else set(OPTIONS.values())
+    if not files and (extra := given.options().keys() - about_titles - STILL_OPEN):
+        raise InputError(
+            f"These ratings have been read already, so {some(sorted(extra))} cannot change."
+        )
+
+    def read(answers: Options) -> Ratings:
+        stated = replace(given, **answers)
+        scale, parts = stated.scale or account_of(sets[0]).options.get("scale"), sets
+        remarks: tuple[str, ...] = ()
+        if files:
+            earlier = joined(sets, scale) if len(sets) > 1 else sets[0]
+            plan, name = plan_for_more(earlier, stated), name_of(files)
+            sheet, _ = open_together(files, plan, earlier)
+            remarks = sheet.remarks
+            if sheet.width:
+                new = apply(sheet, suggest(sheet, replace(plan, header="no"), name, False), name)
+                parts = [new, earlier] if sources[0] is files[0] else [earlier, new]
+        if len(parts) == 1 and items is None and not (remarks or stated.scale):
+            return parts[0]
+        ratings = noting(
+            joined(parts, scale),
+            options=stated.options() | ({"scale": scale} if scale else {}) | _items_option(items),
+            repeatable=all(account_of(s).repeatable for s in sets)
+            and not any(map(in_memory, files)),
+        )
+        ratings = noting(ratings, *(r for r in remarks if r not in account_of(ratings).remarks))
+        return ratings if items is None else with_titles(ratings, items, stated)
+
+    return read
+
+
+def _items_option(items: Any) -> Options:
+    return {} if items is None else {"items": name_of(items)}
+
+
+def _reader(sources: list[Any], items: Any, like: Ratings | None, given: Plan) -> Read:
+    """Reads with further options, and opens the files only once for the same form."""
+    name, source = name_of(sources), sources[0]
+    more = _items_option(items)
+    opened = lru_cache(1)(partial(open_together, sources))
 
     def read(answers: Options) -> Ratings:
         report("Reading", 0.0)
         plan = stated = replace(given, **answers)
         beside = None
         if like is None:
-            form = Plan(plan.encoding, plan.separator, plan.sheet, layout=given.layout)
+            form = Plan(plan.encoding, plan.separator, plan.sheet, given.header, given.layout)
             sheet, beside = opened(form)
         else:
-            sheet, plan = _open_like(source, stated, like)
+            sheet, plan = _open_like(sources, stated, like)
         catalog = beside if items is None else items
         if catalog is not None:
             plan = replace(plan, title_column=NONE, genres_column=NONE, year_column=NONE)
@@ -119,7 +175,9 @@ def _reader(source: Any, items: Any, like: Ratings | None, given: Plan) -> Read:
         plan = suggest(sheet, plan, name, scaled=like is None)
         report("Reading", 0.7)
         ratings = apply(sheet, plan, name)
-        ratings = noting(ratings, options=stated.options() | more, repeatable=not in_memory(source))
+        ratings = noting(
+            ratings, options=stated.options() | more, repeatable=not any(map(in_memory, sources))
+        )
         if like is None and not (given.user_column or given.item_column or given.layout):
             ratings = _checked(ratings, stated)
         try:
@@ -221,28 +279,28 @@ def _preview(ratings: Ratings) -> str:
     return text
 
 
-def _open_like(source: Any, stated: Plan, like: Ratings) -> tuple[Table, Plan]:
+def _open_like(sources: list[Any], stated: Plan, like: Ratings) -> tuple[Table, Plan]:
     """With what was decided for `like`. Its columns carry over unless this file has other names."""
     earlier = account_of(like)
     before, names = Plan(**earlier.plan), earlier.sheet.names
     try:
-        sheet = open_table(source, stated)[0]
+        sheet = open_together(sources, stated)[0]
     except AmbiguousInputError:
-        sheet = open_table(source, stated.otherwise(encoding=before.encoding, sheet=before.sheet))[
-            0
-        ]
+        sheet = open_together(
+            sources, stated.otherwise(encoding=before.encoding, sheet=before.sheet)
+        )[0]
     stated = stated.otherwise(sheet=sheet.form.get("sheet"))
     if sheet.form.get("encoding", "").startswith("utf"):
         stated = stated.otherwise(encoding=sheet.form["encoding"])
     if given := {n: earlier.plan[n] for n in ("encoding", "separator") if n in earlier.options}:
         with suppress(InputError):  # What had to be stated for one file may not fit the other.
-            tried = open_table(source, stated.otherwise(**given))[0]
+            tried = open_together(sources, stated.otherwise(**given))[0]
             sheet = tried if tried.width > 1 else sheet
 
     first = sheet.cells(np.arange(1), 10)[0] if len(sheet) else []
     if sheet.width < 10 and all(any(cell in like.ids(side) for cell in first) for side in SIDES):
         stated = stated.otherwise(header="no")
-    table = begin(sheet, stated, name_of(source)).table
+    table = begin(sheet, stated, name_of(sources)).table
     plan = stated.otherwise(zeros=before.zeros, missing=before.missing, dates=before.dates)
     plan = plan.otherwise(kind=like.kind, scale=earlier.options.get("scale"))
     if before.layout in MATRICES and table.width > 4:
@@ -268,7 +326,7 @@ def read_pairs(source: Any, like: Ratings, values: str | None = None) -> pd.Data
     """
     source, name = held(source), name_of(source)
     try:
-        sheet, plan = _open_like(source, Plan(), like)
+        sheet, plan = _open_like([source], Plan(), like)
         plan = replace(plan, layout="long", rating_column=NONE, kind=None, ignore_rows=NONE)
         plan = suggest(sheet, plan.otherwise(fill_down=NONE), name)
     except AmbiguousInputError as doubt:
@@ -307,3 +365,16 @@ def _column_of(values: str, guess: Suggestion) -> int:
         f"It is not clear which column of {guess.name} holds the {values}: it has {labels}. "
         f"Call that column “{values}”."
     )
+
+
+def read_items(source: Any, like: Ratings) -> list[str]:
+    """The item ids in a file: those of the column that has the most known ones."""
+    table = open_table(held(source), Plan(), of_titles=True)[0]
+    columns = [table.texts(column).decoded().unique() for column in range(table.width)]
+    ids = max(columns, key=lambda texts: texts.isin(like.all_items).sum())
+    if not ids.isin(like.all_items).any():
+        raise InputError(
+            f"{name_of(source)} has no {like.words.item}'s id, such as {like.item_ids[0]!r}."
+        )
+    is_heading = not table.names and ids[0] not in like.all_items and role_of(ids[0])
+    return list(filter(None, ids[bool(is_heading) :]))

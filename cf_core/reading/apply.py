@@ -103,7 +103,13 @@ def apply(sheet: Table, plan: Plan, name: str) -> Ratings:
         name,
         plan=plan.options(),
         sheet=shown,
-        remarks=(*remarks, *_lookalikes(ratings.user_ids), *_lookalikes(ratings.item_ids)),
+        files=sheet.files,
+        remarks=(
+            *sheet.remarks,
+            *remarks,
+            *_lookalikes(ratings.user_ids),
+            *_lookalikes(ratings.item_ids),
+        ),
         skipped=skipped,
         repeated=_repeated(table, found, repeats, ratings.implicit),
     )

@@ -60,15 +60,16 @@ def load(name: str = "movies", **options: Any) -> Ratings:
     return noting(ratings, name=name, by_position=False, built_in=True, repeatable=True)
 
 
-def open_data(data: str, **options: Any) -> Ratings:
-    """The file or folder `data` if there is one, else the built-in set of that name."""
-    if data in DATA_SETS and not Path(data).exists():
-        return load(data, **options)
-    if not Path(data).expanduser().exists():
+def open_data(*data: str, **options: Any) -> Ratings:
+    """Each is a file or folder if there is one, and else the built-in set of that name."""
+    missing = [name for name in data if not Path(name).expanduser().exists()]
+    for name in set(missing) - set(DATA_SETS):
         raise InputError(
-            f"There is no file or folder named {data!r}. Built-in sets: {', '.join(DATA_SETS)}."
+            f"There is no file or folder named {name!r}. Built-in sets: {', '.join(DATA_SETS)}."
         )
-    return read_ratings(data, **options)
+    if missing and len(data) == 1:
+        return load(data[0], **options)
+    return read_ratings([load(name) if name in missing else name for name in data], **options)
 
 
 def data_dir() -> Path:

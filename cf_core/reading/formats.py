@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice, product
 from math import prod
+from pathlib import Path
 from typing import IO, Any
 from xml.etree.ElementTree import ParseError, iterparse
 
@@ -33,6 +34,7 @@ from cf_core.reading.sources import (
     COPY,
     MOST_CELLS,
     File,
+    name_of,
     open_source,
     require_few_cells,
     require_within_limits,
@@ -68,13 +70,15 @@ def in_memory(source: Any) -> bool:
 
 
 def open_table(source: Any, plan: Plan, of_titles: bool = False) -> tuple[Table, File | None]:
-    """The table, and the file of titles that came with it, if any."""
+    """The table of one file, and the file of titles that came with it, if any."""
     if in_memory(source):
         return replace(_from_frame(_as_frame(source, plan.layout)), from_python=True), None
-    file, titles = open_source(source)
+    (file, *others), titles = open_source(source)
+    if others:
+        raise InputError(f"{name_of(source)} holds several files. Give the one that you want.")
     table = _from_file(file, plan, of_titles)
     require_within_limits(file.name, rows=len(table) - 1)
-    return table, titles
+    return replace(table, files={file.digest: Path(file.name).name}), titles
 
 
 def _from_file(file: File, plan: Plan, of_titles: bool) -> Table:

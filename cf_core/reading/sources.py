@@ -6,16 +6,17 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from posixpath import basename, dirname
-from typing import Any
+from secrets import token_hex
+from typing import IO, Any
 
 import numpy as np
 from zlib_ng import gzip_ng, zlib_ng
 
 from cf_core.errors import InputError
-from cf_core.text import some
 
 # The limits keep a read within the memory of an ordinary computer.
 MOST_BYTES = 4 * 10**9
@@ -45,8 +46,15 @@ class File:
     name: str
     data: bytes
 
+    @property
+    def digest(self) -> str:
+        """Tells a file that comes again, under whatever name."""
+        return f"{len(self.data)}-{zlib_ng.crc32(self.data):08x}"
+
 
 def name_of(source: Any) -> str:
+    if isinstance(source, list | tuple) and source:
+        return name_of(source[0]) + f" and {len(source) - 1:,} more" * (len(source) > 1)
     if isinstance(source, str | os.PathLike):
         return os.fspath(source)
     if hasattr(source, "shape"):
@@ -65,8 +73,8 @@ def held(source: Any) -> Any:
     return File(name_of(source), data.encode() if isinstance(data, str) else data)
 
 
-def open_source(source: Any) -> tuple[File, File | None]:
-    """The file of ratings, and the file of titles that came with it, if any."""
+def open_source(source: Any) -> tuple[list[File], File | None]:
+    """The files of ratings, and the file of titles that came with it, if any."""
     name, source = name_of(source), held(source)
     if not isinstance(source, File | str | os.PathLike):
         raise InputError(f"Give a path, an open file, a DataFrame or a matrix, not {type(source)}.")
@@ -93,7 +101,8 @@ def files_read(source: str) -> list[Path]:
     path = Path(source).expanduser()
     if not path.is_dir():
         return [path] if path.exists() else []
-    return [path / name for name in _picked(source, _inside(path)) if name]
+    ratings, titles = _picked(source, _inside(path))
+    return [path / name for name in [*ratings, titles] if name]
 
 
 def _inside(folder: Path) -> list[str]:
@@ -127,20 +136,20 @@ def count_lines(data: bytes) -> int:
     return sum(int(np.count_nonzero(view == 10)) for view in views)
 
 
-def _unpack(file: File, depth: int = 0) -> tuple[File, File | None]:
+def _unpack(file: File, depth: int = 0) -> tuple[list[File], File | None]:
     if depth > 2:
         raise InputError(f"{file.name} holds archives inside archives. Unpack it first.")
     if file.data.startswith(b"\x1f\x8b"):
         return _unpack(_read(file.name, lambda _: gzip_ng.open(io.BytesIO(file.data))), depth + 1)
     if not file.data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return file, None
+        return [file], None
     with zipfile.ZipFile(io.BytesIO(file.data)) as archive:
         names = archive.namelist()
         require_within_limits(file.name, sum(member.file_size for member in archive.infolist()))
         if "word/document.xml" in names:
             raise InputError(f"{file.name} is a Word document. {COPY}")
         if WORKBOOK_PARTS.intersection(names):
-            return file, None
+            return [file], None
         try:
             return _choose(file.name, names, archive.open, depth + 1)
         except RuntimeError:
@@ -151,16 +160,17 @@ def _unpack(file: File, depth: int = 0) -> tuple[File, File | None]:
 
 def _choose(
     container: str, files: list[str], opener: Callable[[str], Any], depth: int = 0
-) -> tuple[File, File | None]:
-    def load(path: str) -> File:
-        return _unpack(_read(path, opener), depth)[0]
-
+) -> tuple[list[File], File | None]:
     ratings, titles = _picked(container, files)
-    return load(ratings), load(titles) if titles else None
+    found: list[File] = []
+    for path in ratings:
+        found += _unpack(_read(path, opener), depth)[0]
+        require_within_limits(container, sum(len(file.data) for file in found))
+    return found, _unpack(_read(titles, opener), depth)[0][0] if titles else None
 
 
-def _picked(container: str, files: list[str]) -> tuple[str, str | None]:
-    """The file of ratings among these, and any file of titles."""
+def _picked(container: str, files: list[str]) -> tuple[list[str], str | None]:
+    """The files of ratings among these, and any file of titles."""
     names = {path: basename(path).lower() for path in sorted(files)}
     data = [p for p, name in names.items() if DATA_FILE.search(name) and name[0] not in ".~"]
     titles = [p for p in data if ITEMS_NAME.fullmatch(names[p])]
@@ -170,14 +180,29 @@ def _picked(container: str, files: list[str]) -> tuple[str, str | None]:
             break
     else:
         raise InputError(f"{container} holds no file of ratings, such as ratings.csv.")
-    if len(matches) > 1:
-        raise InputError(
-            f"{container} holds several files that could be the ratings ({some(matches)}). "
-            "Open the one that you want."
-        )
-    (ratings,) = matches
-    beside = (p for p in titles if p != ratings and dirname(p) == dirname(ratings))
-    return ratings, next(beside, None)
+    beside = (p for p in titles if p not in matches and dirname(p) == dirname(matches[0]))
+    return matches, next(beside, None)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Opens a file to write. An earlier one stays whole until the new one is."""
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.{token_hex(4)}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("wb") as file:
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
 
 
 def _read(name: str, opener: Callable[[str], Any]) -> File:

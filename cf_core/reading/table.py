@@ -71,7 +71,8 @@ class Table:
     """Arrow columns of equal length, less their first `skip` rows. `names` are from a header.
 
     `form` has the encoding, separator or sheet that gave these cells. Most rows have `fields`
-    cells. In a `multiline` table, cells can hold line breaks.
+    cells. In a `multiline` table, cells can hold line breaks. `files` has the name of each file
+    in it by its digest, and `remarks` say how several became one.
     """
 
     columns: list[Any] | SparseColumns
@@ -81,6 +82,8 @@ class Table:
     fields: int | None = None
     multiline: bool = False
     from_python: bool = False
+    files: dict[str, str] = field(default_factory=dict)
+    remarks: tuple[str, ...] = ()
 
     @staticmethod
     def from_rows(rows: Iterable[Sequence[Any]]) -> Table:

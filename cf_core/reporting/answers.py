@@ -28,6 +28,7 @@ SHORT_WAYS = {
     "mean": "the average",
     "popular": "bestsellers",
     "trending": "recent bestsellers",
+    "usual": "their usual ones",
 }
 
 
@@ -266,6 +267,7 @@ def as_dict(board: Comparison) -> dict[str, Any]:
         "split": experiment.hidden,
         "split_name": experiment.split,
         "repeats": experiment.repeats,
+        "repeats_scored": experiment.with_repeats,
         "seed": experiment.seed,
         "top": experiment.top,
         "users": {

@@ -243,6 +243,8 @@ def _specs(board: Comparison) -> list[Spec]:
 
 
 def _with_yardsticks(board: Comparison) -> list[Spec]:
+    if board.experiment.with_repeats:
+        raise InputError("This is only answered for lists without repeats.")
     return list(dict.fromkeys([*_specs(board), *(duel.yardstick.spec for duel in board.duels)]))
 
 

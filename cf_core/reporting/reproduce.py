@@ -33,8 +33,8 @@ def command(comparison: Comparison) -> str:
         options["between"] = comparison.between
     if experiment.test:
         options["test"] = _account(experiment.test).name
-    name = f"./{account.name}" if account.name.startswith("-") else account.name
-    words = ["cf-lab", "compare", name]
+    data = [f"./{name}" if name[0] == "-" else name for name in account.parts or [account.name]]
+    words = ["cf-lab", "compare", *data]
     for model in names:
         words += ["--model", model]
     for model, files in brought.items():
@@ -77,7 +77,7 @@ def test_lines(experiment: Experiment) -> list[str]:
 def code(ratings: Ratings, *lines: str) -> str:
     account = _account(ratings)
     reader = "cf.load" if account.built_in else "cf.read_ratings"
-    load = call(reader, repr(account.name), **account.options)
+    load = call(reader, repr(list(account.parts) or account.name), **account.options)
     return "\n".join(["import cf_core as cf", "", f"ratings = {load}", *lines])
 
 
@@ -108,7 +108,8 @@ def split_options(experiment: Experiment) -> dict[str, Any]:
         options["top"] = experiment.top
     if experiment.seed != SEED:
         options["seed"] = experiment.seed
-    return options | ({"all_users": True} if experiment.all_users else {})
+    flags = {"all_users": experiment.all_users, "repeats": experiment.with_repeats}
+    return options | {name: True for name, is_on in flags.items() if is_on}
 
 
 def call(function: str, *arguments: str, **keywords: Any) -> str:

@@ -55,8 +55,15 @@ def what_goes_together(ratings: Ratings, longest: int = 44) -> Slide:
     )
     cells = similarity.square(block, block.similarity, "How alike")
     (chart,) = similarity.heatmaps(block, [cells], longest=longest)
-    chart.update_traces(showscale=False).update_layout(height=chart.layout.height - 90, margin_t=8)
-    return Slide(title, sentence, chart, f"Stronger color means two {words.item}s are more alike.")
+    chart.update_xaxes(title=None).update_traces(showscale=False).update_layout(
+        height=chart.layout.height - 90, margin_t=8
+    )
+    return Slide(
+        title,
+        sentence,
+        chart,
+        f"Rows and columns are the same {words.item}s. Strong color means two are alike.",
+    )
 
 
 def whether_it_works(board: Comparison) -> Slide:
@@ -97,6 +104,7 @@ def what_to_do(board: Comparison, with_mf: bool = False) -> Slide:
         kinds = zip((1, -1, 0), (*duel.names, "No difference"), (*colors(duel), GRAY), strict=True)
         shares = [(name, round(100 * np.mean(signs == sign)), color) for sign, name, color in kinds]
         question = "Who guesses ratings better?" if duel.metric is RMSE else "Whose list is better?"
+        question += "" if duel.winner else " A tie."
         panels[question] = [
             Bar(name, n, f"for {n} of 100", color) for name, n, color in shares if n
         ]

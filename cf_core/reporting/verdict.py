@@ -14,6 +14,7 @@ SIMPLE_WAYS = {
     "mean": "guessing the average rating",
     "popular": "listing the bestsellers",
     "trending": "listing the recent bestsellers",
+    "usual": "listing each one's usual ones",
 }
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from cf_core.data import Ratings
+from cf_core.data.catalog import Rules
 from cf_core.evaluation.experiment import Experiment
 from cf_core.models.base import Model
 from cf_core.models.ranges import FEWEST_FOR_RANGES
@@ -22,11 +23,10 @@ def lists_code(
     models: Mapping[Spec, Model],
     who: Who,
     item: str | None,
-    genre: str | None,
+    rules: Rules,
     experiment: Experiment | None = None,
 ) -> str:
     """With an `experiment`, the models are fitted on its training part."""
-    among = "" if genre is None else f", among=cf.items_in_genre(ratings, {genre!r})"
     user, lines = user_of(who), []
     if experiment:
         lines += [*test_lines(experiment), f"ratings = {_experiment(experiment)}.folds[0].train"]
@@ -34,7 +34,7 @@ def lists_code(
         if not (spec.trainable and model.makes_lists):
             continue
         lines.append(f"model = cf.model({str(spec)!r}).fit(ratings)")
-        lines.append(f"print(model.recommend({user!r}{among}).to_string())")
+        lines.append(f"print(model.recommend({user!r}{keywords(rules)}).to_string())")
         if item in model.train_.item_ids and spec.method.role != "yardstick":
             time = rated_at(model, who, str(item))
             lines.append(
@@ -43,6 +43,10 @@ def lists_code(
         if item is not None and model.predictor_ and len(model.train_) >= FEWEST_FOR_RANGES:
             lines.append(f"print(model.predict_range({user!r}, {item!r}))")
     return code(ratings, *lines)
+
+
+def keywords(rules: Rules) -> str:
+    return "".join(f", {name}={value!r}" for name, value in rules._asdict().items() if value)
 
 
 def _experiment(experiment: Experiment) -> str:

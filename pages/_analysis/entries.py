@@ -1,6 +1,5 @@
 """The entries of a list as a viewer reads them: a title, one true reason, and its likely rating."""
 
-from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -8,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from cf_core.caching import cached
-from cf_core.data.catalog import items_in_genre
+from cf_core.data.catalog import Rules
 from cf_core.data.ratings import LIKED
 from cf_core.errors import InputError
 from cf_core.explanation import RISING, Explanation
 from cf_core.models.base import Model
 from cf_core.models.combined import Combined
 from cf_core.models.parts import NoView
+from cf_core.models.queries import Users
 from cf_core.text import counted, shortened
 
 # A user's id, or a newcomer's ratings in a form that can be a cache's key.
@@ -26,17 +26,16 @@ def user_of(who: Who) -> Any:
 
 
 @cached
-def top_ten(model: Model, who: Who, genre: str | None) -> dict[str, str]:
+def top_ten(model: Model, who: Who, rules: Rules) -> dict[str, str]:
     """Each item's reason, best first."""
     if not model.makes_lists:
         raise InputError("It makes no lists.")
-    among = None if genre is None else items_in_genre(model.train_, genre)
-    items = model.recommend(user_of(who), among=among, predictions=False)["item"]
+    items = model.recommend(user_of(who), predictions=False, **rules._asdict())["item"]
     return {item: reason(model, who, item) for item in items if item in model.train_.item_ids}
 
 
-def list_to_download(model: Model, user: str, among: Iterable[str] | None) -> pd.DataFrame:
-    listed = model.recommend(user, among=among)
+def list_to_download(model: Model, user: str, rules: Rules) -> pd.DataFrame:
+    listed = model.recommend(user, **rules._asdict())
     return listed.assign(user=user)[["user", *listed]]
 
 
@@ -44,6 +43,8 @@ def reason(model: Model, who: Who, item: str) -> str:
     """What lifts it most. Where nothing personal does, or the model cannot say, a plain fact."""
     train, words = model.train_, model.train_.words
     they, them = ("you", "you") if isinstance(who, tuple) else ("they", "them")
+    if train.code("item", item) in Users.one(train, user_of(who)).ratings(train).indices:
+        return f"{they} {words.chose if train.implicit else 'rated'} it before"
     with suppress(InputError):
         terms = (model.list_maker_ or NoView(train)).terms(model.queries(user_of(who), [item]))
         general = terms.start.get("liking", 0) + terms.start.get("recent liking", 0)

@@ -36,14 +36,16 @@ def held_out(experiment: Experiment, models: Sequence[Spec], user: Any) -> pd.Da
     if user not in test.user_ids:
         return pd.DataFrame(columns=["item", "title", "rating", *map(str, models)])
     table = history(test, user)
-    if user in train.user_ids:  # Repeats are not scored.
+    if user in train.user_ids and not experiment.with_repeats:
         table = table[~table["item"].isin(history(train, user)["item"])].reset_index(drop=True)
     for spec in models:
         name, model = str(spec), experiment.fitted(spec, 0)
         if model.predicts_ratings:
             table[name] = model.predict([user] * len(table), table["item"])
         elif user in train.user_ids:
-            table[name] = table["item"].map(model.recommend(user).set_index("item")["rank"])
+            table[name] = table["item"].map(
+                model.recommend(user, repeats=experiment.with_repeats).set_index("item")["rank"]
+            )
             table[name] = table[name].map(place)
         else:
             table[name] = place(np.nan)

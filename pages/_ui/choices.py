@@ -48,6 +48,7 @@ class Choices:
     min_per_item: int = 1
     add: list[str] = field(default_factory=list)
     asked: list[str] = field(default_factory=list)  # Slow work that was asked for
+    repeats: bool = False
     judge: str | None = None  # In place of the chosen side of the chosen method
     against: str | None = None  # In place of the other side
     user: str | None = None
@@ -81,6 +82,7 @@ OF_ONE_SET = (
     "min_per_item",
     "add",
     "asked",
+    "repeats",
     "judge",
     "against",
     *QUOTING,

@@ -16,6 +16,7 @@ from cf_core.errors import AmbiguousInputError, InputError
 from cf_core.evaluation.experiment import Comparison, Experiment
 from cf_core.models.base import Model
 from cf_core.models.registry import Spec
+from cf_core.project import Project
 from cf_core.reading import filtered
 from cf_core.reading.datasets import DATA_SETS, load, local_copy
 from cf_core.reading.sources import File
@@ -38,14 +39,15 @@ class Trial:
 
 @dataclass(eq=False)
 class Draft:
-    """A file with its options, any `question` and its `answer`, and what came of reading it."""
+    """A file and any `more`, their options, any `question` with its `answer`, and the result."""
 
     file: File
     items: File | None = None
     options: dict[str, Any] = field(default_factory=dict)
+    more: tuple[File, ...] = ()
     question: AmbiguousInputError | None = None
     answer: str | None = None
-    reading: Ratings | None = None
+    reading: Project | None = None
     problem: InputError | None = None
 
     @property
@@ -92,8 +94,8 @@ class DataSet:
 def shared_sets() -> dict[str, str]:
     """The key and the label of each set that is ready to open; the first is the default."""
     sets = {}
-    if serving.served and serving.served.account:
-        sets[SERVED] = serving.served.account.without_folders().name
+    if serving.served and (account := serving.served.ratings.account):
+        sets[SERVED] = account.without_folders().name
     return sets | {n: s.label for n, s in DATA_SETS.items() if not s.megabytes or local_copy(n)}
 
 
@@ -103,5 +105,8 @@ def default_set() -> str:
 
 @cachetools.cached(cachetools.LRUCache(3), condition=Condition())
 def open_shared(key: str) -> DataSet:
-    ratings = serving.served if key == SERVED and serving.served else load(key)
-    return DataSet(replace(ratings, account=ratings.account and ratings.account.without_folders()))
+    project = serving.served if key == SERVED and serving.served else Project(load(key))
+    account = project.ratings.account and project.ratings.account.without_folders()
+    ratings = replace(project.ratings, account=account)
+    replace(project, ratings=ratings).take_fitted()
+    return DataSet(ratings)

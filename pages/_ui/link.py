@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import fields, replace
 from functools import partial
+from io import BytesIO
 from typing import Any
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+from cf_core.cli import serving
 from cf_core.data import SIDES, Side
 from cf_core.data.splitting import MOST_FOLDS, SPLITS
 from cf_core.errors import InputError, require_choice
@@ -16,6 +18,7 @@ from cf_core.evaluation.metrics import LONGEST_LIST
 from cf_core.models.registry import METHODS, Spec
 from cf_core.models.settings import as_text
 from cf_core.models.similarity import MEASURES
+from cf_core.project import Project
 from pages._ui.choices import (
     COLORS,
     HEATMAP_ROWS,
@@ -36,6 +39,7 @@ MOST_VALUES = 100
 KEPT_BACK = {
     "test": "a test file. The usual split is used instead",
     "models": "models brought as files. They are left out",
+    "rules": "long lists of items to keep to or to leave out. Lists here may hold others",
     "ratings": "the sender's own ratings on Try it",
 }
 
@@ -66,7 +70,7 @@ READERS: dict[str, Reader] = {
     "min_per_user": partial(_number, 1, 10**6),
     "min_per_item": partial(_number, 1, 10**6),
     "on": partial(_one_of, ("ratings", "lists")),
-    "tested": partial(_one_of, (True, False)),
+    **dict.fromkeys(("tested", "repeats"), partial(_one_of, (True, False))),
     "slide": partial(_number, 1, 9),
     "step": partial(_number, 0, 4),
     **dict.fromkeys(("method", "lesson"), partial(_one_of, METHODS)),
@@ -79,11 +83,13 @@ def adopt_data(session: Session, page: str) -> None:
     """On a tab's first run, and after Back or Forward: the choices that do not need the data."""
     state, context = st.session_state, get_script_run_ctx()
     # No public call tells Back from a change of page. Without this one, Back keeps the choices.
-    if "link" in state and not getattr(context, "is_history_navigation", False):
+    is_back = getattr(context, "is_history_navigation", False)
+    if "link" in state and not (is_back or "stored" in state):
         return
-    link = state.link = {
-        name: st.query_params.get_all(name)[:MOST_VALUES] for name in st.query_params
-    }
+    given = {name: st.query_params.get_all(name)[:MOST_VALUES] for name in st.query_params}
+    if not given and serving.served:
+        given = of_project(serving.served)
+    link = state.link = state.pop("stored", given)
     choices, sets = Choices(default_set()), session.data_sets()
     if link.get("data") == [UPLOAD]:
         if session.upload and link.get("upload", [session.upload.tag]) == [session.upload.tag]:
@@ -134,6 +140,8 @@ def adopt_model(session: Session) -> None:
     for side in SIDES:
         _set(session.choices, side, partial(known, side))
     _set(session.choices, "genre", lambda text: _one_of(session.data.genres(), text))
+    if excluded := _read("exclude", str):
+        session.exclude(*excluded)
     for kind in _read("own", partial(_one_of, KEPT_BACK)):
         if kind == "test" and session.private.test_file:
             session.choices.split = TEST_FILE
@@ -148,11 +156,53 @@ def show_problems() -> None:
 
 def write(session: Session, page: str) -> None:
     """Only what differs from the defaults."""
+    session.private.last_choices = session.choices
+    link = _values(session, page, private=session.choices.data != UPLOAD)
+    if link != {name: st.query_params.get_all(name) for name in st.query_params}:
+        st.query_params.from_dict(link)
+
+
+def as_project(session: Session) -> Callable[[], bytes]:
+    """Gives what makes the file. That runs on the click, away from the session."""
+    link = _values(session, "data", private=True)
+    choices = {
+        name: v for name, v in link.items() if name not in ("data", "upload", "own", "exclude")
+    }
+    for name in ("judge", "against"):  # A model that was brought as a file is not saved.
+        if getattr(session.choices, name) in session.private.models:
+            del choices[name]
+    names = [str(spec) for spec in (*session.pair, *session.specs) if spec.trainable]
+    project = Project(
+        session.whole_data().ratings, tuple(dict.fromkeys(names)), session.rules, {}, choices
+    )
+
+    def content() -> bytes:
+        project.write(file := BytesIO())
+        return file.getvalue()
+
+    return content
+
+
+def of_project(project: Project) -> Link:
+    """Its choices or, if it was not saved here, those that show its models. Then its rules."""
+    specs = [Spec.of(name) for name in project.names]
+    chosen = [str(spec) for spec in specs if spec.method.role != "yardstick"]
+    link = {"model": chosen[:1], "also": chosen[1:], "add": list(project.names[2:])}
+    if len(specs) > 1 and (
+        specs[0].method is not specs[1].method or specs[0].side == specs[1].side
+    ):
+        link["against"] = [project.names[1]]
+    genre = [project.rules.genre] if project.rules.genre else []
+    rules = {"genre": genre, "repeats": [as_text(project.rules.repeats)]}
+    return (project.choices or link) | rules
+
+
+def _values(session: Session, page: str, private: bool) -> Link:
+    """`private` values quote the data."""
     choices, usual = session.choices, Choices(default_set())
-    session.private.last_choices = choices
     names = {"data", "upload", "judge", "against", *READERS, *QUOTING}
     names -= {"side", session.method_field}  # `model` says both.
-    if choices.data == UPLOAD:
+    if not private:
         names -= set(QUOTING)
     if choices.split == TEST_FILE:
         names.remove("split")
@@ -164,13 +214,13 @@ def write(session: Session, page: str) -> None:
         if each.name in names and getattr(choices, each.name) != getattr(usual, each.name)
     }
     values |= _models(session) | {"tab": choices.tabs.get(page), "own": _brought(session, page)}
-    link: Link = {
+    if private and len(excluded := session.private.rules.exclude) <= MOST_VALUES:
+        values["exclude"] = list(excluded)
+    return {
         name: list(map(as_text, value if isinstance(value, list) else [value]))
         for name, value in values.items()
         if value not in (None, [])
     }
-    if link != {name: st.query_params.get_all(name) for name in st.query_params}:
-        st.query_params.from_dict(link)
 
 
 def _models(session: Session) -> dict[str, Any]:
@@ -190,6 +240,7 @@ def _brought(session: Session, page: str) -> list[str]:
     has = {
         "test": private.test_file and session.choices.split == TEST_FILE,
         "models": private.models,
+        "rules": private.rules.among is not None or len(private.rules.exclude) > MOST_VALUES,
         "ratings": private.trying.ratings and page == "try_it",
     }
     return [kind for kind, present in has.items() if present]

@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from cf_core.data.catalog import Rules
 from cf_core.data.ratings import LIKED
 from cf_core.errors import InputError
 from cf_core.figures import comparison as charts
@@ -25,28 +26,9 @@ from pages._analysis import entries
 from pages._analysis.entries import Who
 from pages._ui import why
 from pages._ui.session import Session
-from pages._ui.widgets import (
-    busy,
-    chart,
-    choice,
-    controlled,
-    explained,
-    menu,
-    notes,
-    picker,
-    when_asked,
-)
+from pages._ui.widgets import busy, chart, controlled, explained, notes, picker, when_asked
 
 MOST_AT_ONCE = 300_000  # With more ratings, the first list is shown before the second is ready.
-
-
-def genre_filter(session: Session) -> str | None:
-    if not (genres := session.data.genres()):
-        return None
-    labels = {None: "Any"} | {genre: genre for genre in genres}
-    label = session.ratings.words.genre.capitalize()
-    choice(st.selectbox, label, "genre", **menu(labels, placeholder=labels[None], width=130))
-    return session.choices.genre
 
 
 def novelty_slider(session: Session) -> None:
@@ -80,7 +62,7 @@ class Lists:
     session: Session
     models: Mapping[Spec, Model]
     who: Who
-    genre: str | None = None
+    rules: Rules
     hidden: pd.Series | None = None
     before: Who | None = None
 
@@ -97,7 +79,7 @@ class Lists:
         for spec, model in self.models.items():
             try:
                 with busy("Making the list"):
-                    lists[spec] = entries.top_ten(model, self.who, self.genre)
+                    lists[spec] = entries.top_ten(model, self.who, self.rules)
                 remarks[spec] = "" if lists[spec] else "There is nothing left to recommend."
             except InputError as error:
                 remarks[spec] = error.plain
@@ -158,7 +140,7 @@ class Lists:
         tick = (
             ""
             if self.hidden is None
-            else f" A ✓ was hidden, and they {self.session.ratings.words.chose} it."
+            else f" ✓ marks a hit: they {self.session.ratings.words.chose} it, which we had hidden."
         )
         return (
             f'<p class="cf-said">{said}{tick}</p><div class="cf-lists" style="--rows:{length}">'
@@ -170,7 +152,7 @@ class Lists:
     ) -> str:
         mark = "✓" if item in self.hits else ""
         if self.before is not None:
-            earlier = list(entries.top_ten(self.models[spec], self.before, self.genre))
+            earlier = list(entries.top_ten(self.models[spec], self.before, self.rules))
             gain = earlier.index(item) + 1 - place if item in earlier else None
             mark = "new" if gain is None else f"up {gain}" if gain > 0 else ""
         return (

@@ -13,7 +13,8 @@ from cf_core.reading.apply import marked
 from cf_core.reading.delimited import SEPARATORS
 from cf_core.reading.formats import open_table
 from cf_core.reading.plan import CHOICES, Plan
-from cf_core.reading.sources import File
+from cf_core.reading.sources import File, name_of
+from cf_core.reading.stored import is_project
 from cf_core.text import counted, some
 from pages._analysis import roles
 from pages._ui import sheet, tables, upload
@@ -52,9 +53,10 @@ TITLE_ROLES = {role: sheet.ROLES[role] for role in ("item", "title", "genres", "
 
 
 def draft_panel(session: Session, draft: Draft) -> None:
-    account = draft.reading.account if draft.reading else None
+    account = draft.reading.ratings.account if draft.reading else None
     plan = account.plan if account else draft.stated
     shown = account.sheet if account else _as_stated(draft.file, draft.stated)
+    is_open = not is_project(draft.file)  # A project has been read already.
 
     def change(axis: str, number: int, role: str) -> None:
         if shown:
@@ -62,7 +64,7 @@ def draft_panel(session: Session, draft: Draft) -> None:
             upload.edit(session, draft, find(shown, plan, number, role))
 
     with st.container(border=True):
-        st.subheader(for_markdown(draft.file.name), anchor=False)
+        st.subheader(for_markdown(name_of([draft.file, *draft.more])), anchor=False)
         if draft.question:
             st.warning(for_markdown(draft.question.plain), icon=":material/help:")
             labels = {label: for_markdown(label) for label in draft.question.answers}
@@ -79,11 +81,13 @@ def draft_panel(session: Session, draft: Draft) -> None:
             st.error(for_markdown(draft.problem.plain))
         left, right = st.columns([3, 1])
         with left:
-            if shown:
+            if shown and is_open:
                 sheet.draw(shown, "file", change=change)
+            if account and (draft.more or not is_open):
+                _notes(account)
         with right:
             if draft.reading:
-                _counts(draft.reading)
+                _counts(draft.reading.ratings)
                 st.button(
                     "Use it",
                     on_click=upload.accept,
@@ -95,7 +99,9 @@ def draft_panel(session: Session, draft: Draft) -> None:
                 )
             st.button("Never mind", on_click=upload.give_up, args=(session,), type="tertiary")
             st.caption("Until you accept, the data that was loaded stays in use.")
-        if account and account.skipped.count:
+        if not is_open:
+            return
+        if account and account.skipped.count and not draft.more:
             st.caption(for_markdown(account.skipped.note))
         with st.container(horizontal=True):
             titles_button(session, draft)
@@ -119,10 +125,11 @@ def titles_button(session: Session, draft: Draft) -> None:
 
 
 def account_panel(account: Account) -> None:
-    sheet.draw(account.sheet, "file in use")
-    st.caption("  \n".join(for_markdown(InputError(note).plain) for note in account.notes))
+    if len(account.sheet.cells):
+        sheet.draw(account.sheet, "file in use")
+    _notes(account)
     for label, listing in {"Skipped": account.skipped, "Repeated": account.repeated}.items():
-        if listing.count:
+        if len(listing.rows):
             with st.expander(f"{label} rows: {listing.count:,}"):
                 table = listing.rows.rename(columns=str.capitalize)
                 tables.table(
@@ -133,11 +140,15 @@ def account_panel(account: Account) -> None:
                 download_csv("Download them", listing.rows, f"{label.lower()}-rows.csv")
 
 
+def _notes(account: Account) -> None:
+    st.caption("  \n".join(for_markdown(InputError(note).plain) for note in account.notes))
+
+
 def _counts(ratings: Ratings) -> None:
     colors: dict[Side, str] = {"user": "orange", "item": "blue"}
     for side, color in colors.items():
         examples = for_markdown(some(ratings.examples(side)))
-        count = counted(len(ratings.ids(side)), side)
+        count = counted(len(ratings.ids(side)), ratings.words.of(side))
         st.markdown(f":{color}[■] **{count}**  \n:small[{examples}]")
     values = (
         "clicks, purchases or plays"

@@ -15,13 +15,25 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from cf_core.cli import serving
 from cf_core.data import Ratings, Side, other_side
+from cf_core.data.catalog import Rules
+from cf_core.data.splitting import BY_TIME, is_dated
 from cf_core.models.base import Model
 from cf_core.models.registry import DEFAULT_METHOD, METHODS, Spec
 from cf_core.reading import read_ratings
 from cf_core.reading.sources import File
 from pages._ui.choices import OF_ONE_SET, TEST_FILE, Choices
-from pages._ui.dataset import UPLOAD, DataSet, Draft, Trial, default_set, open_shared, shared_sets
+from pages._ui.dataset import (
+    SERVED,
+    UPLOAD,
+    DataSet,
+    Draft,
+    Trial,
+    default_set,
+    open_shared,
+    shared_sets,
+)
 
 COOKIE = "cf_lab_browser"
 
@@ -42,6 +54,7 @@ class Private:
     """What a visitor brought to one data set. None of it enters a link or a shared cache."""
 
     trying: Trying = field(default_factory=Trying)
+    rules: Rules = field(default_factory=Rules)  # Its genre and repeats are among the choices.
     test_file: File | None = None
     models: dict[str, Spec] = field(default_factory=dict)
     problem: str = ""
@@ -82,7 +95,17 @@ class Session:
 
     @property
     def private(self) -> Private:
-        return self.brought.setdefault(self.choices.data, Private())
+        project = serving.served if self.choices.data == SERVED else None
+        start = Private(rules=project.rules if project else Rules())
+        return self.brought.setdefault(self.choices.data, start)
+
+    @property
+    def rules(self) -> Rules:
+        return self.private.rules._replace(genre=self.choices.genre, repeats=self.choices.repeats)
+
+    def exclude(self, *items: str) -> None:
+        rules = self.private.rules
+        self.private.rules = rules.given(exclude=dict.fromkeys([*rules.exclude, *items]))
 
     @property
     def ratings(self) -> Ratings:
@@ -216,6 +239,9 @@ class Session:
     def trial(self) -> Trial:
         choices, file = self.choices, self.private.test_file
         how = {"seed": choices.seed, "all_users": choices.all_users, "top": choices.top}
+        how["repeats"] = (
+            choices.repeats and is_dated(self.ratings) and choices.split in ("auto", *BY_TIME)
+        )
         if choices.split == TEST_FILE and file:
             return self.private_data().trial(self.test_ratings(file), **how)
         return (self.private_data() if self.private.models else self.data).trial(

@@ -175,6 +175,7 @@ def _against(session: Session) -> None:
 def _without_neighbors(session: Session) -> list[str]:
     ratings = session.ratings
     simple = ["popular", "trending"] if is_dated(ratings) else ["popular"]
+    simple += ["usual"] * session.choices.repeats
     return [*session.private.models, "mf", *simple, *(() if ratings.implicit else ("bias", "mean"))]
 
 

@@ -75,12 +75,14 @@ def picture(
     if arms:
         lit = cross.lit(matrix, *cell, arms)
         Grid(train, matrix, cell, lit, arms).draw("The row and the column", "near")
-        said.append("Bars show how much each of the nearest counts.")
+        said.append("The longer a bar, the more that one counts.")
+    if any((weights[: cross.MOST_NEIGHBORS] < 0).any() for weights in arms.values()):
+        said.append("Purple counts against.")
     if hidden is not None:
         answer = f"they {train.words.chose} it" if train.implicit else f"{hidden:g}"
         said.append(f"**We hid the answer:\N{NO-BREAK SPACE}{answer}.**")
     if not np.isnan(matrix.iat[0, 0]):
-        said.append("This cell is known, so it is on no list, and no side reads it.")
+        said.append("This cell is known already, and neither side reads it.")
     st.caption(" ".join(said))
     return found
 

@@ -28,13 +28,15 @@ def test_the_demo(visit, movies, look):
     block = cf.heatmap(model)
     rows = block.groups[2].rows
     you.click_cell(rows[len(rows) // 2], 100, 300)
-    expect(you.main.locator(".js-plotly-plot").first.locator(".ytick")).to_have_count(len(rows))
+    expect(you.main.locator(".js-plotly-plot").first.locator(".ytick text")).to_have_count(
+        len(rows)
+    )
     for row, column in ((12, 5), (3, 4), (len(rows) - 1, 0)):
         you.click_cell(row, column, len(rows))
         at = rows[row], rows[column]
         assert f"Similarity {block.similarity[at]:.3f}. {block.overlap[at]} users" in you.text
     you.button("All groups")
-    expect(you.main.locator(".js-plotly-plot").first.locator(".ytick")).to_have_count(9)
+    expect(you.main.locator(".js-plotly-plot").first.locator(".ytick text")).to_have_count(9)
 
     you.go("Predictions")
     you.find("Another user", "15")
@@ -171,10 +173,11 @@ def test_the_map_names_more_as_it_zooms_and_keeps_its_view(visit, movies):
         you.page.get_by_role("button", name="Zoom in").click()
     assert len(far) > 10 and len(names() - far) > 10
     view = chart.evaluate(span)
-    ring = chart.locator(".scatterlayer .trace").nth(-2).locator(".point").first
+    ring = chart.locator(".scatterlayer .trace").nth(-2).locator(".point").nth(1)
+    (_, nearest) = ring.evaluate("point => point.__data__.data")
     with you.rerun():
         ring.click(force=True)
-    nearest = cf.model("item:learned").fit(movies).neighbors(356, 1)["neighbor"][0]
+    assert nearest == cf.model("item:learned").fit(movies).neighbors(356, 2)["neighbor"][1]
     assert f"item={nearest}" in you.page.url
     assert names() and chart.evaluate(span) == view
 
@@ -183,7 +186,7 @@ def test_an_edited_example_travels_in_its_link(visit):
     you = visit("how_it_works")
     you.cell("User A, Alien")
     with you.rerun():
-        you.main.get_by_label("User A's rating of Alien").fill("3,5")
+        you.main.get_by_label("What User A gave Alien").fill("3,5")
         you.page.keyboard.press("Enter")
     you.cell("User A, Jaws")
     assert you.metrics() != visit("how_it_works").metrics()

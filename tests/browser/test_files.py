@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 
 import cf_core as cf
 from benchmarks.browsing import dashboard
-from tests.browser.expecting import rmses
-from tests.samples import INPUTS
+from tests.browser.expecting import rmses, titles
+from tests.samples import INPUTS, log
 
 
 def test_an_upload_is_private_and_outlives_failures_and_reloads(visit, movies, tmp_path):
@@ -112,14 +112,14 @@ def test_titles_that_look_like_markup_show_as_typed(visit, tmp_path):
         movieId=lambda f: f["movieId"].map(dict(zip(more, ["1917", "#1", "a_b_c"], strict=True)))
     )
     pd.concat([frame, extra]).to_csv(tmp_path / "marked.csv", index=False)
-    titles = {*frame["movieId"], *extra["movieId"]}
+    typed = {*frame["movieId"], *extra["movieId"]}
     you = visit("data")
     you.use(tmp_path / "marked.csv")
     you.go("Similarity")
     ticks = set(you.main.locator(".ytick text").all_text_contents())
-    assert ticks >= {title for title in titles if len(title) < 27}
+    assert ticks >= {title for title in typed if len(title) < 27}
     you.go("Try it")
-    for title in titles:
+    for title in typed:
         if title not in you.text:
             you.find("Or find one", title)
         assert title in you.text
@@ -162,7 +162,7 @@ def test_a_test_file_and_the_report(visit, browser, movies, tmp_path):
 
 
 def test_a_model_from_outside_is_judged_like_any_other(visit, tmp_path):
-    you = visit("?tab=models")
+    you = visit("?tab=models&open=figures")
     you.page.get_by_text("Bring your own model").click()
     with zipfile.ZipFile(io.BytesIO(you.download("Download the split"))) as archive:
         test = pd.read_csv(archive.open("test.csv"))
@@ -239,3 +239,41 @@ def test_a_tab_says_so_when_another_removes_its_upload(visit):
         assert "removed or replaced in another tab" in you.text
     you.button("Got it")
     assert "another tab" not in you.text
+
+
+def test_a_shop_saves_its_work_and_goes_on_with_more(visit, tmp_path):
+    orders = log(0, 80, 60, 3000).drop(columns="rating").rename(columns={"user": "customer"})
+    files = [tmp_path / f"{n}.csv" for n in range(3)]
+    for n, file in enumerate(files):
+        orders[1000 * n :][:1000].to_csv(file, index=False)
+    (tmp_path / "stock.csv").write_text("\n".join(map(str, range(30))))
+    you = visit("data")
+    you.use(files[:2])
+    you.go("Compare")
+    you.choose("Method", "Nearest neighbors")
+    you.press(you.page.get_by_text("Repeats are common"))
+    assert "usual ones" in you.text
+    you.go("Predictions")
+    you.find("Another customer", "15")
+    you.page.get_by_role("button", name="Rules").click()
+    you.upload(tmp_path / "stock.csv", 1)
+    you.find("Never list this product", "12")
+    you.page.keyboard.press("Escape")
+    shown = titles(you)
+    you.go("Data")
+    (tmp_path / "shop.cflab").write_bytes(you.download("Save the project"))
+    assert list(cf.open(tmp_path / "shop.cflab").models["item:knn"].recommend(15)["title"]) == shown
+
+    later = visit("data")
+    later.use(tmp_path / "shop.cflab")
+    later.go("Predictions")
+    assert titles(later) == shown
+    later.go("Data")
+    later.page.get_by_role("button", name="Add more").click()
+    later.upload(files[1:], 1)
+    assert "1.csv was added already" in later.text
+    later.button("Use it")
+    later.go("Predictions")
+    model = cf.model("item:knn").fit(cf.read_ratings(files))
+    expected = model.recommend(15, among=range(30), exclude=[12], repeats=True)
+    assert titles(later) == list(expected["title"]) != shown

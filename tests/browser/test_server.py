@@ -87,8 +87,9 @@ def test_downloads_go_on_finish_or_say_why_not(visit, mirror, watched):
     download("latest small")
     expect(you.main.get_by_test_id("stProgress")).to_be_visible()
     you.page.keyboard.press("Escape")
-    you.page.get_by_test_id("stSidebar").get_by_text("User-based", exact=True).click()
-    you.page.wait_for_url("**model=user*")
+    you.page.get_by_role("spinbutton", name="per user").fill("2")
+    you.page.keyboard.press("Enter")
+    you.page.wait_for_url("**min_per_user=2*")
     mirror[1].set()
     expect(you.main).to_contain_text("In use: MovieLens latest small", timeout=30_000)
     for name, cause in {"32M": "the server refused", "100K": "checksum is wrong"}.items():

@@ -294,8 +294,13 @@ def test_the_row_and_the_column_are_real_ratings_of_the_heaviest_neighbors(movie
 @pytest.mark.parametrize("model", ["user:classic,k=1", "item:classic,k=1", "item:learned"])
 def test_the_lesson_agrees_with_the_library_on_tied_neighbors(model):
     sheet = "user,_index,Y,X\nZoe,5,3,\nMo,5,3,5\nAl,5,3,1\nBo,1,4,2\n"
-    app = start("how_it_works", Draft(File("sheet.csv", sheet.encode())), model=model)
-    assert metrics(app) == [f"{cf.model(model).fit(read_text(sheet)).predict('Zoe', 'X')[0]:.2f}"]
+    layout = {"layout": "users-in-rows", "ignore_columns": "none"}
+    app = start(
+        "how_it_works", Draft(File("sheet.csv", sheet.encode()), options=layout), model=model
+    )
+    assert metrics(app) == [
+        f"{cf.model(model).fit(read_text(sheet, **layout)).predict('Zoe', 'X')[0]:.2f}"
+    ]
     assert list(cells(app, "The matrix"))[:4] == [
         ("Zoe", "_index"),
         ("Zoe", "Y"),

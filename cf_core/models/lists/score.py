@@ -14,6 +14,7 @@ import numpy as np
 
 from cf_core.caching import cached, cached_arrays
 from cf_core.data import Floats, Ints, Mask, Ratings, Side, Sparse
+from cf_core.data.events import Events
 from cf_core.data.holdout import FEWEST_TO_VALIDATE, Holdout, sampled, validation, validations
 from cf_core.data.splitting import BY_TIME, SEED, Fold, cut_of, is_dated
 from cf_core.explanation import Neighbors, Start, Terms
@@ -148,7 +149,7 @@ def recent(train: Ratings, half_life: float | None) -> Recent:
     if half_life is None:
         liking = np.bincount(train.items, w) / train.n_users
         return Recent(counts.astype(float), liking, np.ones(train.n_items))
-    fading = 2 ** (-_ages(train) / half_life)
+    fading = 2 ** (-ages(train) / half_life)
     fading /= fading.mean() or 1
     count = np.bincount(train.items, fading).astype(float)
     liking = np.bincount(train.items, fading * w) / train.n_users
@@ -156,9 +157,9 @@ def recent(train: Ratings, half_life: float | None) -> Recent:
 
 
 @cached
-def _ages(train: Ratings) -> Floats:
-    assert train.times is not None
-    times = np.nan_to_num(train.times, nan=-np.inf)
+def ages(events: Events) -> Floats:
+    assert events.times is not None
+    times = np.nan_to_num(events.times, nan=-np.inf)
     ordered = np.sort(times[:: len(times) // LIST_SAMPLE + 1])
     return 1 - np.searchsorted(ordered, times, side="right") / len(ordered)
 
@@ -181,6 +182,7 @@ class Scored(ListMaker, ABC):
 
     fits = tuple(NO_TREND)
     usual_novelty: ClassVar[float] = NOVELTY
+    habit_weight = None
 
     @abstractmethod
     def evidence(self, users: Users) -> Evidence:

@@ -64,7 +64,7 @@ def suggest(sheet: Table, stated: Plan, name: str, scaled: bool = True) -> Plan:
 
 def begin(sheet: Table, stated: Plan, name: str) -> Suggestion:
     """With the header settled."""
-    plan = replace(stated, header=_header(sheet, stated.header, name), **sheet.form)
+    plan = replace(stated, header=find_header(sheet, stated.header, name), **sheet.form)
     guess = Suggestion(sheet.below(plan.header), plan, name)
     if not any(column.cells for column in guess.columns):
         raise InputError(f"{name} has no ratings: there are no rows of data in it.")
@@ -101,7 +101,7 @@ def _are_lists(guess: Suggestion) -> bool:
     )
 
 
-def _header(sheet: Table, stated: str | int | None, name: str) -> str | int:
+def find_header(sheet: Table, stated: str | int | None, name: str) -> str | int:
     """The first full row, if it has known names, words over numbers, or ids over ratings."""
     if sheet.names or stated not in (None, "yes"):
         return stated or "no"
@@ -235,7 +235,7 @@ def _values(guess: Suggestion, scaled: bool) -> None:
             seen = seen.drop(0)
     guess.settle(zeros="score", missing=NONE)
     if scaled and not scale:
-        guess.settle(scale=_scale(seen))
+        guess.settle(scale=usual_scale(seen))
 
 
 def _in_column(table: Table, plan: Plan) -> tuple[pd.Series, int]:
@@ -323,7 +323,7 @@ def _range(seen: pd.Series) -> tuple[float, float]:
     return float(seen.index[0]), float(seen.index[-1])
 
 
-def _scale(seen: pd.Series) -> tuple[float, float] | None:
+def usual_scale(seen: pd.Series) -> tuple[float, float] | None:
     """The values' range. One slip would stretch it, and with it what counts as a good rating."""
     whole, total = _range(seen), seen.sum()
     for lowest, highest in SCALES:
