@@ -17,6 +17,7 @@ from cf_core.figures.map import layout
 from cf_core.models.registry import warm_up
 
 FIRST_RELEASE = "06eea13"
+SHAPE_COMMANDS = ("compare --all-users --ask none", "compare --ask mf", "recommend --model popular")
 MOST_FOR_ALL_LISTS = 2_000_000  # Past this, every user's list is timed without predicted ratings.
 
 
@@ -60,19 +61,23 @@ def library(sets: list[str]) -> None:
     print_columns("The library, in seconds (default method)", columns)
 
 
-def _run(*arguments: object, folder: str | None = None, **environment: str) -> str:
+def _run(
+    *arguments: object, folder: str | None = None, cpu: bool = False, **environment: str
+) -> str:
     """`folder` holds another release to run."""
 
-    def job() -> float:
+    def job() -> Any:
         command = [sys.executable, "-m", "cf_core", *map(str, arguments)]
         quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         process = subprocess.Popen(command, cwd=folder, env=os.environ | environment, **quiet)
         _, status, usage = os.wait4(process.pid, 0)
         if status:
             raise RuntimeError(f"{command} failed.")
-        return usage.ru_maxrss / 1e6
+        return usage
 
-    return "{:.1f} s, {:.2f} GB".format(*once(job))
+    seconds, usage = once(job)
+    seconds = usage.ru_utime + usage.ru_stime if cpu else seconds
+    return f"{seconds:.1f} s, {usage.ru_maxrss / 1e6:.2f} GB"
 
 
 def command_line(sets: list[str]) -> None:
@@ -165,15 +170,12 @@ def curve(sets: list[str]) -> None:
 
 def shapes(_: list[str]) -> None:
     def rows() -> Iterator[list[str]]:
-        models = [
-            f"--model={side}:{method}" for method in ("learned", "knn") for side in ("item", "user")
-        ]
-        for shape in SHAPES:
+        for shape in ("1M", "wide", *SHAPES):
             path = isolated(csv_path, shape)
-            yield [shape, _run("compare", path, *models), _run("recommend", path, "--user", 1)]
+            yield [shape, *(_run(*command.split(), path, cpu=True) for command in SHAPE_COMMANDS)]
 
     print_table(
-        "Skewed shapes",
-        ["shape", "`compare`, both sides of `learned` and `knn`", "`recommend --user`"],
+        "Skewed shapes, in seconds of processor time",
+        ["shape", *(f"`{command}`" for command in SHAPE_COMMANDS)],
         rows(),
     )

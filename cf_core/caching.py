@@ -10,9 +10,9 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import wraps
 from inspect import unwrap
-from threading import Condition, Lock
+from threading import Condition, Lock, get_ident
 from time import perf_counter
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 from weakref import WeakKeyDictionary
 
 import cachetools
@@ -47,6 +47,24 @@ def stopwatch() -> Iterator[Stopwatch]:
         watch.own += perf_counter()
 
 
+class Awaited(Condition):
+    """Counts those who wait for someone else's work."""
+
+    waiting: ClassVar[set[int]] = set()
+
+    def wait(self, timeout: float | None = None) -> bool:
+        self.waiting.add(get_ident())
+        try:
+            return super().wait(timeout)
+        finally:
+            self.waiting.discard(get_ident())
+
+
+def is_awaited() -> bool:
+    """Whether any thread is waiting for a result that another has begun."""
+    return bool(Awaited.waiting)
+
+
 def forget(owner: object, function: Callable[..., Any] | None = None) -> None:
     """Drops the results that are kept for `owner`: those of one cached `function`, or all."""
     with _lock:
@@ -70,7 +88,7 @@ def _keeping[F: Callable[..., Any]](size: int) -> Callable[[F], F]:
                 caches = _caches.setdefault(owner, {})
                 if function not in caches:
                     recent: cachetools.LRUCache[Any, Any] = cachetools.LRUCache(size)
-                    remember = cachetools.cached(recent, methodkey, condition=Condition())
+                    remember = cachetools.cached(recent, methodkey, condition=Awaited())
                     caches[function] = remember(timed)
                 cache = caches[function]
             result, costs = cache(owner, *arguments, **keywords)

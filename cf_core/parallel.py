@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from itertools import pairwise
-from threading import Lock
+from threading import Event, Lock, Thread
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +23,7 @@ WORTH_A_THREAD = 300_000  # Less takes no longer than starting one.
 LONGEST_CHUNK = 100_000_000  # So that progress moves, and work can stop, ten times a second.
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_gate: ContextVar[Callable[[], None]] = ContextVar("gate", default=lambda: None)
 _in_pool: ContextVar[bool] = ContextVar("in pool", default=False)
 
 _lock = Lock()
@@ -34,7 +35,9 @@ if "LOKY_MAX_CPU_COUNT" in os.environ:
     # The libraries that are loaded are told; those that load later read the environment.
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ[name] = str(THREADS)
-    threadpool_limits(THREADS)
+    with ThreadPoolExecutor(1) as passing:  # See `_hold_blas`.
+        passing.submit(threadpool_limits, THREADS, "blas")
+    threadpool_limits(THREADS, "openmp")
     pa.set_cpu_count(THREADS)
 
 
@@ -53,7 +56,21 @@ def progress(listener: Listener | None) -> Iterator[None]:
         _listener.reset(token)
 
 
+@contextmanager
+def as_one_step(task: str, done: float) -> Iterator[None]:
+    """Inside, all work reports this, so that a bar does not start again for each part of it."""
+    outer = _listener.get()
+    with progress(outer and (lambda *_: outer(task, done))):
+        yield
+
+
+def give_way(gate: Callable[[], None]) -> None:
+    """From now on, this thread's work calls the `gate` between steps, which may wait or raise."""
+    _gate.set(gate)
+
+
 def report(task: str, done: float) -> None:
+    _gate.get()()
     if listener := _listener.get():
         listener(task, done)
 
@@ -63,9 +80,17 @@ def each[S, T](work: Callable[[S], T], things: Iterable[S]) -> Iterator[T]:
     if _in_pool.get():
         yield from map(work, things)
         return
-    pool = ThreadPoolExecutor(THREADS, initializer=_in_pool.set, initargs=(True,))
+    pool, gate = (
+        ThreadPoolExecutor(THREADS, initializer=_in_pool.set, initargs=(True,)),
+        _gate.get(),
+    )
+
+    def in_turn(thing: S) -> T:
+        gate()
+        return work(thing)
+
     try:
-        yield from pool.map(work, things)
+        yield from pool.map(in_turn, things)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
@@ -97,7 +122,7 @@ def one_blas_thread() -> Iterator[None]:
     global _askers
     with _lock:
         if not _askers:
-            _limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
+            _limit.enter_context(_hold_blas())
         _askers += 1
     try:
         yield
@@ -106,6 +131,26 @@ def one_blas_thread() -> Iterator[None]:
             _askers -= 1
             if not _askers:
                 _limit.close()
+
+
+@contextmanager
+def _hold_blas() -> Iterator[None]:
+    """On a thread of its own: threadpoolctl lets only the thread that set a limit change it."""
+    held, done = Event(), Event()
+
+    def hold() -> None:
+        with libraries.limit(limits=1, user_api="blas"):
+            held.set()
+            done.wait()
+
+    libraries, holder = _libraries(), Thread(target=hold, daemon=True)
+    holder.start()
+    try:
+        held.wait(1)
+        yield
+    finally:
+        done.set()
+        holder.join()
 
 
 @cache

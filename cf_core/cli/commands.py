@@ -324,11 +324,14 @@ def recommend(
         listed = fitted.recommend(user, length, predictions=not no_predictions)
         parts = [listed.assign(user=user.strip())]
     note(*fitted.notes())
-    filled = 0
+    filled = rows = 0
     with progress_bar():
         for number, part in enumerate(parts):
             print_csv(part[LIST_COLUMNS], spreadsheet, header=number == 0)
             filled += int((part["source"] == "popular").sum())
+            rows += len(part)
+    if not rows:
+        note("There is nothing to list: every item that may be listed has been rated already.")
     if filled and not newcomer and Spec.of(fitted).method.role != "yardstick":
         note(f"{filled:,} places went to well-liked items, for lack of evidence.")
 

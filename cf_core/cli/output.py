@@ -20,6 +20,8 @@ ID_COLUMNS = ("user", "item", "neighbor")
 
 def print_text(text: str) -> None:
     """As UTF-8, whatever the console's own encoding, and all of it or an error."""
+    if sys.stdout is None:
+        raise InputError("The output cannot be written: standard output is closed.")
     stream = sys.stdout.buffer
     rest = memoryview((text.removesuffix("\n") + "\n").encode())
     try:
@@ -67,7 +69,8 @@ def remove_file(path: Path, folder_too: bool) -> None:
 
 def note(*lines: str) -> None:
     for line in filter(None, lines):
-        click.echo(line, err=True)
+        with tqdm.external_write_mode(sys.stderr):
+            click.echo(line, err=True)
 
 
 @contextmanager

@@ -20,6 +20,7 @@ from cf_core.errors import InputError
 from cf_core.figures.style import GRAY, GROUP_COLORS, MARK, figure
 from cf_core.models.base import Model
 from cf_core.models.inspection import heatmap, profiles
+from cf_core.parallel import one_blas_thread
 from cf_core.text import for_plotly, shortened
 
 MAP_ROWS = 2500
@@ -44,7 +45,8 @@ def layout(model: Model) -> Map:
         raise InputError(f"A map needs at least 4 {block.side}s, some of which are similar.")
     perplexity = min(20, (len(block.ids) - 1) / 3)
     projection = TSNE(perplexity=perplexity, init="random", max_iter=400, random_state=0)
-    with threadpool_limits(1):  # On a busy machine its threads take several times the work.
+    # On a busy machine, its threads take several times the work.
+    with one_blas_thread(), threadpool_limits(1, "openmp"):
         places = projection.fit_transform(profiles(block.similarity))
     places = (places - places.min(axis=0)) / np.ptp(places, axis=0)
     groups = np.repeat(range(len(block.groups)), [len(group.rows) for group in block.groups])

@@ -6,6 +6,7 @@ from math import inf
 from typing import Any
 
 from cf_core.data import Floats
+from cf_core.parallel import as_one_step
 
 type Settings = dict[str, Any]
 
@@ -26,7 +27,8 @@ def search(
 
     @cache
     def loss_at(*values: Any) -> float:
-        return round(loss(dict(zip(start, values, strict=True))), 9)
+        with as_one_step("Trying settings", 1 - 0.85 ** loss_at.cache_info().currsize):
+            return round(loss(dict(zip(start, values, strict=True))), 9)
 
     def lost(settings: Settings) -> float:
         return loss_at(*settings.values())

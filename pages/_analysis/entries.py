@@ -86,7 +86,9 @@ def likely(model: Model, who: Who, item: str, ranged: bool) -> str:
     return f"{text}, likely {low:g} to {high:g}"
 
 
+@cached
 def why_no_range(model: Model) -> str:
+    """It learns the ranges, once for all who ask."""
     try:
         model.ranges()
     except InputError as error:

@@ -1,9 +1,10 @@
 """What was chosen on the screen. Widgets only mirror it, and so does the link."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
-from cf_core.data import Side
-from cf_core.data.splitting import FOLDS, SEED
+from cf_core.data import Ratings, Side
+from cf_core.data.splitting import BY_TIME, FOLDS, SEED, is_dated
 from cf_core.evaluation.metrics import LIST_LENGTH
 from cf_core.models.inspection import OVERVIEW
 from cf_core.models.registry import DEFAULT_METHOD, Spec
@@ -61,6 +62,17 @@ class Choices:
     few_items: list[str] = field(default_factory=list)
     few_users: list[str] = field(default_factory=list)
     cell: list[str] = field(default_factory=list)
+
+    def test_options(self, ratings: Ratings) -> dict[str, Any]:
+        """For an `Experiment`."""
+        return {
+            "split": "auto" if self.split == TEST_FILE else self.split,
+            "folds": self.folds if self.split == "kfold" else None,
+            "seed": self.seed,
+            "all_users": self.all_users,
+            "top": self.top,
+            "repeats": self.repeats and self.split in ("auto", *BY_TIME) and is_dated(ratings),
+        }
 
 
 # These quote the data, so an upload's stay out of the link and of the browser's history.

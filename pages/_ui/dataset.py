@@ -3,12 +3,11 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from secrets import token_hex
-from threading import Condition
 from typing import Any
 
 import cachetools
 
-from cf_core.caching import cached, cached_arrays, cached_large
+from cf_core.caching import Awaited, cached, cached_arrays, cached_large
 from cf_core.cli import serving
 from cf_core.data import Ratings
 from cf_core.data.catalog import genres
@@ -103,7 +102,7 @@ def default_set() -> str:
     return next(iter(shared_sets()))
 
 
-@cachetools.cached(cachetools.LRUCache(3), condition=Condition())
+@cachetools.cached(cachetools.LRUCache(3), condition=Awaited())
 def open_shared(key: str) -> DataSet:
     project = serving.served if key == SERVED and serving.served else Project(load(key))
     account = project.ratings.account and project.ratings.account.without_folders()

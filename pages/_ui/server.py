@@ -6,7 +6,9 @@ differs there, an upload is freed only when Streamlit lets go of the tab.
 """
 
 import asyncio
+import ctypes
 import gc
+import logging
 import os
 import webbrowser
 from collections.abc import AsyncIterator
@@ -24,6 +26,8 @@ from streamlit import runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from cf_core.cli.serving import stay_on_this_machine
+from pages._ui import ahead
+from pages._ui.dataset import open_shared
 from pages._ui.session import COOKIE, Session, lock, sessions
 
 IDLE_MINUTES = float(os.environ.get("CF_LAB_IDLE_MINUTES") or 30)
@@ -51,6 +55,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
         asyncio.get_running_loop().run_in_executor(
             None, webbrowser.open, f"http://{host}:{port}/{path}"
         )
+    ahead.start()
     tidying = asyncio.create_task(_keep_tidy())
     yield
     tidying.cancel()
@@ -78,11 +83,22 @@ async def _keep_tidy() -> None:
         await asyncio.sleep(ROUND_SECONDS)
         if pending:  # By now the tabs are closed, and the page has been drawn again.
             pending -= 1
-            gc.collect()
-            pa.default_memory_pool().release_unused()
+            await asyncio.to_thread(_give_back_memory)
         with lock:
             for browser in list(sessions):
-                pending = 2 if _tidy(runtime.get_instance(), browser) else pending
+                try:
+                    pending = 2 if _tidy(runtime.get_instance(), browser) else pending
+                except Exception:  # One browser's trouble must not end all freeing.
+                    logging.getLogger(__name__).exception("A session could not be freed.")
+
+
+def _give_back_memory() -> None:
+    if not sessions:  # With nobody left, the shared work goes too.
+        open_shared.cache_clear()
+    gc.collect()
+    pa.default_memory_pool().release_unused()
+    with suppress(OSError, AttributeError, TypeError):  # Only glibc keeps freed memory like this.
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _tidy(server: runtime.Runtime, browser: str) -> bool:

@@ -18,11 +18,10 @@ import streamlit as st
 from cf_core.cli import serving
 from cf_core.data import Ratings, Side, other_side
 from cf_core.data.catalog import Rules
-from cf_core.data.splitting import BY_TIME, is_dated
 from cf_core.models.base import Model
 from cf_core.models.registry import DEFAULT_METHOD, METHODS, Spec
 from cf_core.reading import read_ratings
-from cf_core.reading.sources import File
+from cf_core.reading.sources import File, name_of
 from pages._ui.choices import OF_ONE_SET, TEST_FILE, Choices
 from pages._ui.dataset import (
     SERVED,
@@ -114,7 +113,8 @@ class Session:
     def data_sets(self) -> dict[str, str]:
         """The key and the label of each set that is ready to open."""
         source = self.upload and self.upload.source
-        return shared_sets() | ({UPLOAD: f"Your file: {source.file.name}"} if source else {})
+        name = source and name_of([source.file, *source.more])
+        return shared_sets() | ({UPLOAD: f"Your file: {name}"} if name else {})
 
     def whole_data(self) -> DataSet:
         """Before any minimum numbers of ratings."""
@@ -237,19 +237,10 @@ class Session:
         return self.data.model(spec or self.specs[0])
 
     def trial(self) -> Trial:
-        choices, file = self.choices, self.private.test_file
-        how = {"seed": choices.seed, "all_users": choices.all_users, "top": choices.top}
-        how["repeats"] = (
-            choices.repeats and is_dated(self.ratings) and choices.split in ("auto", *BY_TIME)
-        )
-        if choices.split == TEST_FILE and file:
+        how, file = self.choices.test_options(self.ratings), self.private.test_file
+        if self.choices.split == TEST_FILE and file:
             return self.private_data().trial(self.test_ratings(file), **how)
-        return (self.private_data() if self.private.models else self.data).trial(
-            None,
-            split="auto" if choices.split == TEST_FILE else choices.split,
-            folds=choices.folds if choices.split == "kfold" else None,
-            **how,
-        )
+        return (self.private_data() if self.private.models else self.data).trial(None, **how)
 
     def test_ratings(self, file: File) -> Ratings:
         return self.private_data().view(_read_like, file, self.ratings)

@@ -7,7 +7,7 @@ import streamlit as st
 
 from cf_core.errors import InputError
 from cf_core.models.registry import warm_up
-from pages._ui import downloads, link, server, sidebar
+from pages._ui import ahead, downloads, link, server, sidebar
 from pages._ui.markdown import for_markdown
 from pages._ui.session import Session, current
 from pages._ui.widgets import busy, explained
@@ -26,6 +26,7 @@ PAGES = {
 }
 
 
+@ahead.visiting()
 def run() -> None:
     st.set_page_config(page_title="CF Lab", page_icon=str(FOLDER / "icon.svg"), layout="wide")
     st.logo(str(FOLDER / "logo.svg"), icon_image=str(FOLDER / "icon.svg"), size="large")
@@ -53,6 +54,7 @@ def run() -> None:
         except InputError as error:
             st.error(for_markdown(error))
             st.stop()
+        ahead.follow(session)
         link.show_problems()
         if name != "tour":
             st.caption(for_markdown(sidebar.in_use(session, name)))

@@ -46,6 +46,8 @@ def file_box(label: str, name: str, take: Callable[..., object], **options: Any)
                     context.uploaded_file_mgr.remove_file(context.session_id, upload.file_id)  # type: ignore[attr-defined]
             state["files taken"] = state.get("files taken", 0) + 1
 
+    if st.context.headers and not st.context.cookies:
+        st.warning("This browser blocks cookies, and an upload needs them. Allow them, and reload.")
     st.file_uploader(label, key=key, on_change=hand_over, **options)
 
 
