@@ -25,6 +25,7 @@ PARTS = {
     "first-release": (features.first_release, SMALL),
     "shapes": (features.shapes, []),
     "browser": (in_browser.clicks, SMALL),
+    "waits": (in_browser.reading, SMALL),
     "load": (in_browser.load, []),
 }
 

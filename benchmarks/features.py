@@ -4,8 +4,9 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
 import pandas as pd
@@ -39,7 +40,7 @@ def _exploring(data: str) -> dict[str, float]:
     user, other = ratings.user_ids[[10, 20]]
     item = ratings.item_ids[ratings.by_item.counts.argmax()]
     newcomer = dict.fromkeys(ratings.item_ids[ratings.most_rated("item")[:5]], ratings.scale[1])
-    model = cf.model("item:learned")
+    model, project = cf.model("item:learned"), Path(gettempdir(), "cf-lab-bench.cflab")
     jobs: dict[str, Callable[[], Any]] = {
         "fit and first heatmap": lambda: cf.heatmap(model.fit(ratings), 25),
         "heatmap, 100 rows": lambda: cf.heatmap(model, 100),
@@ -47,6 +48,10 @@ def _exploring(data: str) -> dict[str, float]:
         "neighbors": lambda: model.neighbors(item),
         "first list": lambda: model.recommend(other),
         "a later list": lambda: model.recommend(user),
+        "audience": lambda: model.audience(item),
+        "a list with repeats": lambda: model.recommend(user, repeats=True),
+        "save a project": lambda: cf.save(project, ratings, model),
+        "open it": lambda: cf.open(project),
         "explain": lambda: model.explain(user, item),
         "new person": lambda: model.recommend(newcomer),
         "every user's list": lambda: model.recommend_all(
@@ -108,13 +113,20 @@ def command_line(sets: list[str]) -> None:
     print_columns("The command line, from start to exit", columns)
 
 
+@contextmanager
+def release(commit: str) -> Iterator[str]:
+    """A folder with the project as it was, whose kernels are compiled, as are today's."""
+    with TemporaryDirectory() as folder:
+        archive = subprocess.check_output(["git", "archive", commit])
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        for place in (folder, None):
+            _run("compare", "lectures", folder=place)
+        yield folder
+
+
 def first_release(sets: list[str]) -> None:
     commands = ["compare --json", "compare --json --folds 5", "compare --json --tune", "recommend"]
-    with TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", FIRST_RELEASE, "cf_core"])
-        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-        for place in (folder, None):  # Compiles the kernels.
-            _run("compare", "lectures", folder=place)
+    with release(FIRST_RELEASE) as folder:
         rows = (
             [data, f"`{command}`"]
             + [_run(*command.split(), csv_path(data).resolve(), folder=f) for f in (folder, None)]

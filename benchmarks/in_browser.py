@@ -5,6 +5,8 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,11 +15,14 @@ import psutil
 
 import cf_core as cf
 from benchmarks.browsing import Visitor, chromium, dashboard
+from benchmarks.features import release
 from benchmarks.generate import csv_path
 from benchmarks.measuring import once, print_columns, print_table
 
 VISITORS = 8
 MINUTES = 8
+READING = 8  # Seconds
+BEFORE_WORKING_AHEAD = "026492e"
 METHODS = {
     "learned": "Learned weights",
     "knn": "Nearest neighbors",
@@ -39,11 +44,7 @@ def clicks(sets: list[str]) -> None:
 
 
 def _tour(you: Visitor) -> dict[str, float]:
-    def verdict() -> None:
-        you.page.goto(you.url)
-        you.main.locator("h1").wait_for()
-
-    times = {"first verdict": once(verdict)[0]}
+    times = {"first verdict": once(lambda: _verdict(you))[0]}
     times["the whole page"] = times["first verdict"] + once(you.settle)[0]
     steps: dict[str, Callable[[], object]] = {
         "switch the side": lambda: you.side("user"),
@@ -68,6 +69,30 @@ def _tour(you: Visitor) -> dict[str, float]:
         step()
         times[name] = you.waited
     return times
+
+
+def reading(sets: list[str]) -> None:
+    """A visitor who reads each page for a while, here and in the release before working ahead."""
+    with chromium() as browser, release(BEFORE_WORKING_AHEAD) as earlier:
+        columns = {}
+        for data, (name, folder) in product(sets, {"before": earlier, "now": None}.items()):
+            command = [sys.executable, "-m", "cf_core", "serve", str(csv_path(data).resolve())]
+            with dashboard(command, cwd=folder) as server:
+                you, waits = Visitor(browser, server.url), {}
+                time.sleep(READING)
+                waits["the verdict"] = once(partial(_verdict, you))[0]
+                for page in ("Similarity", "Predictions", "Try it", "Tune"):
+                    time.sleep(READING)
+                    you.go(page)
+                    waits[page] = you.waited
+                columns[f"{data}, {name}"] = waits | {"in all": sum(waits.values())}
+                you.page.close()
+    print_columns(f"Waits, in seconds, after {READING} seconds on each page", columns)
+
+
+def _verdict(you: Visitor) -> None:
+    you.page.goto(you.url)
+    you.main.locator("h1").wait_for()
 
 
 def load(_: list[str]) -> None:

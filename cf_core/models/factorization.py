@@ -11,10 +11,11 @@ import numpy as np
 
 from cf_core.caching import cached_large
 from cf_core.data import Floats, Ratings, Side, Sparse
-from cf_core.data.holdout import FEWEST_TO_VALIDATE, validations
+from cf_core.data.holdout import FEWEST_TO_VALIDATE, Holdout, sampled, validations
 from cf_core.models.centers import View, biases, residual_variance
 from cf_core.models.kernels.factors import improve
 from cf_core.models.kernels.lists import Evidence
+from cf_core.models.limits import MOST_USERS_FOR_FACTORS
 from cf_core.models.lists.score import Scored, weights
 from cf_core.models.parts import ListMaker, Predictor
 from cf_core.models.queries import Estimates, Queries, Users
@@ -100,7 +101,7 @@ class FactorRatings(Predictor):
 
         def loss(settings: Settings) -> float:
             total = 0.0
-            for held in validations(self.train):
+            for held in _validations(self.train):
                 ratings = FactorRatings(held.train, **settings).predict(Queries.of(held)).ratings
                 total += np.sum((ratings.clip(*self.train.scale) - held.actual) ** 2)
             return total
@@ -157,7 +158,7 @@ class FactorLists(Scored):
             return {"list_confidence": step["confidence"], "list_penalty": penalty}
 
         def loss(step: Settings) -> float:
-            found = (self.gains(held, **settings_for(step)) for held in validations(self.train))
+            found = (self.gains(held, **settings_for(step)) for held in _validations(self.train))
             return -sum(map(np.sum, found))
 
         step = {"penalty": 0.5, "confidence": self.list_confidence or 5}
@@ -184,6 +185,11 @@ class MatrixFactorization(BuiltIn):
 
     def make_list_maker(self, train: Ratings) -> ListMaker:
         return self.with_own_settings(FactorLists, train, novelty=0)
+
+
+def _validations(train: Ratings) -> list[Holdout]:
+    """The work grows with the users, so where those are very many, a sample of them serves."""
+    return validations(sampled(train, len(train) * MOST_USERS_FOR_FACTORS // train.n_users))
 
 
 def _residuals(train: Ratings, side: Side, newcomers: Sparse | None = None) -> Sparse:

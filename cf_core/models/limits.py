@@ -17,6 +17,12 @@ LEAST_FOR_TABLE, QUICK_TABLE = 5e6, 5e7
 # prediction is solved among its nearest neighbors only.
 MOST_EXACT_WORK, NEAREST_ON_LARGE_DATA = 6e8, 60
 
+# Among those nearest, a user is no neighbor if past both of these: in ratings, and as a
+# multiple of the user behind the median rating. A bot would be walked in nearly every system.
+LONGEST_NEIGHBOR, LONGEST_MULTIPLE = 2000, 20
+
+MOST_USERS_FOR_FACTORS = 20_000  # That `mf` tries its settings on
+
 # In ratings. Past the first, the solver stops sooner. The others are the most that a ridge is
 # fitted on and scored on, and that list settings are fitted on.
 MOST_FOR_EXACT = 300_000

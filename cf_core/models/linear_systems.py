@@ -9,12 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from cf_core.caching import cached, cached_large
-from cf_core.data import Floats, Ints, Ratings, Side, Sparse, other_side, unsigned
+from cf_core.data import Floats, Ints, Mask, Ratings, Side, Sparse, other_side, unsigned
 from cf_core.models.centers import Transform, View, height, transformed
 from cf_core.models.kernels import solver
 from cf_core.models.kernels.neighbors import look_up
 from cf_core.models.kernels.solver import FeatureRows, PairTable, fill_table
-from cf_core.models.limits import LEAST_FOR_TABLE, QUICK_TABLE, TABLE_LIMIT
+from cf_core.models.limits import (
+    LEAST_FOR_TABLE,
+    LONGEST_MULTIPLE,
+    LONGEST_NEIGHBOR,
+    QUICK_TABLE,
+    TABLE_LIMIT,
+)
 from cf_core.models.queries import Cells
 from cf_core.models.similarity import Similarity, walks
 from cf_core.parallel import in_chunks
@@ -63,7 +69,10 @@ class Systems:
         self._targets = Sparse.from_counts(counts, rows, own[order], pools.width)
         self._excluded = np.where(in_own_pool[order], rows, -1)[firsts]
         self._pools = pools
-        self._nearest = similarity().nearest(rows, k, pools, columns) if k else None
+        self._nearest = None
+        if k:
+            candidates = without_bots(view.train, view.side, pools)
+            self._nearest = similarity().nearest(rows, k, candidates, columns)
         self.columns = columns[firsts]
         self.sizes = np.minimum(pools.counts[self.columns], k or pools.width)
 
@@ -80,6 +89,20 @@ class Systems:
                 neighbors = neighbors.where(neighbors.indices != excluded)
         cells = self._order[self._targets.indptr[part.start] : self._targets.indptr[part.stop]]
         return Batch(columns, neighbors, self._targets.take(systems), cells)
+
+
+def without_bots(train: Ratings, side: Side, lines: Sparse) -> Sparse:
+    """Lines over the rows of that side, less any user who has far more ratings than the others."""
+    usual = _usual_users(train) if side == "user" else None
+    return lines if usual is None else lines.where(usual[lines.indices])
+
+
+@cached
+def _usual_users(train: Ratings) -> Mask | None:
+    counts = train.by_user.counts
+    typical = np.quantile(counts, 0.5, weights=counts, method="inverted_cdf")
+    usual = counts <= max(LONGEST_NEIGHBOR, LONGEST_MULTIPLE * typical)
+    return None if usual.all() else usual
 
 
 class Solver(NamedTuple):

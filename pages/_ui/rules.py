@@ -33,7 +33,9 @@ def draw(session: Session) -> Rules:
     label = f"Rules: {', '.join(text for text in on if on[text]) or 'none'}"
     with st.container(width="content", gap=None):
         st.space(28)
-        with st.popover(label, icon=":material/rule:", key="rules"), st.container(width=340):
+        panel = st.popover(label, icon=":material/rule:", key="rules", on_change="rerun")
+    if panel.open:  # Widgets that were drawn while it was shut would open with their defaults.
+        with panel, st.container(width=340):
             choice(st.toggle, "List what they have had before, too", "repeats")
             picker(session, f"Never list this {words.item}", "item", session.exclude)
             _lists_of_ids(session, rules)

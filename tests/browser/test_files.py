@@ -255,11 +255,13 @@ def test_a_shop_saves_its_work_and_goes_on_with_more(visit, tmp_path):
     assert "usual ones" in you.text
     you.go("Predictions")
     you.find("Another customer", "15")
-    you.page.get_by_role("button", name="Rules").click()
+    you.button("Rules")
     you.upload(tmp_path / "stock.csv", 1)
     you.find("Never list this product", "12")
-    you.page.keyboard.press("Escape")
+    with you.rerun():
+        you.page.keyboard.press("Escape")
     shown = titles(you)
+    assert "Rules: only 30, never 1, repeats" in you.text
     you.go("Data")
     (tmp_path / "shop.cflab").write_bytes(you.download("Save the project"))
     assert list(cf.open(tmp_path / "shop.cflab").models["item:knn"].recommend(15)["title"]) == shown

@@ -15,7 +15,7 @@ from cf_core.models.centers import View
 from cf_core.models.kernels.lists import Evidence
 from cf_core.models.kernels.neighbors import COSINE
 from cf_core.models.kernels.solver import FeatureRows
-from cf_core.models.linear_systems import Solver
+from cf_core.models.linear_systems import Solver, without_bots
 from cf_core.models.lists.inverse import Inverse, head_items, inverse_for, narrow
 from cf_core.models.lists.knn import Linker
 from cf_core.models.lists.score import (
@@ -172,6 +172,7 @@ class LocalRegression(Linker):
 
         def work(part: slice) -> Sparse:
             near = similarity.nearest(targets[part], self.k, opposites=self.side == "user")
+            near = without_bots(train, self.side, near)
             neighbors, lines = near.indices, near.owners()
             products = near.data * np.sqrt(squares[neighbors] + NORM_PRIOR) * own_norms[part][lines]
             links = products / (squares[neighbors] + self.ridge)
