@@ -17,8 +17,6 @@ from benchmarks.measuring import isolated, once, peak_gb, print_columns, print_t
 from cf_core.figures.map import layout
 from cf_core.models.registry import warm_up
 
-FIRST_RELEASE = "06eea13"
-SHAPE_COMMANDS = ("compare --all-users --ask none", "compare --ask mf", "recommend --model popular")
 MOST_FOR_ALL_LISTS = 2_000_000  # Past this, every user's list is timed without predicted ratings.
 
 
@@ -124,18 +122,6 @@ def release(commit: str) -> Iterator[str]:
         yield folder
 
 
-def first_release(sets: list[str]) -> None:
-    commands = ["compare --json", "compare --json --folds 5", "compare --json --tune", "recommend"]
-    with release(FIRST_RELEASE) as folder:
-        rows = (
-            [data, f"`{command}`"]
-            + [_run(*command.split(), csv_path(data).resolve(), folder=f) for f in (folder, None)]
-            for data in sets
-            for command in commands
-        )
-        print_table("Beside the first release", ["data", "command", "0.1.0", "now"], rows)
-
-
 def compiling(_: list[str]) -> None:
     with TemporaryDirectory() as cache:
         runs = [
@@ -161,33 +147,16 @@ def reading(sets: list[str]) -> None:
     print_table("Reading a CSV, in seconds", ["data", "CF Lab", "pandas"], rows)
 
 
-def _curve(data: str) -> tuple[float, float]:
-    warm_up()
-    ratings = cf.read_ratings(csv_path(data))
-    models = ["item:knn", "user:knn"]
+def shapes(sets: list[str]) -> None:
+    commands = ("compare --all-users --ask none", "compare --ask mf", "recommend --model popular")
 
-    def curves() -> object:
-        tuner = cf.Experiment(ratings).tuner()
-        return [tuner.curve(model, "k") for model in models]
-
-    return typical(curves)[0], typical(lambda: cf.compare(models, ratings, lists=False))[0]
-
-
-def curve(sets: list[str]) -> None:
-    rows = ([data, *isolated(_curve, data)] for data in sets)
-    print_table(
-        "The curve over k for both sides, in seconds", ["data", "curve", "one comparison"], rows
-    )
-
-
-def shapes(_: list[str]) -> None:
     def rows() -> Iterator[list[str]]:
-        for shape in ("1M", "wide", *SHAPES):
+        for shape in sets or ("1M", "wide", *SHAPES):
             path = isolated(csv_path, shape)
-            yield [shape, *(_run(*command.split(), path, cpu=True) for command in SHAPE_COMMANDS)]
+            yield [shape, *(_run(*command.split(), path, cpu=True) for command in commands)]
 
     print_table(
         "Skewed shapes, in seconds of processor time",
-        ["shape", *(f"`{command}`" for command in SHAPE_COMMANDS)],
+        ["shape", *(f"`{command}`" for command in commands)],
         rows(),
     )

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -79,7 +80,7 @@ def cornac(train: cf.Ratings, test: pd.DataFrame, side: str) -> Job:
 
 def lenskit(train: cf.Ratings, test: pd.DataFrame, side: str) -> Job:
     from lenskit import batch
-    from lenskit.data import from_interactions_df
+    from lenskit.data import ItemListCollection, from_interactions_df
     from lenskit.knn import ItemKNNScorer, UserKNNScorer
     from lenskit.pipeline import predict_pipeline
 
@@ -91,13 +92,14 @@ def lenskit(train: cf.Ratings, test: pd.DataFrame, side: str) -> Job:
 
     data = from_interactions_df(numbered(train.to_frame()))
     pairs = numbered(test).iloc[:, :2]
+    asked = ItemListCollection.from_df(pairs, "user_id")
 
     def job() -> Any:
         pipeline = predict_pipeline(
             (ItemKNNScorer if side == "item" else UserKNNScorer)(max_nbrs=K)
         )
         pipeline.train(data)
-        scored = batch.predict(pipeline, pairs, n_jobs=1).to_df()
+        scored = batch.predict(pipeline, asked, n_jobs=1).to_df()
         return pairs.merge(scored, how="left")["score"].clip(*train.scale)
 
     return job
@@ -181,6 +183,37 @@ def knn(sets: list[str]) -> None:
 
     headings = ["data", "side", *KNN_CONTENDERS, "lead over the fastest"]
     print_table("`knn`, fit and predict: time, RMSE, peak memory", headings, rows())
+
+
+def _from_frame(name: str, data: str, side: str) -> float:
+    """The clock also runs while a contender turns the ratings into its own format."""
+    warnings.simplefilter("ignore")
+    train, test = cf.split(cf.read_ratings(csv_path(data)), by="random")
+    frame, pairs = (
+        part.to_frame().iloc[:, :3].astype({"user": int, "item": int}) for part in (train, test)
+    )
+
+    def job() -> Any:
+        if name != "CF Lab":
+            return KNN_CONTENDERS[name](train, pairs.astype({"user": str, "item": str}), side)()
+        return (
+            cf.model(f"{side}:knn")
+            .fit(cf.read_ratings(frame))
+            .predict(pairs["user"], pairs["item"])
+        )
+
+    job()  # Imports and compiles.
+    return typical(job)[0]
+
+
+def from_frame(sets: list[str]) -> None:
+    def rows() -> Iterator[list[object]]:
+        for data, side in product(sets, ("item", "user")):
+            times = [isolated(_from_frame, name, data, side) for name in KNN_CONTENDERS]
+            yield [data, side, *times, f"{min(times[1:]) / times[0]:.0f}×"]
+
+    headings = ["data", "side", *KNN_CONTENDERS, "lead over the fastest"]
+    print_table("`knn`, from a DataFrame to predictions, in seconds", headings, rows())
 
 
 def learned(sets: list[str]) -> None:
