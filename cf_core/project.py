@@ -53,7 +53,6 @@ class Project:
 
     def write(self, file: IO[bytes]) -> None:
         """Runs whatever searches for settings are still to be run."""
-        self.rules.allowed(self.ratings)
         roles = ("ratings", "lists", "repeats") if self.rules.repeats else ("ratings", "lists")
         models = []
         for name, model in self.models.items():
@@ -72,6 +71,7 @@ class Project:
             raise InputError(
                 f"A project's name must end in {stored.SUFFIX}, not {name_of(path)!r}."
             )
+        self.rules.allowed(self.ratings)  # A slip in them should show now.
         with replacing(Path(path).expanduser()) as file:
             self.write(file)
 

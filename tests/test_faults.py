@@ -10,7 +10,9 @@ from streamlit import net_util
 from streamlit.web.server.server_util import is_url_from_allowed_origins
 
 from cf_core.cli.serving import stay_on_this_machine
-from tests.samples import INPUTS, ROOT
+from cf_core.models.search import search
+from cf_core.parallel import progress, report
+from tests.samples import INPUTS, ROOT, run
 
 ONE_KERNEL = """
 from cf_core.data.sparse import Sparse, unsigned
@@ -100,3 +102,44 @@ def test_the_server_asks_no_one_for_its_address(monkeypatch):
     monkeypatch.setattr(net_util, "get_internal_ip", lambda: None)
     stay_on_this_machine()
     assert not is_url_from_allowed_origins("http://elsewhere.invalid")
+
+
+def test_a_swallowed_ctrl_c_still_ends_the_command():
+    code = """
+import contextlib, runpy, signal, threading
+from cf_core.cli import commands
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def compile_for_ever(**_):
+    with contextlib.suppress(KeyboardInterrupt):
+        signal.raise_signal(signal.SIGINT)
+    threading.Event().wait(60)
+commands.main = compile_for_ever
+runpy.run_module("cf_core", run_name="__main__")
+"""
+    assert python(code).returncode == -signal.SIGINT
+
+
+def test_a_closed_output_is_an_error():
+    command = [sys.executable, "-m", "cf_core", "inspect", INPUTS / "plain.csv"]
+    done = subprocess.run(
+        command, preexec_fn=lambda: os.close(1), stderr=subprocess.PIPE, text=True
+    )
+    assert done.returncode == 2 and done.stderr.endswith("standard output is closed.\n")
+
+
+def test_a_full_survey_says_why_it_has_no_lists(tmp_path):
+    (tmp_path / "full.csv").write_text("user,item,rating\na,x,1\na,y,2\nb,x,3\nb,y,5\n")
+    assert "has been rated already" in run("recommend", tmp_path / "full.csv").stderr
+
+
+def test_a_search_s_progress_never_goes_back():
+    shares = []
+
+    def loss(settings):
+        for share in (0, 0.5, 1):
+            report("Factorizing", share)
+        return abs(settings["k"] - 4)
+
+    with progress(lambda _, share: shares.append(share)):
+        assert search(loss, {"k": 1}, {"k": range(9)}) == {"k": 4}
+    assert shares == sorted(shares) and shares[0] < shares[-1]

@@ -425,7 +425,8 @@ def save(
     with progress_bar():
         if tune:
             names = tuple(cf.tune(name, project.ratings) for name in names)
-        replace(project, names=names).save(out)
+        choices = project.choices if names == project.names else {}  # They name the old models.
+        replace(project, names=names, choices=choices).save(out)
     note(f"Wrote {out}.")
     print_text(f"{project.ratings!r}, with {' and '.join(names)}")
 

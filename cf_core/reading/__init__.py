@@ -29,7 +29,7 @@ from cf_core.reading.apply import UNREADABLE, account_of, apply, entries, noting
 from cf_core.reading.cells import role_of, side_of
 from cf_core.reading.formats import in_memory, open_table
 from cf_core.reading.plan import MAIN_ROLES, MATRICES, NONE, Plan
-from cf_core.reading.several import joined, open_together, plan_for_more
+from cf_core.reading.several import first_known, joined, open_together, plan_for_more
 from cf_core.reading.sources import held, name_of
 from cf_core.reading.suggest import begin, suggest
 from cf_core.reading.suggest.columns import Suggestion, not_ratings
@@ -108,6 +108,7 @@ def filtered(ratings: Ratings, per_user: int, per_item: int) -> Ratings:
         options=account.options | least,
         plan=account.plan | least,
         repeatable=account.repeatable,
+        files=account.files,
     )
 
 
@@ -125,10 +126,11 @@ def _adder(sources: list[Any], items: Any, given: Plan) -> Read:
         stated = replace(given, **answers)
         scale, parts = stated.scale or account_of(sets[0]).options.get("scale"), sets
         remarks: tuple[str, ...] = ()
+        beside = None
         if files:
             earlier = joined(sets, scale) if len(sets) > 1 else sets[0]
             plan, name = plan_for_more(earlier, stated), name_of(files)
-            sheet, _ = open_together(files, plan, earlier)
+            sheet, beside = open_together(files, plan, earlier)
             remarks = sheet.remarks
             if sheet.width:
                 new = apply(sheet, suggest(sheet, replace(plan, header="no"), name, False), name)
@@ -142,7 +144,10 @@ def _adder(sources: list[Any], items: Any, given: Plan) -> Read:
             and not any(map(in_memory, files)),
         )
         ratings = noting(ratings, *(r for r in remarks if r not in account_of(ratings).remarks))
-        return ratings if items is None else with_titles(ratings, items, stated)
+        if items is None and beside is None:
+            return ratings
+        titled = with_titles(ratings, beside if items is None else items, stated)
+        return replace(titled, catalog=first_known([titled.catalog, ratings.catalog]))
 
     return read
 

@@ -43,6 +43,8 @@ def open_together(
         name, digest = name_of(part), fingerprint(part) if in_memory(part) else part.digest
         if twin := known.get(digest) or files.get(digest):
             remarks.append(f"{name} was added already (as {twin}), so it is not counted twice.")
+        elif isinstance(part, File) and (not part.data or part.data.isspace()):
+            remarks.append(f"{name} is empty.")
         else:
             sheet = open_table(part, form)[0]
             tables.append((name, sheet.below(find_header(sheet, form.header, name))))
@@ -60,6 +62,8 @@ def _stacked(tables: list[tuple[str, Table]], headings: Sequence[str]) -> Table:
     """Under the `headings`, or else the first table's. Their order may differ."""
     first_name, first = tables[0]
     wanted = list(headings or _headings(first))
+    if any(wanted):  # Cells past the last heading tell of a broken row, so they must stay.
+        wanted += [""] * (max(table.width for _, table in tables) - len(wanted))
     columns: list[list[Any]] = [[] for _ in wanted]
     for name, table in tables:
         own = _headings(table)
@@ -92,7 +96,11 @@ def _keys(headings: list[str]) -> Iterator[tuple[str, int]]:
 
 
 def _listed(headings: list[str]) -> str:
-    return some(headings, 12) if any(headings) else f"1 to {len(headings)}, with no names"
+    return (
+        some(list(filter(None, headings)), 12)
+        if any(headings)
+        else f"1 to {len(headings)}, with no names"
+    )
 
 
 def plan_for_more(earlier: Ratings, stated: Plan) -> Plan:
@@ -146,8 +154,8 @@ def joined(sets: Sequence[Ratings], scale: tuple[float, float] | None) -> Rating
     )
     return replace(
         whole,
-        catalog=_first_known([part.catalog for part in parts]),
-        names=_first_known([part.names for part in parts]),
+        catalog=first_known([part.catalog for part in parts]),
+        names=first_known([part.names for part in parts]),
         account=account,
     )
 
@@ -157,9 +165,8 @@ def _all_events(parts: list[Ratings]) -> Ratings:
 
     def coded(codes: list[Any], ids: list[pd.Index]) -> tuple[Any, pd.Index]:
         starts = np.cumsum([0, *map(len, ids[:-1])], dtype=np.int32)
-        return np.concatenate([c + at for c, at in zip(codes, starts, strict=True)]), ids[0].append(
-            ids[1:]
-        )
+        shifted = [own + start for own, start in zip(codes, starts, strict=True)]
+        return np.concatenate(shifted), ids[0].append(ids[1:])
 
     users = coded([log.users for log in logs], [log.user_ids for log in logs])
     items = coded([log.items for log in logs], [log.item_ids for log in logs])
@@ -178,7 +185,7 @@ def _scale(whole: Ratings, stated: tuple[float, float] | None) -> tuple[float, f
     return stated or usual_scale(seen) or whole.scale
 
 
-def _first_known(facts: list[Any]) -> Any:
+def first_known(facts: list[Any]) -> Any:
     known = [each for each in facts if each is not None]
     if not known:
         return None

@@ -109,3 +109,14 @@ def test_a_forked_worker_gives_ranges_after_its_parent():
             assert pool.apply_async(high, ["bias"]).get(120) == own
     """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_bot_is_nobody_s_neighbor():
+    users, items = np.divmod(np.arange(4000), 10)
+    users, items = np.r_[users, np.full(2500, 999)], np.r_[(items + users) % 40, np.arange(2500)]
+    ratings = cf.Ratings.from_columns(users, items, 1 + (users + items**2) % 5)
+    near = [
+        set(cf.model(f"user:learned,k={k}").fit(ratings).explain(0, 12).terms["neighbor"])
+        for k in (400, "all")
+    ]
+    assert "999" not in near[0] and "999" in near[1]
