@@ -49,14 +49,14 @@ def _exploring(data: str) -> dict[str, float]:
         "audience": lambda: model.audience(item),
         "a list with repeats": lambda: model.recommend(user, repeats=True),
         "save a project": lambda: cf.save(project, ratings, model),
-        "open it": lambda: cf.open(project),
         "explain": lambda: model.explain(user, item),
         "new person": lambda: model.recommend(newcomer),
         "every user's list": lambda: model.recommend_all(
             predictions=len(ratings) < MOST_FOR_ALL_LISTS
         ),
     }
-    return {name: once(job)[0] for name, job in jobs.items()} | {"peak memory, GB": peak_gb()}
+    times = {name: once(job)[0] for name, job in jobs.items()} | {"peak memory, GB": peak_gb()}
+    return times | {"open the project": once(lambda: cf.open(project))[0]}
 
 
 def library(sets: list[str]) -> None:

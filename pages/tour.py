@@ -75,7 +75,8 @@ with st.container(key="slide", gap="xsmall"), explained(), busy("Preparing the s
     if number == 1:
         show(slides.the_data(ratings))
     elif number == 2:
-        show(session.data.view(slides.what_goes_together, ratings, session.longest_label))
+        train = split_controls.trial_or_stop(session).experiment.folds[0].train
+        show(session.data.view(slides.what_goes_together, train, session.longest_label))
     elif number <= 4:
         show_one_person("How a guess is made" if number == 3 else "One person's lists")
     else:

@@ -50,7 +50,7 @@ def html_report(comparison: Comparison, questions: Iterable[str] | None = None) 
     ]
     shown = [
         slides.the_data(ratings),
-        slides.what_goes_together(ratings),
+        slides.what_goes_together(experiment.folds[0].train),
         slides.whether_it_works(comparison),
         slides.what_to_do(comparison, with_mf),
     ]

@@ -103,10 +103,11 @@ def _best_of_each(lines: Sparse, n: int) -> tuple[Ints, Floats]:
 @cached_arrays
 def _habits(train: Ratings, half_life: float) -> Sparse:
     """As `by_user`. A return is no habit, and neither is what the user did not like."""
-    events, rows = train.events, train.find(train.events)
-    counted = (rows >= 0) & (train.places(train.values[rows]) >= LIKED)
-    fading = np.ones(len(events))
-    if is_dated(train):
-        fading = 2 ** (-ages(events) / half_life)
-    counted &= events.values > 0 if train.implicit else True
-    return train.by_user.with_data(np.bincount(rows[counted], fading[counted], len(train)))
+    events = train.events
+    habits = 2 ** (-ages(events) / half_life) if is_dated(train) else np.ones(len(events))
+    if train.implicit:
+        habits *= events.values > 0
+    if train.log:
+        rows = train.find(events)
+        habits = np.bincount(rows[rows >= 0], habits[rows >= 0], len(train)).astype(float)
+    return train.by_user.with_data(habits * (train.places(train.values) >= LIKED))
