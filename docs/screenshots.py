@@ -11,7 +11,7 @@ IMAGES = Path(__file__).parent / "images"
 FOR_THE_DOCS = {  # Each picture's link and height
     "compare": ("compare", 750),
     "similarity": ("similarity", 1000),
-    "predictions": ("predictions?tested=true", 1000),
+    "predictions": ("predictions?tested=true&user=651", 1000),
     "tour-2": ("tour?slide=2", 800),
     "tour-3": ("tour?slide=3", 800),
 }

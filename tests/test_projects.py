@@ -206,14 +206,14 @@ def test_what_was_stated_holds_for_later_files():
 
 
 def test_a_folder_may_have_a_quiet_day_a_broken_row_and_new_titles():
-    rows = FRAME[["user", "item", "rating"]]
-    cf.save("p.cflab", cf.read_ratings(FRAME[:1000].drop(columns="time"), min_per_user=2))
+    rows = FRAME[["user", "item", "rating", "time"]]
+    cf.save("p.cflab", cf.read_ratings(FRAME[:1000], min_per_user=2))
     written("days/1.csv", rows[:1000])
     written("days/2.csv", rows[:0])
     Path("days/3.csv").touch()
-    Path("days/4.csv").write_text(rows[1000:].to_csv(index=False) + "9,8,4,2\n")
+    Path("days/4.csv").write_text(rows[1000:].to_csv(index=False) + "9,8,4,2,1\n")
     found = cf.read_ratings("days")
     assert len(found.events) == len(FRAME) and found.account.skipped.count == 1
-    written("more/week.csv", FRAME[1000:].drop(columns="time").assign(title=""))
+    written("more/week.csv", FRAME[1000:].assign(title=""))
     written("more/products.csv", pd.DataFrame({"item": [1, 2], "title": ["New one", "New two"]}))
     assert list(cf.read_ratings(["p.cflab", "more"]).titles[:3]) == ["Film 0", "New one", "New two"]

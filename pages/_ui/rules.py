@@ -19,7 +19,7 @@ from pages._ui.widgets import choice, controlled, menu, picker
 
 
 def draw(session: Session) -> Rules:
-    """In a row of controls. The button says which rules are on."""
+    """In a row of controls. The button keeps its label, or it would shut at each change."""
     words, rules = session.ratings.words, session.private.rules
     if genres := session.data.genres():
         labels = {None: "Any"} | {genre: genre for genre in genres}
@@ -30,10 +30,11 @@ def draw(session: Session) -> Rules:
         f"never {len(rules.exclude):,}": rules.exclude,
         "repeats": session.choices.repeats,
     }
-    label = f"Rules: {', '.join(text for text in on if on[text]) or 'none'}"
     with st.container(width="content", gap=None):
-        st.space(28)
-        panel = st.popover(label, icon=":material/rule:", key="rules", on_change="rerun")
+        in_force = ", ".join(text for text in on if on[text]).capitalize() or "None in force"
+        st.markdown(f":small[{in_force}]")
+        st.space(2)
+        panel = st.popover("Rules", icon=":material/rule:", key="rules", on_change="rerun")
     if panel.open:  # Widgets that were drawn while it was shut would open with their defaults.
         with panel, st.container(width=340):
             choice(st.toggle, "List what they have had before, too", "repeats")

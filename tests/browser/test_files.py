@@ -261,7 +261,7 @@ def test_a_shop_saves_its_work_and_goes_on_with_more(visit, tmp_path):
     with you.rerun():
         you.page.keyboard.press("Escape")
     shown = titles(you)
-    assert "Rules: only 30, never 1, repeats" in you.text
+    assert "Only 30, never 1, repeats" in you.text
     you.go("Data")
     (tmp_path / "shop.cflab").write_bytes(you.download("Save the project"))
     assert list(cf.open(tmp_path / "shop.cflab").models["item:knn"].recommend(15)["title"]) == shown
