@@ -14,7 +14,13 @@ import plotly.graph_objects as go
 from cf_core import reporting
 from cf_core.caching import cached, forget, stopwatch
 from cf_core.data import SIDES, Ratings
-from cf_core.data.holdout import FEWEST_TO_VALIDATE, Holdout, affordable_users, sample_users
+from cf_core.data.holdout import (
+    FEWEST_TO_VALIDATE,
+    Holdout,
+    affordable_users,
+    sample_users,
+    sampled,
+)
 from cf_core.data.splitting import BY_TIME, SEED, cut_of, is_dated, make_folds, without_leaks
 from cf_core.data.times import moment_in_words
 from cf_core.errors import InputError, require_choice
@@ -38,6 +44,7 @@ from cf_core.models.settings import in_words
 from cf_core.text import Pictured
 
 FULL_WORK = 1e9  # Steps, about a second. Where scoring everyone takes more, users are sampled.
+MOST_FOR_PROOF = 10_000_000  # Ratings. A second split of more would take gigabytes.
 MOST_FOR_ALL_USERS = 3_000_000  # Training ratings; past this, a second look is still a sample.
 
 
@@ -112,9 +119,10 @@ class Experiment:
 
     @cached
     def by_latest(self) -> Self:
-        """The same ratings, tested on each user's latest."""
+        """The same ratings or a sample of their users, tested on each user's latest."""
+        ratings = sampled(self.ratings, MOST_FOR_PROOF)
         return type(self)(
-            self.ratings, split="latest", seed=self.seed, all_users=self.all_users, top=self.top
+            ratings, split="latest", seed=self.seed, all_users=self.all_users, top=self.top
         )
 
     @property

@@ -23,8 +23,8 @@ LONGEST_NEIGHBOR, LONGEST_MULTIPLE = 2000, 20
 
 MOST_USERS_FOR_FACTORS = 20_000  # That `mf` tries its settings on
 
-# In ratings. Past the first, the solver stops sooner. The others are the most that a ridge is
-# fitted on and scored on, and that list settings are fitted on.
+# In ratings. Past the first, the solver stops sooner. The others are the most that a ridge (or
+# a half-life) is fitted on and scored on, and that list settings are fitted on.
 MOST_FOR_EXACT = 300_000
 RIDGE_SAMPLE, RIDGE_TESTED = 1_000_000, 10_000
 LIST_SAMPLE = 300_000

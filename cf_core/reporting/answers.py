@@ -208,6 +208,8 @@ def _split_notes(board: Comparison) -> list[str]:
             f"{len(experiment.test_users):,} "
             "test users, the same for every model; the interval allows for that."
         )
+    if board.list_duel and len(part := experiment.proof.ratings) < len(experiment.ratings):
+        lines.append(f"Against bestsellers, lists are trained and tested on {len(part):,} {noun}s.")
     if experiment.test and (leaks := len(experiment.ratings.events) - len(train.events)):
         lines.append(
             f"{leaks:,} test {noun}s were also in the training data, and were taken out of it."

@@ -20,7 +20,7 @@ from cf_core.data.splitting import BY_TIME, SEED, Fold, cut_of, is_dated
 from cf_core.explanation import Neighbors, Start, Terms
 from cf_core.models.centers import Transform
 from cf_core.models.kernels.lists import Evidence, Prior
-from cf_core.models.limits import LIST_SAMPLE
+from cf_core.models.limits import LIST_SAMPLE, RIDGE_SAMPLE
 from cf_core.models.parts import ListMaker, Top, in_order, pick, top_items
 from cf_core.models.queries import Cells, Queries, Users
 from cf_core.models.search import Settings, beyond_noise, search
@@ -251,7 +251,7 @@ def best_half_life(train: Ratings) -> float:
     start = {"half_life": NO_TREND["half_life"]}
     if len(train) < FEWEST_TO_VALIDATE:
         return start["half_life"]
-    held = validation(train, SEED)
+    held = validation(sampled(train, RIDGE_SAMPLE), SEED)
     rated = Users(held.listed_users).ratings(held.train)
     nothing = Evidence.nothing(rated.height, rated.width)
 
